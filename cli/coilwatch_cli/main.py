@@ -1,0 +1,51 @@
+"""Finds the subcommand, and turns a failure that the user can mend into one line."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import iter_modules
+
+import click
+
+from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch_cli import commands
+
+_LAB_PACKAGES = {"torch", "sklearn", "onnx", "onnxscript", "skl2onnx", "matplotlib"}
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs. Each is the `command` of a module in `commands`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = f"{commands.__name__}.{cmd_name}"
+        if not cmd_name.isalpha() or find_spec(module) is None:
+            return None
+        command: click.Command = import_module(module).command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="coilwatch")
+def coilwatch() -> None:
+    """Find faults in dry-type transformers from vibration, leakage flux and ultrasound."""
+
+
+def main() -> None:
+    try:
+        coilwatch(prog_name="coilwatch")
+    except BadInputError as error:
+        _fail(str(error), 2)
+    except UnavailableError as error:
+        _fail(str(error), 1)
+    except ModuleNotFoundError as error:
+        if error.name not in _LAB_PACKAGES:
+            raise
+        _fail(f"this needs {error.name}. Run `make setup`, or install the [lab] extra.", 2)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"coilwatch: {message}", err=True)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Simulates transformers, and trains, evaluates and exports the models."""

@@ -1,0 +1,1 @@
+"""Turns predictions into few, well-founded alarms."""

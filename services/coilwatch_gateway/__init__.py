@@ -1,0 +1,1 @@
+"""Checks raw sample blocks and publishes them to Kafka."""

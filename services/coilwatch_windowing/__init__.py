@@ -1,0 +1,1 @@
+"""Aligns the sources of each asset in event time and cuts windows."""

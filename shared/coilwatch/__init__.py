@@ -1,0 +1,1 @@
+"""What more than one part of Coilwatch needs: signals, recordings, bundles and topics."""

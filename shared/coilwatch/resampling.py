@@ -1,0 +1,87 @@
+"""Raw samples to a window's 2048 points, in the frequency domain.
+
+A window is computed from its own samples and guards alone, so no filter state links it to its
+neighbours or to the size of the blocks that carried it. The transform also shifts by a fraction
+of a sample, which keeps sources with different rates in phase.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from coilwatch.recipe import CYCLES, GUARD_CYCLES, POINTS, shortest_capture_s
+from coilwatch.sources import ULTRASOUND_BAND_HZ, Kind, Samples, Source
+
+Spectrum = NDArray[np.complex64]
+
+_PASSBAND = 0.9
+"""The share of the lower Nyquist frequency that passes unchanged. Nothing passes above it all."""
+_HETERODYNED_FLOOR_HZ = 200.0
+_MAX_DRIFT_POINTS = 2e-3
+
+
+def resample(raw: Samples, source: Source, line_hz: float, start: float) -> Samples:
+    """Return (channels, POINTS), from the fractional sample `start` of `raw` on.
+
+    `raw` holds the window and its guards. Ultrasound comes back as its envelope.
+    """
+    length_in, length_out = _transform_lengths(source.rate_hz, line_hz)
+    # The offset is taken out first: tapered, a sensor's large bias would leak into the window.
+    offset = raw.mean(axis=1, keepdims=True)
+    guard = int(GUARD_CYCLES / line_hz * source.rate_hz) - 1
+    spectrum = fft.rfft((raw - offset) * _taper(raw.shape[1], guard), length_in, norm="forward")
+    if source.kind is Kind.ULTRASOUND:
+        spectrum = _envelope(spectrum, source, length_in, length_out)
+        offset = np.zeros_like(offset)
+    bins = min(length_in, length_out) // 2
+    kept = spectrum[:, :bins] * _low_pass_and_shift(bins, round(start, 4) / length_in)
+    points: Samples = fft.irfft(kept, length_out, norm="forward")[:, :POINTS] + offset
+    return points
+
+
+def _envelope(spectrum: Spectrum, source: Source, length_in: int, length_out: int) -> Spectrum:
+    """Return the spectrum of the analytic signal's magnitude, within the ultrasonic band."""
+    low, high = (_HETERODYNED_FLOOR_HZ, np.inf) if source.heterodyned else ULTRASOUND_BAND_HZ
+    bin_hz = source.rate_hz / length_in
+    first, last = int(low / bin_hz), int(min(high, source.rate_hz / 2) / bin_hz)
+    band = spectrum[:, first:last] * _taper(last - first, int(_HETERODYNED_FLOOR_HZ / bin_hz))
+    # Moving the band down to 0 Hz leaves the magnitude as it is, and shortens the transforms.
+    length = fft.next_fast_len(max(band.shape[1] + length_out, 2 * length_out), real=True)
+    magnitude = 2 * np.abs(fft.ifft(band, length, norm="forward"))
+    envelope: Spectrum = fft.rfft(magnitude, norm="forward")
+    return envelope
+
+
+@lru_cache(maxsize=256)
+def _transform_lengths(rate_hz: float, line_hz: float) -> tuple[int, int]:
+    """Return input and output lengths that span the same time, and are quick to transform."""
+    ratio = POINTS * line_hz / CYCLES / rate_hz
+    least = int(np.ceil(shortest_capture_s(line_hz) * rate_hz))
+    lengths = np.arange(least, 2 * least + 2048)
+    drift = np.abs(lengths * ratio - np.rint(lengths * ratio))
+    exact = lengths[drift <= max(_MAX_DRIFT_POINTS, drift.min())].tolist()[:512]
+    quick = (length for length in exact if fft.next_fast_len(length) == length)
+    length_in = next(quick, exact[0])
+    return length_in, round(length_in * ratio)
+
+
+def _rise(length: int) -> NDArray[np.float64]:
+    """A step from 0 to 1 whose slope and curvature start and end at zero."""
+    x = (np.arange(length) + 0.5) / length
+    return x - np.sin(2 * np.pi * x) / (2 * np.pi)
+
+
+@lru_cache(maxsize=64)
+def _taper(length: int, edge: int) -> NDArray[np.float32]:
+    rise = _rise(edge)
+    return np.concatenate([rise, np.ones(length - 2 * edge), rise[::-1]]).astype(np.float32)
+
+
+@lru_cache(maxsize=256)
+def _low_pass_and_shift(bins: int, shift_turns: float) -> Spectrum:
+    flat = int(bins * _PASSBAND)
+    gain = np.concatenate([np.ones(flat), _rise(bins - flat)[::-1]])
+    response: Spectrum = (gain * np.exp(2j * np.pi * shift_turns * np.arange(bins))).astype("c8")
+    return response
