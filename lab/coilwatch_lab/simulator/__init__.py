@@ -1,0 +1,1 @@
+"""A family of dry-type transformers and their sensors, computed with numpy and scipy alone."""
