@@ -12,15 +12,14 @@ from coilwatch.recording import Recording
 from coilwatch_lab.simulator.layout import DEFAULT_LAYOUT, Layout
 from coilwatch_lab.simulator.recorder import check_seconds, record
 from coilwatch_lab.simulator.state import (
+    CORPUS_LABELS,
     EVENT_OF_LABEL,
-    LABELS,
     RUNNING_EVENTS,
     State,
     check_choice,
 )
 from coilwatch_lab.simulator.unit import Unit, check_seed, make_unit
 
-CORPUS_LABELS = (*LABELS, *EVENT_OF_LABEL)
 _LONGEST_INRUSH_S = 0.52
 """Later windows of an inrush are close to normal running, and `transient` would mislabel them."""
 _RATED_RISE_K = 80.0

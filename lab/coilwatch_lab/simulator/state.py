@@ -14,6 +14,7 @@ RUNNING_EVENTS = ("tap_change", "fans", "rain", "harmonic_load", "dc_bias")
 """Events that leave a unit in service, and its label as it was."""
 EVENT_OF_LABEL = {TRANSIENT: "inrush", DE_ENERGISED: "switching_off"}
 EVENTS = (*RUNNING_EVENTS, *EVENT_OF_LABEL.values())
+CORPUS_LABELS = (*LABELS, *EVENT_OF_LABEL)
 
 _LIMITS = {"severity": (0, 1), "load": (0, 2), "voltage": (0.8, 1.2), "temperature": (-50, 250)}
 
