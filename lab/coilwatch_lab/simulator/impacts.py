@@ -40,7 +40,7 @@ def draw_impacts(unit: Unit, supply: Supply, rng: np.random.Generator) -> Impact
 
 
 def _arc(unit: Unit, supply: Supply, severity: float, rng: np.random.Generator) -> Floats:
-    """The gap strikes again and again between its breakdown voltage and each voltage peak."""
+    """The gap strikes again and again from its breakdown voltage to just past each peak."""
     zeros = supply.half_cycles()
     zeros = np.repeat(zeros, rng.poisson(1 + 3 * severity, zeros.size))
     first = np.arcsin(ARC_STRIKES_AT / supply.state.voltage) / (2 * np.pi)

@@ -12,7 +12,7 @@ from coilwatch_lab.simulator.unit import Unit
 
 _RATE_HZ = RATE_HZ[Kind.ULTRASOUND]
 _HOLD = 8
-"""The power is computed once for this many samples; the microphone rings for longer than that."""
+"""The power is computed once for this many samples; an echo lasts about ten times as long."""
 _ECHO_LENGTHS = 10
 _MICROPHONE_Q = 4.0
 _CORE_HISS_PA = 0.001

@@ -18,7 +18,9 @@ _LV_THICKNESS = 0.015
 _HV_INNER = _LV_INNER + _LV_THICKNESS + 0.030
 _HV_THICKNESS = 0.0225
 _HV_OUTER = _HV_INNER + _HV_THICKNESS
-_LAYERS = 3
+_OUTER_SHORTFALL = 0.116 - 0.102
+"""The upper section's outer half is this much shorter, and the gap below it as much wider."""
+_LAYERS = 4
 _ROWS = 40
 
 
@@ -72,14 +74,23 @@ def lv_pickup(windings: Windings) -> Floats:
 
 @lru_cache(maxsize=4096)
 def hv_pickup(windings: Windings, deformation: float) -> Floats:
-    """Return the same for the high-voltage winding, its upper section pressed toward the top."""
-    upper_share = windings.upper_height / (windings.upper_height + windings.lower_height)
-    pressed = windings.upper_height * (1 - _FULL_COMPRESSION * deformation)
-    upper = _spaced(windings.hv_bottom + windings.hv_height - pressed, pressed, _ROWS)
+    """Return the same for the high-voltage winding, at a severity of axial deformation."""
+    return np.asarray(sum(_pickup(windings, coil) for coil in hv_sections(windings, deformation)))
+
+
+def hv_sections(windings: Windings, deformation: float) -> list[Coil]:
+    """Return the lower section, and the upper one's inner and outer halves, all wound alike."""
+    half = _HV_THICKNESS / 2
+    outer_height = windings.upper_height - _OUTER_SHORTFALL
+    turns_a_metre = HV_TURNS / (2 * windings.lower_height + windings.upper_height + outer_height)
     lower = _spaced(windings.hv_bottom, windings.lower_height, _ROWS)
-    return _pickup(windings, _hv_coil(upper, HV_TURNS * upper_share)) + _pickup(
-        windings, _hv_coil(lower, HV_TURNS * (1 - upper_share))
-    )
+    sections = [_hv_coil(lower, 2 * windings.lower_height * turns_a_metre)]
+    top = windings.hv_bottom + windings.hv_height
+    for radius, height in ((_HV_INNER, windings.upper_height), (_HV_INNER + half, outer_height)):
+        # Short-circuit forces point to the winding's middle, so it is the top that comes down.
+        rows = _spaced(top - height, height * (1 - _FULL_COMPRESSION * deformation), _ROWS)
+        sections.append(Coil(_spaced(radius, half, _LAYERS // 2), rows, height * turns_a_metre))
+    return sections
 
 
 @lru_cache(maxsize=4096)
