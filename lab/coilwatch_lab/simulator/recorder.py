@@ -5,7 +5,7 @@ import numpy as np
 from coilwatch.errors import BadInputError
 from coilwatch.recipe import count_windows, shortest_capture_s
 from coilwatch.recording import Recording, Track
-from coilwatch.sources import Kind
+from coilwatch.sources import Kind, Samples
 from coilwatch_lab.simulator.flux import sense_flux
 from coilwatch_lab.simulator.impacts import draw_impacts
 from coilwatch_lab.simulator.state import State
@@ -34,12 +34,13 @@ def record(unit: Unit, state: State, seconds: float, seed: int) -> Recording:
     line, knocks, flux, vibration, air = np.random.default_rng([seed, unit.seed]).spawn(5)
     supply = draw_supply(unit, state, seconds, line)
     impacts = draw_impacts(unit, supply, knocks)
-    sense = {
-        Kind.FLUX: lambda: sense_flux(unit, supply, flux).astype(np.float32),
-        Kind.VIBRATION: lambda: sense_vibration(unit, supply, impacts, vibration).astype(
-            np.float32
-        ),
-        Kind.ULTRASOUND: lambda: sense_ultrasound(unit, supply, impacts, air),
-    }
-    tracks = {source.kind: Track.of(source, sense[source.kind]()) for source in unit.sources}
+
+    def sense(kind: Kind) -> Samples:
+        if kind is Kind.FLUX:
+            return sense_flux(unit, supply, flux).astype(np.float32)
+        if kind is Kind.VIBRATION:
+            return sense_vibration(unit, supply, impacts, vibration).astype(np.float32)
+        return sense_ultrasound(unit, supply, impacts, air)
+
+    tracks = {source.kind: Track.of(source, sense(source.kind)) for source in unit.sources}
     return Recording(f"{unit.name}-{seed}", unit.line_hz, tracks)

@@ -48,7 +48,7 @@ def sense_vibration(
 def _hum(unit: Unit, supply: Supply, mounts: list[tuple[int, int]], unbalance: Floats) -> Floats:
     """Add the forces of three limbs and three windings as phasors, harmonic by harmonic."""
     state, watched = supply.state, unit.watched_phase
-    hz = HARMONICS * supply.hz
+    hz = HARMONICS.astype(float) * supply.hz
     modes = np.stack(
         [modal_response(unit.structure, state, phase, phase == watched, hz) for phase in range(3)]
     )
