@@ -1,0 +1,118 @@
+"""`coilwatch train`: labelled recordings to a model bundle."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from coilwatch.errors import BadInputError
+from coilwatch_cli.options import read_options
+
+if TYPE_CHECKING:
+    from coilwatch.files import ReadOptions
+    from coilwatch.models.bundle import Manifest
+
+
+@click.command()
+@click.argument("manifest", type=click.Path(path_type=Path))
+@click.option("--arch", "architecture", type=click.Choice(["gaf", "convnext"]), required=True)
+@click.option(
+    "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The bundle."
+)
+@click.option(
+    "--preset",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    help="`paper` is the paper as written: larger, slower and less accurate.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
+@click.option(
+    "--steps",
+    type=click.IntRange(1, 10**7),
+    metavar="N",
+    help="Batches to train on. Default: the preset's.",
+)
+@click.option(
+    "--augment",
+    type=click.Choice(["none", "noise", "classic"]),
+    help="`classic` is shift, gain and noise. Default: classic, or none for the paper preset.",
+)
+@click.option(
+    "--windows-per-class",
+    type=click.IntRange(min=2),
+    metavar="N",
+    help="Train on at most this many real windows of each class.",
+)
+@click.option(
+    "--head",
+    type=click.Choice(["logistic", "svm", "mlp", "knn", "forest"]),
+    help="The GAF head to serve. Default: the best in a grouped grid search.",
+)
+@click.option(
+    "--cross-validate",
+    is_flag=True,
+    help="Also score the recipe on groups left out, by training up to five more models.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@read_options
+def command(
+    manifest: Path,
+    out: Path,
+    cross_validate: bool,
+    as_json: bool,
+    options: ReadOptions,
+    **choices: Any,
+) -> None:
+    """Train a classifier on the recordings in MANIFEST, a CSV of path,label,group.
+
+    Run the same command again to resume after an interruption.
+    """
+    from coilwatch_lab.examples import load_examples
+    from coilwatch_lab.presets import Settings
+
+    settings = Settings(**choices)
+    if settings.head and settings.architecture != "gaf":
+        raise BadInputError("--head chooses among the heads of --arch gaf; leave it out")
+    examples = load_examples(manifest, options)
+
+    from coilwatch_lab import crossvalidation, summary
+    from coilwatch_lab.training.pipeline import train
+
+    if cross_validate:
+        crossvalidation.group_splits(examples)  # refuses a single group before any training
+    model = train(examples, settings, out, manifest.name)
+    result: dict[str, Any] = {
+        "model": model.architecture,
+        "version": model.version,
+        "out": str(out),
+        "labels": model.labels,
+        **model.provenance.model_dump(exclude={"curve"}),
+    }
+    lines = _describe(model, out)
+    if cross_validate:
+        scores = crossvalidation.cross_validate(examples, settings, out / "folds")
+        result["cross_validation"] = summary.as_record(scores)
+        lines += ["", f"Cross-validation over {len(scores.models)} folds", summary.as_text(scores)]
+    click.echo(json.dumps(result) if as_json else "\n".join(lines))
+
+
+def _describe(model: Manifest, out: Path) -> list[str]:
+    made = model.provenance
+    lines = [
+        f"Wrote {model.architecture} {model.version} to {out}",
+        f"  classes     {', '.join(model.labels)}",
+        f"  sources     {', '.join(model.kinds)}",
+        f"  windows     {sum(made.windows.values())} real, {made.generated_windows} generated",
+        f"  validation  {made.validation_accuracy:.1%}, on the windows that calibrated it",
+    ]
+    for head in made.heads:
+        served = ", served" if head.served else ""
+        lines.append(f"  head        {head.kind} {head.head} {head.accuracy:.1%}{served}")
+    for blend in model.blends:
+        if blend.blind:
+            kinds, faults = " and ".join(blend.kinds), ", ".join(blend.blind)
+            lines.append(f"  blind       from {kinds} alone, these look normal: {faults}")
+    return lines

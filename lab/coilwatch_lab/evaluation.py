@@ -1,0 +1,188 @@
+"""A model's verdicts on labelled windows that it never saw, and the scores that follow."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coilwatch.errors import BadInputError
+from coilwatch.models.bundle import Manifest
+from coilwatch.models.classifier import Classifier, Finding
+from coilwatch.models.diagnosis import batches
+from coilwatch.models.indicators import Floats, centred, rms
+from coilwatch.predictions import BAD_DATA, UNKNOWN, is_fault
+from coilwatch.recipe import POINTS
+from coilwatch.sources import Kind
+from coilwatch_lab.examples import Example
+
+Names = NDArray[np.str_]
+
+_RAW_POINTS = 256
+_CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    label: str
+    windows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Every array has a row for each window that the model could run on."""
+
+    truth: Names
+    groups: Names
+    recordings: Names
+    folds: NDArray[np.int64]
+    """Which of `models` judged the window. Embeddings compare only within a fold."""
+    likeliest: Names
+    """The class of highest probability, by which peers count accuracy."""
+    verdicts: Names
+    """What the product says: `likeliest`, or `unknown`."""
+    by_network: Names
+    by_indicators: Names
+    alone: Names
+    """(windows, kinds): the likeliest class by each source alone, or "" where it is absent."""
+    probabilities: Floats
+    """(windows, labels)."""
+    novelty: Floats
+    source_weights: Floats
+    """(windows, kinds), 0 for an absent source."""
+    inputs: Floats
+    """The waveforms of all sources, thinned and joined: the features before any learning."""
+    embeddings: Floats
+    labels: tuple[str, ...]
+    """The models' classes. `truth` may hold others."""
+    kinds: tuple[Kind, ...]
+    models: tuple[Manifest, ...]
+    """Their `provenance` holds the training curves and the scores of the GAF heads."""
+    samples: dict[str, dict[Kind, Floats]] = field(default_factory=dict)
+    """One window's signals for each true label."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """The windows that were `bad_data` or `not_applicable`."""
+
+    @property
+    def windows(self) -> int:
+        return len(self.truth)
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.likeliest == self.truth))
+
+    @property
+    def unknown_share(self) -> float:
+        return float(np.mean(self.verdicts == UNKNOWN))
+
+    @property
+    def wrong_fault_share(self) -> float:
+        """Of the windows, those whose verdict names a fault that they do not have."""
+        faults = [label for label in self.labels if is_fault(label)]
+        return float(np.mean(np.isin(self.verdicts, faults) & (self.verdicts != self.truth)))
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between confidence and accuracy, over ten bins of confidence."""
+        confidence = self.probabilities.max(axis=1)
+        bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        gaps = np.bincount(bins, confidence - (self.likeliest == self.truth))
+        return float(np.abs(gaps).sum() / self.windows)
+
+    @property
+    def classes(self) -> list[ClassScore]:
+        scores = []
+        for label in dict.fromkeys([*self.labels, *self.truth.tolist()]):
+            true, named = self.truth == label, self.likeliest == label
+            right, windows, calls = int((true & named).sum()), int(true.sum()), int(named.sum())
+            shares = right / max(calls, 1), right / max(windows, 1)
+            scores.append(ClassScore(label, windows, *shares, 2 * right / max(windows + calls, 1)))
+        return scores
+
+
+def evaluate(classifier: Classifier, examples: Iterable[Example]) -> Evaluation:
+    """Judge real windows, a batch at a time."""
+    parts, skipped = [], dict[str, int]()
+    samples: dict[str, dict[Kind, Floats]] = {}
+    for batch in batches(examples):
+        if any(example.generated for example in batch):
+            raise ValueError("a model is never tested on generated windows")
+        judged = []
+        findings = classifier.examine([example.window for example in batch])
+        for example, finding in zip(batch, findings, strict=True):
+            if finding.prediction.probabilities:
+                judged.append((example, finding))
+                samples.setdefault(example.label, dict(example.window.signals))
+            else:
+                skipped[finding.prediction.label] = skipped.get(finding.prediction.label, 0) + 1
+        if judged:
+            parts.append(_tabulate(classifier, *zip(*judged, strict=True)))
+    if not parts:
+        inputs = classifier.manifest.inputs
+        layout = " or ".join(f"{kind} with {inputs[kind].channels} channel(s)" for kind in inputs)
+        cause = "has a defect" if BAD_DATA in skipped else "has another layout"
+        raise BadInputError(
+            f"the {classifier.architecture} model takes {layout}, and every window {cause}. "
+            "Check --signal."
+        )
+    return replace(join(parts), models=(classifier.manifest,), samples=samples, skipped=skipped)
+
+
+def join(parts: Sequence[Evaluation]) -> Evaluation:
+    """Stack the rows of evaluations that have the same labels and kinds."""
+    names = [item.name for item in fields(Evaluation)]
+    stacked = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in names
+        if isinstance(getattr(parts[0], name), np.ndarray)
+    }
+    return replace(parts[0], **stacked)  # type: ignore[arg-type]
+
+
+def _tabulate(
+    classifier: Classifier, examples: Sequence[Example], findings: Sequence[Finding]
+) -> Evaluation:
+    predictions = [finding.prediction for finding in findings]
+    windows = [example.window for example in examples]
+    kinds = classifier.kinds
+    each = [classifier.examine(windows, [kind]) for kind in kinds] if kinds[1:] else [findings]
+    return Evaluation(
+        truth=np.array([example.label for example in examples]),
+        groups=np.array([example.group for example in examples]),
+        recordings=np.array([example.recording for example in examples]),
+        folds=np.zeros(len(examples), np.int64),
+        likeliest=_likeliest(findings),
+        verdicts=np.array([prediction.label for prediction in predictions]),
+        by_network=np.array([finding.by_network for finding in findings]),
+        by_indicators=np.array([finding.by_indicators for finding in findings]),
+        alone=np.stack([_likeliest(found) for found in each], axis=1),
+        probabilities=np.array([list(one.probabilities.values()) for one in predictions], "f4"),
+        novelty=np.array([finding.novelty for finding in findings], "f4"),
+        source_weights=np.array(
+            [[one.source_weights.get(kind, 0) for kind in kinds] for one in predictions], "f4"
+        ),
+        inputs=np.stack([_raw(classifier, *pair) for pair in zip(examples, findings, strict=True)]),
+        embeddings=np.stack([finding.embedding for finding in findings]),
+        labels=classifier.labels,
+        kinds=kinds,
+        models=(),
+    )
+
+
+def _likeliest(findings: Sequence[Finding]) -> Names:
+    shares = (finding.prediction.probabilities for finding in findings)
+    return np.array([max(share, key=share.__getitem__, default="") for share in shares])
+
+
+def _raw(classifier: Classifier, example: Example, finding: Finding) -> Floats:
+    parts = []
+    for kind, source in classifier.manifest.inputs.items():
+        points = np.zeros((source.channels, _RAW_POINTS), np.float32)
+        if kind in finding.prediction.source_weights:
+            signal = example.window.signals[kind][None]
+            points = (centred(signal) / rms(signal))[0, :, :: POINTS // _RAW_POINTS]
+        parts.append(points.ravel())
+    return np.concatenate(parts)

@@ -1,0 +1,97 @@
+"""Labelled windows, and how they are drawn from a manifest."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from coilwatch.errors import BadInputError
+from coilwatch.files import Entry, ReadOptions, open_recording, read_manifest
+from coilwatch.windows import Window
+
+MAX_WINDOWS = 20_000
+"""Drawn from one manifest for training: 0.8 GB with three sources, and enough for these models."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    window: Window
+    label: str
+    group: str
+    """For a generated window, the group that it derives from, or "" if from no single one."""
+    recording: str
+    """Tells one recording from another, and names it in messages."""
+    generated: bool = False
+    """Such a window is only ever trained on."""
+
+
+def load_examples(
+    manifest: Path, options: ReadOptions, windows_per_recording: int | None = None
+) -> list[Example]:
+    """Return the windows that have a sound source, spread evenly over each recording."""
+    entries = read_manifest(manifest)
+    if len(entries) > MAX_WINDOWS:
+        raise BadInputError(
+            f"{manifest} lists {len(entries)} recordings, and training takes at most {MAX_WINDOWS}"
+        )
+    most = windows_per_recording or MAX_WINDOWS // len(entries)
+    examples = []
+    for entry in tqdm(entries, "reading", unit="file", leave=False, disable=None):
+        cut = list(_cut(manifest, entry, options, most))
+        defects = Counter(pair for example in cut for pair in example.window.defects.items())
+        found = ", ".join(f"{kind} is {defect} in {n}" for (kind, defect), n in defects.items())
+        if not (sound := [example for example in cut if example.window.signals]):
+            raise BadInputError(
+                f"{cut[0].recording} has no sound window: {found} of {len(cut)}. Remove the row."
+            )
+        if defects:
+            _log.warning("%s: %s of %d windows, and left out", cut[0].recording, found, len(cut))
+        examples += sound
+    return examples
+
+
+def stream_examples(manifest: Path, options: ReadOptions) -> Iterator[Example]:
+    """Yield every window, sound or not, without holding them."""
+    entries = read_manifest(manifest)
+    for entry in tqdm(entries, "reading", unit="file", leave=False, disable=None):
+        yield from _cut(manifest, entry, options, None)
+
+
+def cap_classes(examples: Sequence[Example], most: int, seed: int) -> list[Example]:
+    """Keep at most `most` real windows of a class, from as many groups and recordings as can be."""
+    random = np.random.default_rng(seed)
+    places: dict[str, dict[str, dict[str, list[int]]]]
+    places = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    for place in random.permutation(len(examples)).tolist():
+        if not (example := examples[place]).generated:
+            places[example.label][example.group][example.recording].append(place)
+    kept = {
+        place
+        for groups in places.values()
+        for place in _in_turn(_in_turn(group.values()) for group in groups.values())[:most]
+    }
+    return [one for place, one in enumerate(examples) if one.generated or place in kept]
+
+
+def _in_turn(queues: Iterable[list[int]]) -> list[int]:
+    return [place for turn in zip_longest(*queues) for place in turn if place is not None]
+
+
+def _cut(manifest: Path, entry: Entry, options: ReadOptions, most: int | None) -> Iterator[Example]:
+    row = f"{manifest}, row {entry.row}"
+    try:
+        recording = open_recording(entry.path, options)
+        capture = recording.capture()
+        count = min(capture.windows, most or capture.windows)
+        indexes = (place * capture.windows // count for place in range(count))
+        for window in recording.windows(capture, indexes):
+            yield Example(window, entry.label, entry.group, f"{row} ({entry.path.name})")
+    except BadInputError as error:
+        raise BadInputError(f"{row}: {error}") from error

@@ -1,0 +1,1 @@
+"""The papers' networks, and the class distances that are served beside them."""

@@ -1,0 +1,102 @@
+"""What a user chooses of a training run, and the recipes that the choices name."""
+
+from dataclasses import dataclass
+
+from coilwatch.models.inputs import View
+
+AUGMENTATIONS = ("none", "noise", "classic")
+HEADS = ("logistic", "svm", "mlp", "knn", "forest")
+"""In order of their cost to serve, which settles a tie."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    view: View
+    widths: tuple[int, ...]
+    embedding: int
+    indicators: int | None
+    """How many the network is given: None for all, 1 for the log RMS."""
+    blended: bool
+    """Whether the distances from the classes vote too, and do not only detect strangers."""
+    learning_rate: float
+    weight_decay: float
+    augment: str
+    stem: int = 0
+    hidden: int = 0
+    """Units between the fused sources and the classes; 0 for none."""
+    steps: int | None = None
+    """Under a cosine schedule. None is the paper's: 50 epochs, halving the rate on a plateau."""
+
+
+PRESETS = {
+    ("convnext", "default"): Preset(
+        View.WAVEFORM,
+        widths=(16, 24, 32, 48),
+        embedding=64,
+        indicators=None,
+        blended=True,
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        augment="classic",
+        stem=16,
+        hidden=64,
+        steps=600,
+    ),
+    ("convnext", "paper"): Preset(
+        View.WAVEFORM,
+        widths=(32, 64, 128, 256),
+        embedding=256,
+        indicators=1,
+        blended=False,
+        learning_rate=5e-4,
+        weight_decay=0.01,
+        augment="none",
+        stem=4,
+    ),
+    ("gaf", "default"): Preset(
+        View.SPECTRUM_AND_CYCLE_FIELDS,
+        widths=(8, 16, 32),
+        embedding=16,
+        indicators=None,
+        blended=True,
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        augment="classic",
+        steps=300,
+    ),
+    ("gaf", "paper"): Preset(
+        View.WINDOW_FIELD,
+        widths=(32, 64, 128),
+        embedding=256,
+        indicators=0,
+        blended=False,
+        learning_rate=5e-4,
+        weight_decay=0.01,
+        augment="none",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    architecture: str
+    preset: str = "default"
+    seed: int = 0
+    steps: int | None = None
+    """None for the preset's."""
+    augment: str | None = None
+    """One of AUGMENTATIONS, or None for the preset's."""
+    noise_level: float = 0.05
+    """The RMS of the noise that augmentation adds, over the signal's."""
+    windows_per_class: int | None = None
+    head: str | None = None
+    """One of HEADS for GAF to serve, or None for the best."""
+    least_confidence: float = 0.7
+
+    @property
+    def recipe(self) -> Preset:
+        return PRESETS[self.architecture, self.preset]
+
+    @property
+    def augmentation(self) -> str:
+        return self.augment or self.recipe.augment

@@ -1,0 +1,1 @@
+"""From labelled windows to a bundle. `pipeline.train` is the way in."""

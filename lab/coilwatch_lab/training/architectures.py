@@ -1,0 +1,119 @@
+"""The steps in which the two architectures differ: each trains, scores left-out rows, exports."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from coilwatch.models import bundle
+from coilwatch.models.bundle import Epoch, HeadScore
+from coilwatch.models.indicators import Floats
+from coilwatch.models.inputs import View
+from coilwatch.models.verdicts import head_scores
+from coilwatch.sources import Kind
+from coilwatch_lab.networks.convnext import ConvNeXt
+from coilwatch_lab.networks.distances import Integers
+from coilwatch_lab.networks.gaf_cnn import GafCnn
+from coilwatch_lab.presets import HEADS, Settings
+from coilwatch_lab.training import heads
+from coilwatch_lab.training.descent import BATCH, PAPER_EPOCHS, Schedule, descend, in_batches
+from coilwatch_lab.training.export import export_fusion
+from coilwatch_lab.training.folds import Folds
+from coilwatch_lab.training.table import Mask, Table
+
+_EPOCHS = 15
+_LAST_SHARE = 0.25
+"""Of the default ConvNeXt's steps, taken after the validation groups have joined the others."""
+_LAST_RATE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    branches: nn.ModuleList
+    graphs: dict[str, bytes]
+    """Those that follow the branches."""
+    scores: dict[tuple[Kind, ...], list[Floats]]
+    """Of the validation rows, before the network had seen them, for each set of sources."""
+    curve: list[Epoch]
+    heads: list[HeadScore]
+
+
+def fit_convnext(table: Table, folds: Folds, settings: Settings, checkpoints: Path) -> Fitted:
+    rows, validation = folds.splits[0]
+    channels = list(table.channels.values())
+    network = ConvNeXt(settings.recipe, channels, _indicators(table, rows), len(table.labels))
+    schedule = _schedule(settings, rows)
+    last_steps = 0 if schedule.plateau else int(schedule.steps * _LAST_SHARE)
+    first = replace(schedule, steps=schedule.steps - last_steps)
+    curve = descend(network, table, rows, validation, first, checkpoints / "first.npz")
+    tokens = torch.stack(_embed(network, table, np.flatnonzero(validation)), dim=1)
+    scores = {}
+    with torch.no_grad():
+        for kinds in bundle.subsets(table.kinds):
+            chosen = tokens[:, [table.kinds.index(kind) for kind in kinds]]
+            scores[kinds] = [network.fusion(chosen, torch.ones(chosen.shape[:2]))[0].numpy()]
+    if last_steps:
+        rate = schedule.learning_rate * _LAST_RATE
+        last = replace(schedule, steps=last_steps, epochs=_EPOCHS // 3, learning_rate=rate)
+        ending = descend(network, table, np.ones_like(rows), None, last, checkpoints / "last.npz")
+        curve += [epoch.model_copy(update={"step": first.steps + epoch.step}) for epoch in ending]
+    graphs = {bundle.FUSION: export_fusion(network.fusion)}
+    return Fitted(network.branches, graphs, scores, curve, [])
+
+
+def fit_gaf(table: Table, folds: Folds, settings: Settings, checkpoints: Path) -> Fitted:
+    """The CNNs never see the validation groups, so the heads learn how far to trust them."""
+    rows, validation = folds.splits[0]
+    shapes = [views.shape[1:] for views in table.views.values()]
+    network = GafCnn(settings.recipe, shapes, _indicators(table, rows), len(table.labels))
+    schedule = _schedule(settings, rows)
+    curve = descend(network, table, rows, validation, schedule, checkpoints / "first.npz")
+    graphs, alone, searched = {}, {}, []
+    embeddings = _embed(network, table, np.arange(len(rows)))
+    for kind, embedding in zip(table.kinds, embeddings, strict=True):
+        features, present = embedding.numpy(), table.present[kind]
+        splits = [(a & present, b & present) for a, b in folds.splits if (b & present).any()]
+        found = {
+            head: heads.search(
+                head, features, table.truth, splits or [(present, present)], settings.seed
+            )
+            for head in tqdm([settings.head] if settings.head else HEADS, f"{kind} heads")
+        }
+        best = max(found, key=lambda head: found[head][2])
+        searched += [
+            HeadScore(kind=kind, head=head, parameters=point, accuracy=score, served=head == best)
+            for head, (_, point, score) in found.items()
+        ]
+        pipeline = heads.fit(found[best][0], features, table.truth, rows & present)
+        alone[kind] = head_scores(heads.probabilities(pipeline, features[validation]))
+        pipeline = heads.fit(pipeline, features, table.truth, present)
+        graphs[bundle.head_file(kind)] = heads.export(pipeline)
+    scores = {kinds: [alone[kind] for kind in kinds] for kinds in bundle.subsets(table.kinds)}
+    return Fitted(network.branches, graphs, scores, curve, searched)
+
+
+def _schedule(settings: Settings, rows: Mask) -> Schedule:
+    preset = settings.recipe
+    return Schedule(
+        steps=settings.steps or preset.steps or PAPER_EPOCHS * math.ceil(rows.sum() / BATCH),
+        epochs=_EPOCHS if preset.steps else PAPER_EPOCHS,
+        learning_rate=preset.learning_rate,
+        weight_decay=preset.weight_decay,
+        plateau=preset.steps is None,
+        shift=settings.augmentation == "classic" and preset.view is View.WAVEFORM,
+        seed=settings.seed,
+    )
+
+
+def _indicators(table: Table, rows: Mask) -> list[Floats]:
+    return [table.indicators[kind][rows & table.present[kind]] for kind in table.kinds]
+
+
+@torch.no_grad()
+def _embed(network: ConvNeXt | GafCnn, table: Table, rows: Integers) -> list[Tensor]:
+    pieces = [network.embed(batch) for batch in in_batches(table, rows, network)]
+    return [torch.cat(source) for source in zip(*pieces, strict=True)]

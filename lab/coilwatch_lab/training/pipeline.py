@@ -1,0 +1,150 @@
+"""One training run: labelled windows in, a calibrated bundle out."""
+
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from coilwatch.errors import BadInputError
+from coilwatch.models import bundle
+from coilwatch.models.bundle import Blend, Input, Manifest, Provenance
+from coilwatch.models.verdicts import weigh
+from coilwatch.sources import Kind
+from coilwatch_lab.augmentation import augment
+from coilwatch_lab.examples import Example, cap_classes
+from coilwatch_lab.presets import Settings
+from coilwatch_lab.training.architectures import Fitted, fit_convnext, fit_gaf
+from coilwatch_lab.training.calibration import Reach, fit_blend, fit_reach
+from coilwatch_lab.training.export import export_branch
+from coilwatch_lab.training.folds import inner_folds
+from coilwatch_lab.training.table import Mask, Table, tabulate
+
+_UNFINISHED = "unfinished"
+
+_log = logging.getLogger(__name__)
+
+
+def train(examples: Sequence[Example], settings: Settings, out: Path, data: str = "") -> Manifest:
+    """Write a bundle to `out`. Called again after an interruption, it carries on from there.
+
+    `data` says in the bundle where the windows came from.
+    """
+    run = fingerprint(examples, settings)
+    if settings.windows_per_class:
+        examples = cap_classes(examples, settings.windows_per_class, settings.seed)
+    copies = augment(examples, settings.augmentation, settings.noise_level, settings.seed)
+    examples = [*examples, *copies]
+    table = tabulate(examples, settings.recipe.view)
+    folds = inner_folds(examples)
+    checkpoints = _claim(out, settings.architecture, run)
+
+    torch.manual_seed(settings.seed)
+    fit = fit_convnext if settings.architecture == "convnext" else fit_gaf
+    fitted = fit(table, folds, settings, checkpoints)
+    reaches = {kind: fit_reach(table, kind, folds) for kind in table.kinds}
+    blends, accuracy = _calibrate(table, folds.splits[0][1], fitted, reaches, settings)
+
+    graphs = dict(fitted.graphs)
+    sample = table.batch(np.arange(2), torch.device("cpu"))
+    for place, kind in enumerate(table.kinds):
+        parts = fitted.branches[place], reaches[kind].model
+        feed = sample.views[place], sample.indicators[place]
+        graphs[bundle.branch_file(kind)] = export_branch(*parts, *feed)
+    real = [example for example in examples if not example.generated]
+    manifest = Manifest(
+        architecture="convnext" if settings.architecture == "convnext" else "gaf",
+        view=settings.recipe.view,
+        labels=table.labels,
+        line_hz=tuple(sorted({example.window.capture.line_hz for example in real})),
+        inputs={
+            kind: Input(channels=count, limits=reaches[kind].limits)
+            for kind, count in table.channels.items()
+        },
+        blends=tuple(blends),
+        least_confidence=settings.least_confidence,
+        checksums=bundle.checksums(graphs),
+        provenance=Provenance(
+            coilwatch=version("coilwatch"),
+            data=data,
+            fingerprint=run,
+            settings=asdict(settings)
+            | {"steps": fitted.curve[-1].step, "augment": settings.augmentation},
+            windows=Counter(example.label for example in real),
+            generated_windows=len(examples) - len(real),
+            groups=len({example.group for example in real}),
+            held_out_by=folds.by,
+            validation_accuracy=accuracy,
+            curve=tuple(fitted.curve),
+            heads=tuple(fitted.heads),
+        ),
+    )
+    bundle.write_bundle(out, manifest, graphs)
+    shutil.rmtree(checkpoints)
+    return manifest
+
+
+def train_once(examples: Sequence[Example], settings: Settings, out: Path) -> Manifest:
+    """Train, unless `out` already holds the bundle of just these windows and settings."""
+    if (out / bundle.MANIFEST).exists():
+        manifest = bundle.read_bundle(out)
+        if manifest.provenance.fingerprint == fingerprint(examples, settings):
+            return manifest
+    return train(examples, settings, out)
+
+
+def fingerprint(examples: Sequence[Example], settings: Settings) -> str:
+    digest = sha256(repr((version("coilwatch"), bundle.FORMAT, settings, settings.recipe)).encode())
+    numbers: dict[str, int] = {}
+    for example in examples:
+        recording = numbers.setdefault(example.recording, len(numbers))
+        digest.update(repr((example.label, example.group, recording, example.generated)).encode())
+        for kind, signal in example.window.signals.items():
+            digest.update(kind.encode() + signal.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _claim(out: Path, architecture: str, run: str) -> Path:
+    """Return the folder for this run's checkpoints, and drop those of any other."""
+    try:
+        held = bundle.read_bundle(out).architecture
+    except BadInputError:
+        held = None
+    if held not in (None, architecture):
+        raise BadInputError(
+            f"{out} holds a {held} model. To keep both, train into DIR/gaf and DIR/convnext."
+        )
+    checkpoints = out / f".{_UNFINISHED}-{run}"
+    try:
+        for other in set(out.glob(f".{_UNFINISHED}-*")) - {checkpoints}:
+            shutil.rmtree(other)
+        checkpoints.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInputError(f"{out} cannot be written: {error.strerror}") from error
+    if any(checkpoints.glob("*.npz")):
+        _log.warning("resuming the interrupted run in %s", out)
+    return checkpoints
+
+
+def _calibrate(
+    table: Table, validation: Mask, fitted: Fitted, reaches: dict[Kind, Reach], settings: Settings
+) -> tuple[list[Blend], float]:
+    """Return a blend for each set of sources, and the accuracy of the fullest that was tested."""
+    blends, accuracy = [], 0.0
+    for kinds, scores in fitted.scores.items():
+        having = np.all([table.present[kind] for kind in kinds], axis=0)
+        rows = np.flatnonzero(validation & having)
+        network = [score[having[validation]] for score in scores]
+        distances = [reaches[kind].left_out[rows] for kind in kinds]
+        blend = fit_blend(table, kinds, rows, network, distances, settings.recipe.blended)
+        blends.append(blend)
+        if len(rows):
+            likeliest = weigh(blend, table.labels, network, distances).argmax(axis=1)
+            accuracy = round(float(np.mean(likeliest == table.truth[rows])), 4)
+    return blends, accuracy

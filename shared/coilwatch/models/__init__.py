@@ -1,0 +1,1 @@
+"""Running a trained classifier. Nothing here needs torch or scikit-learn."""

@@ -1,0 +1,185 @@
+"""Runs a bundle on windows, through onnxruntime."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from coilwatch.errors import BadInputError
+from coilwatch.models import bundle, verdicts
+from coilwatch.models.indicators import Floats, measure
+from coilwatch.models.inputs import prepare
+from coilwatch.predictions import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction
+from coilwatch.recipe import POINTS
+from coilwatch.sources import Kind
+from coilwatch.windows import Window
+
+# onnxruntime reads this as it is imported, and otherwise reports to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+BATCH = 32
+"""Windows run at once. More would only leave the processor's cache."""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A prediction with its workings, which are empty when the model could not run."""
+
+    prediction: Prediction
+    embedding: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    novelty: float = 0.0
+    """The distance from the likeliest class, where 1 is the limit."""
+    by_network: str = ""
+    """The likeliest class by the network alone."""
+    by_indicators: str = ""
+    """The nearest class by the indicators alone."""
+
+
+class Classifier:
+    """One loaded bundle. It keeps no state between calls, so threads may share it."""
+
+    def __init__(self, directory: Path, threads: int = 1) -> None:
+        self.manifest = bundle.read_bundle(directory)
+        self.architecture: str = self.manifest.architecture
+        self.version = self.manifest.version
+        self.labels = self.manifest.labels
+        self.kinds = self.manifest.kinds
+        self._blends = {blend.kinds: blend for blend in self.manifest.blends}
+        graphs = bundle.read_graphs(directory, self.manifest)
+        try:
+            self._sessions = {name: open_graph(graph, threads) for name, graph in graphs.items()}
+            self._rehearse()
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise bundle.damaged(directory, "its graphs do not fit its manifest") from error
+
+    def classify(self, windows: Sequence[Window]) -> list[Prediction]:
+        return [finding.prediction for finding in self.examine(windows)]
+
+    def examine(
+        self, windows: Sequence[Window], only: Collection[Kind] = tuple(Kind)
+    ) -> list[Finding]:
+        """Judge each window by those of its sources that fit the model, and that `only` names."""
+        findings: dict[int, Finding] = {}
+        alike: dict[tuple[Kind, ...], list[int]] = defaultdict(list)
+        for place, window in enumerate(windows):
+            fitting = [kind for kind in self._fitting(window) if kind in only]
+            if sound := tuple(kind for kind in fitting if _is_sound(window, kind)):
+                alike[sound].append(place)
+            else:
+                label = BAD_DATA if fitting else NOT_APPLICABLE
+                findings[place] = Finding(Prediction(self.architecture, self.version, label, 0.0))
+        for kinds, places in alike.items():
+            for start in range(0, len(places), BATCH):
+                batch = places[start : start + BATCH]
+                signals = {
+                    kind: np.stack([windows[place].signals[kind] for place in batch], dtype="f4")
+                    for kind in kinds
+                }
+                findings.update(zip(batch, self._judge(signals), strict=True))
+        return [findings[place] for place in range(len(windows))]
+
+    def _fitting(self, window: Window) -> list[Kind]:
+        if window.recipe != self.manifest.recipe:
+            raise BadInputError(
+                f"the window was cut by the recipe {window.recipe[:60]!r}, and the "
+                f"{self.architecture} model learnt {self.manifest.recipe!r}. Run one version of "
+                "Coilwatch everywhere."
+            )
+        counts = {source.kind: len(source.channels) for source in window.capture.sources}
+        for kind, signal in window.signals.items():
+            if signal.shape != (counts.get(kind), POINTS):
+                raise BadInputError(
+                    f"the window's {kind} is shaped {signal.shape}, and must have {POINTS} points "
+                    "for each channel that its capture lists"
+                )
+        inputs = self.manifest.inputs
+        return [kind for kind in self.kinds if counts.get(kind) == inputs[kind].channels]
+
+    def _judge(self, signals: dict[Kind, Floats]) -> list[Finding]:
+        blend = self._blends[tuple(signals)]
+        embeddings, distances = {}, []
+        for kind, signal in signals.items():
+            feed = {
+                "view": prepare(self.manifest.view, kind, signal),
+                "indicators": measure(kind, signal),
+            }
+            embeddings[kind], distance = self._run(bundle.branch_file(kind), feed)
+            distances.append(distance)
+        decide = self._fuse if self.architecture == "convnext" else self._ask_heads
+        scores, weights, joined = decide(embeddings)
+        probabilities = verdicts.weigh(blend, self.labels, scores, distances)
+        best = probabilities.argmax(axis=1)
+        novelty = verdicts.novelty(self.manifest, blend, best, distances).tolist()
+        by_network = np.sum(scores, axis=0).argmax(axis=1)
+        by_indicators = np.prod(distances, axis=0).argmin(axis=1)
+        findings = []
+        for row, shares in enumerate(probabilities.tolist()):
+            likeliest, share = self.labels[best[row]], shares[best[row]]
+            label = verdicts.verdict(likeliest, share, novelty[row], self.manifest.least_confidence)
+            prediction = Prediction(
+                self.architecture,
+                self.version,
+                label,
+                0.0 if label == UNKNOWN else share,
+                dict(zip(self.labels, shares, strict=True)),
+                dict(zip(signals, weights[row].tolist(), strict=True)),
+            )
+            parts = self.labels[by_network[row]], self.labels[by_indicators[row]]
+            findings.append(Finding(prediction, joined[row], novelty[row], *parts))
+        return findings
+
+    def _fuse(self, embeddings: dict[Kind, Floats]) -> tuple[list[Floats], Floats, Floats]:
+        tokens = np.stack(list(embeddings.values()), axis=1)
+        feed = {"tokens": tokens, "present": np.ones(tokens.shape[:2], np.float32)}
+        scores, weights, fused = self._run(bundle.FUSION, feed)
+        return [scores], weights, fused
+
+    def _ask_heads(self, embeddings: dict[Kind, Floats]) -> tuple[list[Floats], Floats, Floats]:
+        scores = [
+            verdicts.head_scores(self._run(bundle.head_file(kind), {"features": features})[0])
+            for kind, features in embeddings.items()
+        ]
+        weights = np.full((len(scores[0]), len(scores)), 1 / len(scores), np.float32)
+        # An absent source keeps its columns, so that all of a model's embeddings compare.
+        parts = [
+            embeddings.get(kind, np.zeros((len(weights), self._feature_counts[kind]), np.float32))
+            for kind in self.kinds
+        ]
+        return scores, weights, np.concatenate(parts, axis=1)
+
+    @cached_property
+    def _feature_counts(self) -> dict[Kind, int]:
+        heads = {kind: self._sessions[bundle.head_file(kind)] for kind in self.kinds}
+        return {kind: head.get_inputs()[0].shape[1] for kind, head in heads.items()}
+
+    def _run(self, graph: str, feed: dict[str, Floats]) -> list[Floats]:
+        outputs: list[Floats] = self._sessions[graph].run(None, feed)
+        return outputs
+
+    def _rehearse(self) -> None:
+        """Run every path once, so that a mismatch shows at start-up and not on a live window."""
+        wave = np.sin(np.arange(POINTS, dtype=np.float32))
+        inputs = self.manifest.inputs
+        for kinds in self._blends:
+            self._judge({kind: np.tile(wave, (1, inputs[kind].channels, 1)) for kind in kinds})
+
+
+def open_graph(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _is_sound(window: Window, kind: Kind) -> bool:
+    """A window may come from another program, whose checks are not to be counted on."""
+    signal = window.signals.get(kind)
+    return signal is not None and bool(np.abs(signal).max() < 1e17)
