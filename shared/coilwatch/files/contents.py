@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from coilwatch.sources import Channel, Kind, Samples
+
+
+def as_samples(values: ArrayLike) -> Samples:
+    """Narrow to 32 bits. What overflows becomes infinite, which a window reports as a defect."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(values, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +23,16 @@ class Stream:
     rate_hz: float | None
     length: int
     read: Callable[[int, int], Samples]
-    """Gives the samples from a start up to an end, both within `length`."""
+    """Gives the samples from a start up to a later end, both within `length`."""
+    start_s: float | None = None
+    """On a clock that the file's streams share."""
+
+    @classmethod
+    def of(
+        cls, channels: tuple[Channel, ...], rate_hz: float | None, values: ArrayLike
+    ) -> "Stream":
+        samples = np.atleast_2d(as_samples(values))
+        return cls(channels, rate_hz, samples.shape[1], lambda start, end: samples[:, start:end])
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,9 @@ from coilwatch.predictions import NORMAL
 _COLUMNS = ("path", "label", "group")
 _SEPARATORS = ",;\t|"
 _LARGEST_BYTES = 64 << 20
+_SAVE_AS = 'A manifest is UTF-8 text; in a spreadsheet, save it as "CSV UTF-8".'
+_FORMULA = re.compile(r"'*[-+=@]")
+"""A spreadsheet would run such a cell, so it is written after an apostrophe."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,8 @@ def write_manifest(entries: Iterable[Entry], path: Path) -> None:
                 listed = entry.path.resolve()
                 if listed.is_relative_to(folder):
                     listed = listed.relative_to(folder)
-                writer.writerow([listed.as_posix(), entry.label, entry.group])
+                cells = (listed.as_posix(), entry.label, entry.group)
+                writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
     except OSError as error:
         raise BadInputError(f"{path} cannot be written: {error.strerror}") from error
 
@@ -71,10 +76,16 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
             wanted = [named.get(column, "") for column in _COLUMNS]
             if not any(wanted) or tuple(map(str.lower, wanted)) == _COLUMNS:
                 continue
+            if cells[0].startswith("#") and not all(wanted):
+                continue
+            if "\ufffd" in "".join(wanted):
+                raise BadInputError(
+                    f"{path}, row {row} has a letter in an old code page. {_SAVE_AS}"
+                )
             if not all(wanted):
                 empty = _COLUMNS[wanted.index("")]
                 raise BadInputError(f"{path}, row {row}: the {empty} is empty. Fill it in.")
-            yield row, wanted
+            yield row, [c.removeprefix("'") if _FORMULA.match(c) else c for c in wanted]
     except csv.Error as error:
         raise BadInputError(f"{path}, row {above + reader.line_num}: {error}") from error
 
@@ -85,14 +96,9 @@ def _lines(path: Path) -> list[str]:
             data = file.read(_LARGEST_BYTES + 1)
         if len(data) > _LARGEST_BYTES:
             raise BadInputError(f"{path} is over {_LARGEST_BYTES >> 20} MB, so it is no manifest")
-        return io.StringIO(data.decode("utf-8-sig"), newline=None).readlines()
+        return io.StringIO(data.decode("utf-8-sig", "replace"), newline=None).readlines()
     except OSError as error:
         raise BadInputError(f"{path} cannot be read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise BadInputError(
-            f"{path} is not UTF-8 text. A manifest is a CSV of path,label,group; "
-            'in a spreadsheet, save it as "CSV UTF-8".'
-        ) from error
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
@@ -105,7 +111,9 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
             if twice := [column for column in _COLUMNS if header.count(column) > 1]:
                 raise BadInputError(f"{path}, row {number}: two columns are named {twice[0]}")
             return number, separator, header
-    raise BadInputError(f"{path} has no header row that names the columns path, label and group")
+    raise BadInputError(
+        f"{path} has no header row that names the columns path, label and group. {_SAVE_AS}"
+    )
 
 
 def _locate(manifest: Path, row: int, listed: str) -> Path:

@@ -14,26 +14,33 @@ from coilwatch.files.formats import read_contents
 from coilwatch.files.grid import settle_line_hz
 from coilwatch.files.options import ReadOptions, Signal
 from coilwatch.files.selection import select
-from coilwatch.files.units import kind_of_unit
+from coilwatch.files.units import kind_of_unit, suits, tidy_unit
 from coilwatch.recording import Recording, Track
 from coilwatch.sources import MAX_CHANNELS, Kind, Samples, Source
 
 log = logging.getLogger(__name__)
 
+_IN_STEP_S = 1e-4
 _COMPANIONS = {".dat", ".hdr", ".inf", ".tdms_index"}
 """Files that lie beside a COMTRADE .cfg or a .tdms, under its name."""
 
 
-def open_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recording:  # noqa: B008
+def open_recording(path: Path, options: ReadOptions | None = None) -> Recording:
+    options = options or ReadOptions()
     tracks: dict[Kind, Track] = {}
     stated_hz: set[float] = set()
-    for file, file_options in _parts(path, options):
+    for file, file_options in parts_of(path, options):
         contents = read_contents(file, options.rate_hz)
-        for kind, columns in select(file, contents, file_options).items():
+        chosen = select(file, contents, file_options)
+        _check_in_step(file, [column for columns in chosen.values() for column in columns])
+        for kind, columns in chosen.items():
             tracks[kind] = _track(file, contents, kind, columns, options)
         if contents.line_hz:
             stated_hz.add(contents.line_hz)
-    tracks = {kind: _with_unit(tracks, kind, options.unit) for kind in Kind if kind in tracks}
+    tracks = {
+        kind: _with_unit(tracks, kind, tidy_unit(options.unit)) for kind in Kind if kind in tracks
+    }
+    _check_units(path, tracks)
     recording = Recording(str(path), settle_line_hz(path, tracks, stated_hz, options), tracks)
     longest_s = max(track.duration_s for track in tracks.values())
     if recording.duration_s < 0.9 * longest_s:
@@ -42,6 +49,12 @@ def open_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recordin
             *(path, recording.duration_s, longest_s),
         )
     return recording
+
+
+def unknown_rate(path: Path) -> BadInputError:
+    return BadInputError(
+        f"{path} states no sample rate, and has no time column in a known unit. Pass --rate."
+    )
 
 
 def files_of_folder(folder: Path) -> dict[Kind, Path]:
@@ -66,7 +79,8 @@ def files_of_folder(folder: Path) -> dict[Kind, Path]:
     return files
 
 
-def _parts(path: Path, options: ReadOptions) -> Iterable[tuple[Path, ReadOptions]]:
+def parts_of(path: Path, options: ReadOptions) -> Iterable[tuple[Path, ReadOptions]]:
+    """Return the files of a recording, each with the options that apply to it."""
     if not path.is_dir():
         return [(path, options)]
     files = files_of_folder(path)
@@ -87,7 +101,7 @@ def _track(
     streams = list(dict.fromkeys(column.stream for column in columns))
     rate_hz, length = streams[0].rate_hz, min(stream.length for stream in streams)
     if rate_hz is None:
-        raise BadInputError(f"{path} has no time column and states no sample rate. Pass --rate.")
+        raise unknown_rate(path)
     if not all(isclose(stream.rate_hz or 0, rate_hz, rel_tol=1e-6) for stream in streams):
         raise BadInputError(
             f"{path} holds {kind} at more than one rate. Pass --signal {kind}=CHANNELS with "
@@ -112,6 +126,25 @@ def _track(
     return Track(source, length, read)
 
 
+def _check_in_step(path: Path, columns: list[Column]) -> None:
+    starts = [column.stream.start_s for column in columns if column.stream.start_s is not None]
+    if starts and (apart_s := max(starts) - min(starts)) > _IN_STEP_S:
+        log.warning(
+            "%s: its channels start up to %.4g s apart, and are read as if together. "
+            "--signal chooses the channels.",
+            *(path, apart_s),
+        )
+
+
+def _check_units(path: Path, tracks: dict[Kind, Track]) -> None:
+    for kind, track in tracks.items():
+        for unit in sorted({channel.unit for channel in track.source.channels}):
+            if not suits(unit, kind):
+                log.warning(
+                    "%s: %r is no known unit of %s, so it is not converted", path, unit, kind
+                )
+
+
 def _way_out(kind: Kind, columns: list[Column], options: ReadOptions) -> str:
     if len(columns) > MAX_CHANNELS:
         return f"Choose some with --signal {kind}=CHANNELS."
@@ -119,7 +152,7 @@ def _way_out(kind: Kind, columns: list[Column], options: ReadOptions) -> str:
         return "Check --rate and --signal."
     if kind is Kind.ULTRASOUND and not options.heterodyned:
         return "Pass --heterodyned if the detector shifted it to audio, or check --signal."
-    return "Check --signal, or record at another rate."
+    return "Check --signal, and pass --rate if the file's times have no unit and are not seconds."
 
 
 def _with_unit(tracks: dict[Kind, Track], kind: Kind, unit: str) -> Track:
@@ -127,5 +160,8 @@ def _with_unit(tracks: dict[Kind, Track], kind: Kind, unit: str) -> Track:
     # Among several sources, `g` is meant for the accelerometers, and is not the flux's gauss.
     if not unit or (len(tracks) > 1 and kind_of_unit(unit) not in (kind, None)):
         return track
-    channels = tuple(replace(each, unit=each.unit or unit) for each in track.source.channels)
+    channels = tuple(
+        each if each.unit and "\ufffd" not in each.unit else replace(each, unit=unit)
+        for each in track.source.channels
+    )
     return replace(track, source=replace(track.source, channels=channels))

@@ -50,6 +50,6 @@ class ReadOptions:
     ) -> "ReadOptions":
         """Add what to assume where neither a flag nor the file says.
 
-        `kinds` settles a file's kind only if just one of them is left that the file can be.
+        `kinds` are those that a model takes. They settle a file's kind if there is just one.
         """
         return replace(self, fallback_kinds=tuple(dict.fromkeys(kinds)), fallback_line_hz=line_hz)

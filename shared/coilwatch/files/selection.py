@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Column, Contents
+from coilwatch.files.headings import split_unit
 from coilwatch.files.options import ReadOptions, Signal
 from coilwatch.files.units import kind_of_unit, plain
 from coilwatch.sources import Kind
@@ -36,21 +37,21 @@ def select(path: Path, contents: Contents, options: ReadOptions) -> dict[Kind, l
     open_kinds = [kind for kind, named in chosen.items() if not named]
     for kind in open_kinds:
         chosen[kind] = _of_kind(path, free, kind, alone=len(open_kinds) == 1)
-    used = [column for named in chosen.values() for column in named]
-    left_out = [column for column in free if column not in used and not _evident_kind(column)]
+    used = {column for named in chosen.values() for column in named}
+    left_out = [column for column in free if column not in used and not evident_kind(column)]
     if open_kinds and left_out:
         log.warning("%s: leaving out %s. --signal chooses the channels.", path, _list(left_out))
     return chosen
 
 
-def _evident_kind(column: Column) -> Kind | None:
+def evident_kind(column: Column) -> Kind | None:
     return kind_named(column.channel.name) or kind_of_unit(column.channel.unit)
 
 
 def _evident_signals(path: Path, contents: Contents, options: ReadOptions) -> tuple[Signal, ...]:
     if contents.kind:
         return (Signal(contents.kind),)
-    evident = {_evident_kind(column) for column in contents.columns}
+    evident = {evident_kind(column) for column in contents.columns}
     if kinds := [kind for kind in Kind if kind in evident]:
         return tuple(map(Signal, kinds))
     if kind := kind_named(path.stem):
@@ -67,9 +68,9 @@ def _evident_signals(path: Path, contents: Contents, options: ReadOptions) -> tu
 
 def _of_kind(path: Path, free: list[Column], kind: Kind, alone: bool) -> list[Column]:
     """Return the channels that `--signal KIND` means when it lists none."""
-    if evident := [column for column in free if _evident_kind(column) is kind]:
+    if evident := [column for column in free if evident_kind(column) is kind]:
         return evident
-    unsorted = [column for column in free if not _evident_kind(column)]
+    unsorted = [column for column in free if not evident_kind(column)]
     if alone and len({plain(column.channel.unit) for column in unsorted}) == 1:
         return unsorted
     raise BadInputError(
@@ -82,7 +83,8 @@ def _find(path: Path, columns: list[Column], name: str) -> Column:
     exact = [column for column in columns if column.channel.name == name]
     alike = [column for column in columns if column.channel.name.casefold() == name.casefold()]
     numbered = [column for column in columns if str(column.number) == name]
-    found = exact or alike or numbered
+    with_unit = [column for column in columns if column.channel == split_unit(name)]
+    found = exact or alike or numbered or with_unit
     if not found:
         raise BadInputError(f"{path} has no channel {name!r}. It has: {_list(columns)}.")
     if len(found) > 1:

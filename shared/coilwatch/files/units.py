@@ -1,18 +1,52 @@
-"""What a channel's unit says of its kind."""
+"""What a unit says: a channel's kind, or the length of a time step."""
 
 from coilwatch.sources import Kind
 
 _KINDS = {
-    Kind.FLUX: {"t", "tesla", "mt", "ut", "gs", "gauss"},
+    Kind.FLUX: {"t", "tesla", "mt", "ut", "nt", "gs", "gauss"},
     Kind.VIBRATION: {"g", "gn", "mg", "m/s2", "cm/s2", "mm/s2", "in/s2"},
     Kind.ULTRASOUND: {"pa", "mpa"},
 }
 _ELECTRICAL = {"v", "mv", "uv", "kv", "volt", "volts", "a", "ma", "ka", "amp", "amps", "ampere"}
+_OTHERS = {"n", "newtons", "mm/s", "m/s", "in/s", "mm", "um", "kpa", "°c", "%", "db", "rpm"}
+_UNCALIBRATED = {"counts", "lsb", "adc", "eu", "fs", "raw"}
+_SECONDS = {
+    "": 1.0,
+    "m": 1e-3,
+    "milli": 1e-3,
+    "u": 1e-6,
+    "micro": 1e-6,
+    "n": 1e-9,
+    "nano": 1e-9,
+}
+_TIMES = {
+    prefix + name: seconds
+    for prefix, seconds in _SECONDS.items()
+    for name in ("s", "sec", "secs", "second", "seconds")
+} | {"min": 60.0}
 _PLAIN_SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, " ": None})
+_ALIASES = {
+    "m/s/s": "m/s²",
+    "m/sec2": "m/s²",
+    "m/s**2": "m/s²",
+    "ms-2": "m/s²",
+    "mps2": "m/s²",
+    "g's": "g",
+    "none": "",
+    "-": "",
+}
 
 
 def plain(unit: str) -> str:
     return unit.lower().translate(_PLAIN_SPELLING)
+
+
+def tidy_unit(text: str) -> str:
+    """Return a stated unit without its brackets, and in a spelling that windows can convert."""
+    unit = text.strip().strip("()[]").strip()
+    if "\ufffd" in unit:  # an old code page's ² can be told from its place; its µ cannot
+        return "m/s²" if unit == "m/s\ufffd" else unit
+    return _ALIASES.get(plain(unit), unit)
 
 
 def kind_of_unit(unit: str) -> Kind | None:
@@ -22,5 +56,21 @@ def kind_of_unit(unit: str) -> Kind | None:
     return next((kind for kind, units in _KINDS.items() if plain(unit) in units), None)
 
 
+def suits(unit: str, kind: Kind) -> bool:
+    """Tell whether a channel of `kind` is expected to be in `unit`."""
+    gauss = kind is Kind.FLUX and plain(unit) in ("g", "mg")
+    return gauss or plain(unit) in {"", *_KINDS[kind], *_ELECTRICAL, *_UNCALIBRATED}
+
+
 def is_unit(text: str) -> bool:
-    return plain(text) in _ELECTRICAL or any(plain(text) in units for units in _KINDS.values())
+    known = (_ELECTRICAL, _OTHERS, _UNCALIBRATED, *_KINDS.values())
+    return any(plain(tidy_unit(text)) in units for units in known)
+
+
+def rate_of(step_s: float) -> float:
+    """Return 50000 for 2e-5, where division alone gives 49999.99999999999."""
+    return float(f"{1 / step_s:.12g}")
+
+
+def seconds_in(unit: str) -> float | None:
+    return _TIMES.get(plain(tidy_unit(unit)))

@@ -25,7 +25,10 @@ _LONGEST_COMMENT = 2_000
 _LARGEST_DATA = 2**32 - 4_096
 _WRITE_SAMPLES = 1 << 18
 _IEEE_FLOAT = 3
-_FALSE_SIZE = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_FALSE_SIZE = re.compile(r"(?:data|SSND|riff|RIFF|Riff size) : (\d+) \(should be (\d+)\)")
+"""How libsndfile's log notes a size in the header that the file does not have."""
+_TRAILER_BYTES = 4_096
+"""Room for the tags that some programs append without counting them."""
 _UNKNOWN_SIZES = (2**31 - 1, 2**32 - 1)
 """What a recorder puts in the header when it writes to a pipe."""
 
@@ -38,13 +41,17 @@ def read_wav(path: Path) -> Contents:
     try:
         with soundfile.SoundFile(name) as file:
             rate_hz, count, length = float(file.samplerate), file.channels, file.frames
-            comment, sizes = file.comment, _FALSE_SIZE.search(file.extra_info)
+            comment, sizes = file.comment, _FALSE_SIZE.findall(file.extra_info)
             form = file.format.replace("WAVEX", "WAV")
     except soundfile.LibsndfileError as error:
-        raise BadInputError(f"{path} is not a sound WAV file: {error.error_string}") from error
-    if sizes and int(sizes[2]) < int(sizes[1]) and int(sizes[1]) not in _UNKNOWN_SIZES:
-        share = int(sizes[2]) / int(sizes[1])
-        log.warning("%s is cut short: reading the %.0f%% that is there", path, 100 * share)
+        raise BadInputError(
+            f"{path} cannot be read as a sound file: {error.error_string}"
+        ) from error
+    for stated, found in ((int(stated), int(found)) for stated, found in sizes[-1:]):
+        if found < stated and stated not in _UNKNOWN_SIZES:
+            log.warning("%s is cut short: reading the %d samples that are there", path, length)
+        elif found > stated + _TRAILER_BYTES:
+            log.warning("%s has %d bytes more than its header counts", path, found - stated)
 
     def read(start: int, end: int) -> Samples:
         try:
@@ -53,8 +60,8 @@ def read_wav(path: Path) -> Contents:
             raise BadInputError(
                 f"{path} cannot be read from sample {start}: {error.error_string}"
             ) from error
-        if len(frames) < end - start:
-            raise BadInputError(f"{path} ends at sample {start + len(frames)} of {length}")
+        if frames.shape[1] != count or len(frames) < end - start:
+            raise BadInputError(f"{path} is damaged or has changed, from sample {start} on")
         samples: Samples = frames.T
         return samples
 

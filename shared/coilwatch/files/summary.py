@@ -1,0 +1,93 @@
+"""What a file holds, channel by channel, for `coilwatch inspect`."""
+
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+
+import numpy as np
+
+from coilwatch.files.contents import Stream
+from coilwatch.files.formats import read_contents
+from coilwatch.files.opening import parts_of, unknown_rate
+from coilwatch.files.options import ReadOptions
+from coilwatch.files.selection import evident_kind, select
+from coilwatch.files.units import tidy_unit
+from coilwatch.sources import Kind
+
+_BATCH_VALUES = 1 << 20
+
+
+@dataclass(frozen=True)
+class ChannelSummary:
+    number: int
+    name: str
+    unit: str
+    rms: float | None
+    """Of the samples that are there, in `unit`, with any offset. None if there are none."""
+    kind: Kind | None
+    rate_hz: float | None
+    samples: int
+    missing: int
+    """How many of `samples` are gaps, or not finite."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`samples` and `rate_hz` are those of the first channel."""
+
+    file: str
+    format: str
+    samples: int
+    rate_hz: float | None
+    line_hz: float | None
+    channels: tuple[ChannelSummary, ...]
+
+
+def summarise(path: Path, options: ReadOptions) -> Summary:
+    """Describe every channel, or those that the options choose."""
+    channels: list[ChannelSummary] = []
+    formats, line_hz = [], options.line_hz
+    for file, file_options in parts_of(path, options):
+        contents = read_contents(file, options.rate_hz)
+        kinds = {column: contents.kind or evident_kind(column) for column in contents.columns}
+        if file_options.signals:
+            chosen = select(file, contents, file_options)
+            kinds = {column: kind for kind, columns in chosen.items() for column in columns}
+        if not any(column.stream.rate_hz for column in kinds):
+            raise unknown_rate(file)
+        levels = {stream: _levels(stream) for stream in {column.stream for column in kinds}}
+        for column, kind in kinds.items():
+            stream, unit = column.stream, column.channel.unit or tidy_unit(options.unit)
+            rms, missing = levels[stream][column.row]
+            channels.append(
+                ChannelSummary(
+                    column.number,
+                    column.name,
+                    unit,
+                    rms,
+                    kind,
+                    stream.rate_hz,
+                    stream.length,
+                    missing,
+                )
+            )
+        formats.append(contents.format)
+        line_hz = line_hz or contents.line_hz
+    line_hz = line_hz if line_hz and isfinite(line_hz) else None
+    first, form = channels[0], ", ".join(dict.fromkeys(formats))
+    return Summary(str(path), form, first.samples, first.rate_hz, line_hz, tuple(channels))
+
+
+def _levels(stream: Stream) -> list[tuple[float | None, int]]:
+    """Return each channel's RMS, and how many samples it lacks."""
+    squares, present = np.zeros(len(stream.channels)), np.zeros(len(stream.channels), np.int64)
+    step = max(1, _BATCH_VALUES // len(stream.channels))
+    for start in range(0, stream.length, step):
+        samples = np.ascontiguousarray(stream.read(start, min(start + step, stream.length)))
+        finite = np.isfinite(samples)
+        squares += np.square(np.where(finite, samples, 0), dtype=np.float64).sum(axis=1)
+        present += finite.sum(axis=1)
+    return [
+        (float(np.sqrt(total / count)) if count else None, stream.length - int(count))
+        for total, count in zip(squares, present, strict=True)
+    ]
