@@ -1,0 +1,49 @@
+"""One window of each class, as a waveform and as Gramian angular fields."""
+
+from dataclasses import dataclass
+
+from coilwatch.models.gaf import fields
+from coilwatch.models.indicators import Floats, rms
+from coilwatch.models.inputs import View, prepare
+from coilwatch.sources import Kind
+from coilwatch_lab.evaluation import Evaluation
+from coilwatch_lab.report.charts import waveform
+from coilwatch_lab.report.figures import heat_map
+
+_SERIES = {
+    View.WINDOW_FIELD: ("window",),
+    View.SPECTRUM_AND_CYCLE_FIELDS: ("spectrum", "mean cycle"),
+}
+"""What a view makes a field of, for each channel, in order."""
+
+
+@dataclass(frozen=True)
+class Specimen:
+    label: str
+    rms: float
+    waveform: str
+    fields: dict[str, str]
+    """Of the first channel, by title."""
+
+
+def gallery(scores: Evaluation) -> dict[Kind, list[Specimen]]:
+    """A GAF model's fields are those that it reads; any other gets the GAF paper's."""
+    view = scores.models[0].view
+    view = View.WINDOW_FIELD if view is View.WAVEFORM else view
+    found = {
+        kind: [
+            _specimen(one.label, view, kind, scores.samples[one.label][kind])
+            for one in scores.classes
+            if kind in scores.samples.get(one.label, {})
+        ]
+        for kind in scores.kinds
+    }
+    return {kind: specimens for kind, specimens in found.items() if specimens}
+
+
+def _specimen(label: str, view: View, kind: Kind, signal: Floats) -> Specimen:
+    sums, differences = fields(prepare(view, kind, signal[None])[0, :, :: len(signal)])
+    images = {}
+    for series, gasf, gadf in zip(_SERIES[view], sums, differences, strict=True):
+        images |= {f"GASF, {series}": heat_map(gasf), f"GADF, {series}": heat_map(gadf)}
+    return Specimen(label, rms(signal[None]).item(), waveform(signal), images)
