@@ -1,0 +1,1 @@
+"""Coilwatch beside other classifiers, on the same windows and the same splits."""

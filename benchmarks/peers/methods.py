@@ -1,0 +1,103 @@
+"""Scores one method on one set. A finished fold is kept, and never run again."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.peers import bands, descent
+from benchmarks.peers.networks import BODIES
+from benchmarks.peers.sets import Fold, count_groups, folds
+from coilwatch.errors import BadInputError
+from coilwatch_lab.crossvalidation import cross_validate
+from coilwatch_lab.examples import Example
+from coilwatch_lab.presets import PRESETS, Settings
+
+PEERS = ("lda", "minirocket", *BODIES)
+OURS = {
+    architecture if preset == "default" else f"{architecture}-{preset}": (architecture, preset)
+    for architecture, preset in PRESETS
+}
+AEON_SETUP = "python3 -m venv .tools/aeon && .tools/aeon/bin/pip install aeon==1.6.0"
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Run:
+    cache: Path
+    steps: int
+    """Of each peer network, in each fold."""
+    aeon_python: Path
+
+
+@dataclass(frozen=True)
+class Score:
+    windows: int
+    recordings: int
+    accuracy: float
+    cpu_s: float | None = None
+    """Of a peer, to train and to test all the folds."""
+    unknown_share: float | None = None
+    """Of Coilwatch. No peer can decline to answer."""
+
+
+def score(method: str, name: str, examples: Sequence[Example], run: Run) -> Score:
+    sizes = len(examples), len({example.recording for example in examples})
+    if method in OURS:
+        cache = run.cache / name / "-".join(OURS[method])
+        found = cross_validate(examples, Settings(*OURS[method]), cache, count_groups(examples))
+        # A window that Coilwatch skipped counts as wrong, since the peers must name every one.
+        accuracy = found.accuracy * found.windows / len(examples)
+        return Score(*sizes, accuracy, unknown_share=found.unknown_share)
+    right, cpu_s = 0, 0.0
+    for fold, test in folds(examples):
+        recipe = _FORMAT, fold.fingerprint, run.steps if method in BODIES else None
+        path = run.cache / name / method / f"{sha256(repr(recipe).encode()).hexdigest()[:16]}.json"
+        if not path.exists():
+            print(f"{name}: {method}, leaving out {test[0].group}", file=sys.stderr)
+            _keep(path, _ask(method, fold, run))
+        named, spent_s = json.loads(path.read_text())
+        right += sum(label == example.label for label, example in zip(named, test, strict=True))
+        cpu_s += spent_s
+    return Score(*sizes, right / len(examples), cpu_s)
+
+
+def check_aeon(python: Path) -> None:
+    if not python.exists():
+        raise BadInputError(
+            f"{python} does not exist, and MiniRocket runs there. Make it with `{AEON_SETUP}`, "
+            "or leave minirocket out with --method."
+        )
+
+
+def _ask(method: str, fold: Fold, run: Run) -> str:
+    """Return the test windows' classes and the CPU seconds that they took, as JSON."""
+    if method == "minirocket":
+        return _ask_aeon(fold, run.aeon_python)
+    start_s = time.process_time()
+    named = bands.classify(fold) if method == "lda" else descent.classify(fold, method, run.steps)
+    return json.dumps([named.tolist(), time.process_time() - start_s])
+
+
+def _ask_aeon(fold: Fold, python: Path) -> str:
+    with TemporaryDirectory() as folder:
+        question, answer = Path(folder, "fold.npz"), Path(folder, "answer.json")
+        np.savez(question, training=fold.training, labels=fold.labels, test=fold.test)
+        script = Path(__file__).with_name("rocket.py")
+        subprocess.run([python, "-I", script, question, answer], check=True)
+        return answer.read_text()
+
+
+def _keep(path: Path, answer: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(".part")
+    unfinished.write_text(answer)
+    unfinished.replace(path)
