@@ -1,0 +1,1 @@
+"""Each asset compared with its own healthy past, with no labels."""

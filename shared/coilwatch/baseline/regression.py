@@ -1,0 +1,63 @@
+"""A robust linear fit whose slopes start from what physics allows.
+
+A slope that the observations did not exercise keeps its prior spread. The prediction is then
+unsure far from what was seen, which is what keeps an unseen load from reading as a fault.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_ROUNDS = 4
+_MAD_TO_SIGMA = 1.4826
+_INLIER = 2.0
+"""Beyond this many deviations an observation counts less: rain, a knock, a spell of DC bias."""
+_FREE = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    coefficients: Floats
+    """(columns, 1 + terms)."""
+    covariances: Floats
+    """(columns, 1 + terms, 1 + terms)."""
+    scatter: Floats
+    """(columns,): the standard deviation about the fit, where the noise's scale is 1."""
+
+    def predict(self, terms: Floats, scale: float = 1.0) -> tuple[Floats, Floats]:
+        """Return each column's expected value, and the variance of an observation about it."""
+        x = np.concatenate([[1.0], terms])
+        return self.coefficients @ x, self.covariances @ x @ x + (scale * self.scatter) ** 2
+
+
+def fit(values: Floats, terms: Floats, priors: Floats, scales: Floats, least: Floats) -> Fit:
+    """Fit each column of `values` (observations, columns) on `terms` (observations, terms).
+
+    `priors` (columns, terms) is each slope's standard deviation before any observation, `scales`
+    (observations,) how the noise grows, and `least` (columns,) a floor under the scatter.
+    """
+    count = len(values)
+    x = np.column_stack([np.ones(count), terms]) / scales[:, None]
+    y = values.T / scales
+    # In units of each slope's prior, the equations are well conditioned whatever the units.
+    spreads = np.column_stack([_FREE * least, priors])
+    design = x * spreads[:, None, :]
+    residuals = y - np.median(values, axis=0)[:, None] / scales
+    for _ in range(_ROUNDS):
+        scatter = _scatter(residuals, least)[:, None]
+        weights = (_INLIER / np.maximum(np.abs(residuals) / scatter, _INLIER) / scatter) ** 2
+        weighted = (design * weights[:, :, None]).transpose(0, 2, 1)
+        covariances = np.linalg.inv(weighted @ design + np.eye(spreads.shape[1]))
+        coefficients = (covariances @ (weighted @ y[:, :, None]))[:, :, 0] * spreads
+        residuals = y - coefficients @ x.T
+    # A few observations understate the scatter, as in Student's t.
+    scatter = _scatter(residuals, least) * (1 + 3 / count)
+    return Fit(coefficients, covariances * spreads[:, :, None] * spreads[:, None, :], scatter)
+
+
+def _scatter(residuals: Floats, least: Floats) -> Floats:
+    scatter: Floats = np.maximum(_MAD_TO_SIGMA * np.median(np.abs(residuals), axis=1), least)
+    return scatter
