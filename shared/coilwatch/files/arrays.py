@@ -37,7 +37,7 @@ def read_npy(path: Path, rate_hz: float | None) -> Contents:
     def mapped() -> Arrays:
         # Mapped anew for each read, which frees both the descriptor and the pages that were read.
         try:
-            return {"": npy.open_memmap(path, "r")}  # type: ignore[no-untyped-call]
+            return {"": npy.open_memmap(path, "r")}
         except _DAMAGE as error:
             raise _unreadable(path, error) from error
 

@@ -1,8 +1,10 @@
 """Tells the columns that count time or samples from those that hold a signal."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import isclose
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,8 @@ from coilwatch.files.pages import Page
 from coilwatch.files.timeline import Axis, on_axis
 from coilwatch.files.units import is_unit, seconds_in
 from coilwatch.sources import Channel
+
+log = logging.getLogger(__name__)
 
 _COUNTER = re.compile(r"|[xtn#]|x[ _-].*|index|idx|no\.?|row|samples?(?:[ _].*)?|seq\w*", re.I)
 _SPECTRUM = re.compile(r"freq(?:uency|uenz)?\b.*|.*\bk?hz\b.*", re.IGNORECASE)
@@ -53,7 +57,7 @@ def find_roles(
             if at in clocks or _is_axis(channel, head[at], leading, second=bool(axes)):
                 axes.append(at)
         if not (signals := tuple(at for at in range(len(channels)) if at not in axes)):
-            raise BadInputError(f"{path} holds times, but no column of samples")
+            raise BadInputError(f"{path} holds times, but no column of bare numbers beside them")
         if not axes:
             return Roles(signals)
         if _SPECTRUM.fullmatch(f"{channels[axes[0]].name} {channels[axes[0]].unit}"):
@@ -93,9 +97,12 @@ def to_stream(
     )
     if time is None:
         return stream
-    unit_s = None if roles.guessed and (stated_hz or rate_hz) else roles.unit_s
-    axis = Axis(lambda start, end: read(start, end)[time], unit_s, roles.time_of_day)
+    axis = Axis(lambda start, end: read(start, end)[time], roles.unit_s, roles.time_of_day)
     timed = on_axis(path, stream, axis, rate_hz)
+    if roles.guessed and timed.rate_hz and (told_hz := stated_hz or rate_hz):
+        if not any(isclose(timed.rate_hz * 1000**n, told_hz, rel_tol=0.01) for n in range(4)):
+            log.warning("%s: going by %.7g Hz, which its times do not bear out", path, told_hz)
+        return replace(timed, rate_hz=told_hz)
     # Where the two agree, the header has the rate without the rounding of the times.
     agreed = stated_hz and timed.rate_hz and abs(timed.rate_hz / stated_hz - 1) < 1e-4
     return replace(timed, rate_hz=stated_hz) if agreed else timed

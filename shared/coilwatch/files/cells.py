@@ -14,7 +14,11 @@ _CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::(\d\d))?(?:[.,:](\d{1,24}))? ?([ap]m)? ?(?:z|utc|([-+]\d\d):?(\d\d)?)?",
     re.IGNORECASE | re.ASCII,
 )
-_NO_VALUE = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_SPREADSHEET_ERROR = r"#n/a|#[a-z/0]+[!?]"
+_NO_VALUE = re.compile(
+    rf"-*|n/?a|null|none|[-+]?(?:nan|inf(?:inity)?|∞)|#+|{_SPREADSHEET_ERROR}", re.I
+)
+_COMMENT = re.compile(rf'[ "]*(?!{_SPREADSHEET_ERROR})(?:#|%|//)', re.IGNORECASE)
 _LONGEST_NUMBER = 64
 
 
@@ -30,8 +34,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def is_comment(line: str) -> bool:
-    text = line.lstrip(' "')
-    return text.startswith(("#", "%", "//")) and not text.startswith(("#N/A", "##" * 2))
+    return bool(_COMMENT.match(line))
 
 
 def to_number(cell: str) -> float | None:
@@ -46,7 +49,7 @@ def to_number(cell: str) -> float | None:
         return float(pointed)
     if grouped := _GROUPED.fullmatch(cell):
         return float(cell.replace(grouped[1], "").replace(",", "."))
-    return nan if cell.lower() in _NO_VALUE else None
+    return nan if _NO_VALUE.fullmatch(cell) else None
 
 
 def to_time_of_day(cell: str) -> float | None:

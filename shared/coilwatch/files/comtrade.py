@@ -95,6 +95,8 @@ def _configuration(path: Path, header: bytes) -> Any:
         cfg.read("\n".join(lines))
     except (ValueError, TypeError, OverflowError) as error:
         raise BadInputError(f"{path} is no valid COMTRADE configuration: {error}") from error
+    if not cfg.ft:
+        raise BadInputError(f"{path} is cut short before it gives the format of the data")
     if cfg.ft.upper() not in _MISSING:
         raise BadInputError(
             f"{path} gives the data format {cfg.ft[:20]!r}, which is not COMTRADE's"

@@ -16,6 +16,8 @@ _TIME_NAME = re.compile(
 )
 _BRACKETED = re.compile(r"(.*?)\s*([(\[])([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(?:_| in |, ?| ?/ ?| )(m/s.{1,2}|[^_/ ]+)")
+_IN_G = re.compile(r".*g|(?i:.*(?:acc|vib|flux|field).*)G")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _RATE = r"(?:sampl(?:e|ing)|scan|acquisition)[ _]?(?:rate|freq(?:uency)?)|rate|fs"
 _INTERVAL = (
     r"(?:sampl(?:e|ing)|time|x)[ _]?(?:interval|period|increment|step|incr)"
@@ -48,14 +50,14 @@ def is_time_name(name: str) -> bool:
 
 def split_unit(heading: str) -> Channel:
     """Read `Top (mT)`, `Top [mT]` or `top_mT`."""
-    if bracketed := _BRACKETED.fullmatch(heading):
+    if bracketed := _BRACKETED.fullmatch(heading.translate(_WIDE_BRACKETS)):
         name, bracket, unit = bracketed.groups()
         if bracket == "[" or is_unit(unit) or seconds_in(unit) or is_time_name(name):
             return Channel(name, tidy_unit(unit)) if not unit.isdigit() else Channel(heading)
     if suffixed := _SUFFIXED.fullmatch(heading):
         name, unit = suffixed.groups()
         # The last letter of `phase_a` or `flux_t` is no unit.
-        spelled = is_unit(unit) and (len(unit) > 1 or unit in "gV")
+        spelled = is_unit(unit) and (len(unit) > 1 or bool(_IN_G.fullmatch(heading)))
         if spelled or (seconds_in(unit) and (is_time_name(name) or name.lower() == "t")):
             return Channel(heading, tidy_unit(unit))
     spelled_out = (len(heading) > 3 and is_unit(heading)) or (
@@ -85,7 +87,7 @@ def read_headings(lines: list[str], layout: Layout) -> Headings:
 
 
 def _heading_cells(line: str, layout: Layout) -> list[str]:
-    if layout.separator == SPACES and '"' not in line:
+    if layout.separator == SPACES and '"' not in line and len(line) < _LONGEST_LINE:
         # Names may hold single spaces where wider ones part the columns, or before a unit.
         for gap in (r"\s+", r"\s{2,}|\t", r"\s+(?![\s(\[])"):
             if len(cells := re.split(gap, line.strip())) == layout.columns[-1] + 1:
@@ -109,14 +111,17 @@ def _names_and_units(rows: list[list[str]], layout: Layout) -> tuple[list[str], 
         if not cells or _TIME_NAME.fullmatch(cells[0]):
             return False
         known = [
-            cell[0] + cell[-1] in ("()", "[]") or is_unit(cell) or bool(seconds_in(cell))
+            cell[0] + cell[-1] in ("()", "[]")
+            or is_unit(cell)
+            or bool(seconds_in(cell))
+            or cell == "-"
             for cell in cells
         ]
         # `A,B,C` and `t,A` are names.
         letters = (all(len(cell) == 1 for cell in cells) and not all(known)) or cells[0] == "t"
         return not letters and (2 * sum(known) >= len(known) or bool(seconds_in(cells[0])))
 
-    *_, second_last, last = [[], [], *rows]
+    second_last, last = [list[str](), list[str](), *rows][-2:]
     if holds_units(last):
         return (second_last if spans(second_last) else []), last
     if spans(last):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan
 from pathlib import Path
 
@@ -16,6 +16,7 @@ _SAMPLED_LINES = 60
 _ENOUGH_PAIRS = 50
 _PAIR = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?|[-+]?\d+")
 _ONLY_DECIMAL = re.compile(r"^-0,|,0\d|[eE]|^[^,]*$")
+_FRACTION = re.compile(r"\d[.,]\d{3}")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -48,9 +49,13 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
             "Write a row for each sample and a column for each channel."
         )
     sorts = [_sort_of([row[at] for row in rows if at < len(row)]) for at in range(width)]
+    earlier = numeric[: len(numeric) // 2]
+    spread = earlier[:20] + earlier[20 :: 1 + len(earlier) // _SAMPLED_LINES]
+    for at in _fallen_silent(sorts, [split(line, separator) for line in spread]):
+        sorts[at] = "number"
     columns = tuple(at for at, sort in enumerate(sorts) if sort in ("number", "clock"))
     if not columns:
-        raise BadInputError(f"{path} holds no table of numbers, nor is it in a known format")
+        raise _no_table(path)
     # Some oscilloscopes list their settings beside the first samples, past an empty column.
     spacer = max((at for at in range(1, columns[0]) if sorts[at] == "empty"), default=-1)
     layout = Layout(
@@ -62,8 +67,7 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
     )
     for column in columns:
         _check_thousands(path, [row[column] for row in rows if column < len(row)])
-    first_line = _find_first_line(path, lines, layout)
-    return Layout(separator, columns, first_line, layout.clocks, layout.blanks, layout.asides)
+    return replace(layout, first_line=_find_first_line(path, lines, layout))
 
 
 def is_sample_row(cells: list[str], layout: Layout) -> bool:
@@ -71,7 +75,16 @@ def is_sample_row(cells: list[str], layout: Layout) -> bool:
     if any(cells[at] for at in layout.blanks if at < len(cells)):
         return False
     values = [to_value(cells[at]) for at in layout.columns if at < len(cells)]
-    return bool(values) and values[0] is not None and 2 * values.count(None) <= len(values)
+    if not values or 2 * values.count(None) > len(values):
+        return False
+    return values[0] is not None or bool(_FRACTION.search(cells[layout.columns[0]]))
+
+
+def _no_table(path: Path) -> BadInputError:
+    return BadInputError(
+        f"{path} is in no known format, and holds no table of numbers. A table has a row for "
+        "each sample, and a bare number in each cell."
+    )
 
 
 def _find_separator(path: Path, lines: list[str], body: list[str]) -> str:
@@ -80,7 +93,9 @@ def _find_separator(path: Path, lines: list[str], body: list[str]) -> str:
         read = (cell for cell in cells if to_value(cell) is not None)
         return sum(sum(map(str.isdigit, cell)) for cell in read)
 
-    best = max(_SEPARATORS, key=characters_read)
+    # In `1.5 g,2.5 g` it is not the spaces that part the columns.
+    worded = sum(bool(re.search(r"[^\d\s][,;]", line)) for line in body) > len(body) / 2
+    best = max(_SEPARATORS[:-1] if worded else _SEPARATORS, key=characters_read)
     pairs = [line.strip() for line in lines if _PAIR.fullmatch(line.strip())]
     if best != "," or sum("," in line and line.strip() in pairs for line in body) < len(body) / 2:
         return best
@@ -106,12 +121,23 @@ def _sort_of(cells: list[str]) -> str:
         return "text" if to_time_of_day(cell) is None else "clock"
 
     sorts = Counter(map(sort, cells))
-    if sorts["text"] > sorts["number"] + sorts["clock"]:
+    if sorts["text"] > 3 * (sorts["number"] + sorts["clock"]):
         return "text" if sorts["text"] > sorts["empty"] else "empty"
     if sorts["number"] or sorts["clock"]:
         return "number" if sorts["number"] >= sorts["clock"] else "clock"
     # A channel that reads NaN throughout is still a channel.
     return "number" if all(cells) else "empty"
+
+
+def _fallen_silent(sorts: list[str], earlier: list[list[str]]) -> list[int]:
+    """Return the empty columns that held numbers in earlier rows of samples."""
+    filled: Counter[int] = Counter()
+    for row in earlier:
+        cells = [(sort, _sort_of([cell])) for sort, cell in zip(sorts, row, strict=False)]
+        if len(row) == len(sorts) and all(sort in ("empty", own) for sort, own in cells):
+            numbers = [at for at, cell in enumerate(cells) if cell == ("empty", "number")]
+            filled.update([] if ("empty", "text") in cells else numbers)
+    return [at for at, count in filled.items() if count >= 3]
 
 
 def _check_thousands(path: Path, cells: list[str]) -> None:
@@ -125,10 +151,6 @@ def _check_thousands(path: Path, cells: list[str]) -> None:
 
 
 def _find_first_line(path: Path, lines: list[str], layout: Layout) -> int:
-    def numbers(cells: list[str]) -> list[float]:
-        values = (to_value(cells[at]) for at in layout.columns if at < len(cells))
-        return [value for value in values if value is not None and not isnan(value)]
-
     numbered = [(at, line) for at, line in enumerate(lines) if line.strip(' \t,;|"')]
     numbered = [(at, line) for at, line in numbered if not is_comment(line)]
     for position, (at, line) in enumerate(numbered):
@@ -137,14 +159,14 @@ def _find_first_line(path: Path, lines: list[str], layout: Layout) -> int:
             continue
         below = [split(line, layout.separator) for _, line in numbered[position + 1 : position + 5]]
         sampled = [is_sample_row(row, layout) for row in below]
-        if not numbers(cells) or 2 * sum(sampled) < len(below):
+        if not any(cells[at].strip("-") for at in layout.columns) or 2 * sum(sampled) < len(below):
             continue
         # Numbers that a row of names follows are settings.
         if any(len(row) > layout.columns[-1] > 0 and _all_text(row) for row in below[:2]):
             continue
         if not (below and _counts_columns(cells, below[0])):
             return at
-    raise BadInputError(f"{path} holds no table of numbers, nor is it in a known format")
+    raise _no_table(path)
 
 
 def _all_text(cells: list[str]) -> bool:

@@ -25,7 +25,11 @@ def kind_named(name: str) -> Kind | None:
 
 def select(path: Path, contents: Contents, options: ReadOptions) -> dict[Kind, list[Column]]:
     columns = contents.columns
+    if contents.kind and options.signals in ((), (Signal(contents.kind),)):
+        return {contents.kind: columns}
     signals = options.signals or _evident_signals(path, contents, options)
+    if contents.kind and signals[0].kind is not contents.kind and not signals[0].channels:
+        log.warning("%s says that it holds %s; reading it as --signal says", path, contents.kind)
     chosen: dict[Kind, list[Column]] = {}
     for signal in signals:
         named = [_find(path, columns, name) for name in signal.channels]
@@ -49,8 +53,6 @@ def evident_kind(column: Column) -> Kind | None:
 
 
 def _evident_signals(path: Path, contents: Contents, options: ReadOptions) -> tuple[Signal, ...]:
-    if contents.kind:
-        return (Signal(contents.kind),)
     evident = {evident_kind(column) for column in contents.columns}
     if kinds := [kind for kind in Kind if kind in evident]:
         return tuple(map(Signal, kinds))

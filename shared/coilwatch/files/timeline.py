@@ -4,7 +4,7 @@ import logging
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ MAX_GAP_RATIO = 100
 """Missing samples for each one present. It stops one false time from making an endless file."""
 _FREE_GAP_SAMPLES = 100_000
 _BATCH = 1 << 16
+_PIECE = 1 << 13
 _JUMP = 1.6
 """Above the 1.5 steps that rounding can make of one, below the 2 of a lost sample."""
 _MOST_JUMPS = 0.05
@@ -78,7 +79,9 @@ def on_axis(path: Path, stream: Stream, axis: Axis, rate_hz: float | None) -> St
 def _steps(path: Path, axis: Axis, length: int) -> Iterator[_Steps]:
     rows, times = np.empty(0, np.int64), np.empty(0)
     for start in range(0, length, _BATCH):
-        batch = axis.read(start, min(start + _BATCH, length)).astype(np.float64)
+        # In pieces, because a reader decodes every column of a wide table to give this one.
+        edges = [*range(start, min(start + _BATCH, length), _PIECE), min(start + _BATCH, length)]
+        batch = np.concatenate([axis.read(*span).astype(np.float64) for span in pairwise(edges)])
         known = np.flatnonzero(np.isfinite(batch))
         rows, times = np.r_[rows[-1:], start + known], np.r_[times[-1:], batch[known]]
         changed = np.diff(times, prepend=np.nan) != 0
@@ -138,9 +141,10 @@ def _longest_usual_step(elapsed: Times) -> float:
     typical = float(np.quantile(elapsed, 0.5, method="lower"))
     # 800 Hz on a millisecond clock steps 1, 1, 1, 2: a rhythm that lost samples do not keep.
     doubled = np.flatnonzero(np.abs(elapsed / typical - 2) < 0.01)
-    if len(doubled) >= max(5, len(elapsed) / 50):
+    is_last_digit = abs((np.log10(typical) + 0.5) % 1 - 0.5) < 0.01
+    if is_last_digit and len(doubled) >= max(5, len(elapsed) / 50):
         low, high = np.quantile(np.diff(doubled), [0.05, 0.95])
-        if high - low <= 1:
+        if high - low <= 2:
             return 2.5 * typical
     return _JUMP * typical
 
