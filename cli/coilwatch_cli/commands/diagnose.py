@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from coilwatch_cli.commands.learn import read_baseline
 from coilwatch_cli.options import read_options
 
 if TYPE_CHECKING:
+    from coilwatch.baseline.assessment import Assessment
     from coilwatch.files import ReadOptions
     from coilwatch.models.diagnosis import Diagnosis
 
@@ -24,10 +26,21 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="A bundle, or a folder that holds gaf/, convnext/ or both. Default: the shipped models.",
 )
+@click.option(
+    "--baseline",
+    "baseline_path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also compare each recording with the asset's healthy past, from `coilwatch learn`.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each recording.")
 @read_options
 def command(
-    files: tuple[str, ...], model: Path | None, as_json: bool, options: ReadOptions
+    files: tuple[str, ...],
+    model: Path | None,
+    baseline_path: Path | None,
+    as_json: bool,
+    options: ReadOptions,
 ) -> None:
     """Give each model's verdict on each recording.
 
@@ -35,6 +48,7 @@ def command(
     """
     from tqdm import tqdm
 
+    from coilwatch.baseline.recordings import compare
     from coilwatch.files import open_recording
     from coilwatch.models.bundle import common_line_hz, find_bundles
     from coilwatch.models.classifier import Classifier
@@ -45,19 +59,26 @@ def command(
         [kind for classifier in classifiers for kind in classifier.kinds],
         common_line_hz(classifier.manifest for classifier in classifiers),
     )
+    baseline = read_baseline(baseline_path) if baseline_path else None
+    if baseline:
+        options = options.with_fallbacks(baseline.watch.memories, baseline.line_hz)
     for file in files:
         recording = open_recording(Path(file), options)
         capture = recording.capture()
+        assessment = compare(recording, baseline) if baseline else None
         windows = recording.windows(capture)
         shown = tqdm(windows, total=capture.windows, unit="window", leave=False, disable=None)
         diagnoses = diagnose(shown, classifiers)
         if as_json:
             verdicts = [asdict(diagnosis) for diagnosis in diagnoses]
-            click.echo(json.dumps({"file": file, "windows": capture.windows, "verdicts": verdicts}))
+            line = {"file": file, "windows": capture.windows, "verdicts": verdicts}
+            click.echo(json.dumps(line | (_as_fields(assessment) if assessment else {})))
         else:
             click.echo(f"{file}: {capture.windows} window(s)")
             for diagnosis in diagnoses:
                 click.echo(_describe(diagnosis))
+            if assessment:
+                click.echo(_describe_change(assessment))
 
 
 def _describe(diagnosis: Diagnosis) -> str:
@@ -66,3 +87,31 @@ def _describe(diagnosis: Diagnosis) -> str:
     if len(diagnosis.windows) > 1:
         line += f"  ({', '.join(f'{n} {label}' for label, n in diagnosis.windows.items())})"
     return line.rstrip()
+
+
+def _as_fields(assessment: Assessment) -> dict[str, object]:
+    """A recording that could not be judged is neither anomalous nor healthy, so both are null."""
+    return {
+        "anomalous": assessment.score >= 1 if assessment.is_decided else None,
+        "score": assessment.score if assessment.is_decided else None,
+        "baseline": {
+            "label": assessment.label,
+            "causes": assessment.causes,
+            "departures": [asdict(departure) for departure in assessment.departures],
+        },
+    }
+
+
+def _describe_change(assessment: Assessment) -> str:
+    lines = [f"  {'baseline':<9} {assessment.label}"]
+    if assessment.is_decided:
+        lines[0] = f"{lines[0]:<30} score {assessment.score:.2f} (abnormal from 1)"
+    if assessment.causes:
+        lines.append(f"    likely causes: {', '.join(assessment.causes)}")
+        lines += [
+            f"    {one.indicator}: {one.value:.3g} {one.unit}, "
+            f"expected {one.expected:.3g} ({one.deviations:+.1f} standard deviations)"
+            for one in assessment.departures
+            if abs(one.deviations) >= 3
+        ]
+    return "\n".join(lines)

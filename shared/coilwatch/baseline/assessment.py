@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from coilwatch.baseline.commissioning import Progress
 from coilwatch.baseline.quantities import Spectrum, describe, spectra
+from coilwatch.predictions import NORMAL
 from coilwatch.sources import Kind
 
 ABNORMAL_CHANGE = "abnormal_change"
@@ -34,6 +35,10 @@ class Assessment:
     """Likely faults, the likeliest first. Empty unless the label is ABNORMAL_CHANGE."""
     expected: Mapping[str, float] = field(default_factory=dict)
     """Each indicator as a healthy asset would show it now."""
+
+    @property
+    def is_decided(self) -> bool:
+        return self.label in (NORMAL, ABNORMAL_CHANGE)
 
     @property
     def expected_spectra(self) -> tuple[Spectrum, ...]:

@@ -1,0 +1,1 @@
+"""How well the baselines find faults, and how seldom they cry wolf."""
