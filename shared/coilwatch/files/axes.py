@@ -54,7 +54,8 @@ def find_roles(
     with np.errstate(all="ignore"):
         for at, channel in enumerate(channels):
             leading = ramps and at == len(axes) < min(2, len(channels) - 1)
-            if at in clocks or _is_axis(channel, head[at], leading, second=bool(axes)):
+            repeat = bool(axes) and np.array_equal(head[at], head[axes[0]]) and head.shape[1] > 2
+            if at in clocks or repeat or _is_axis(channel, head[at], leading, second=bool(axes)):
                 axes.append(at)
         if not (signals := tuple(at for at in range(len(channels)) if at not in axes)):
             raise BadInputError(f"{path} holds times, but no column of bare numbers beside them")

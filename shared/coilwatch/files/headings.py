@@ -25,7 +25,10 @@ _INTERVAL = (
 )
 _COUNT = r"record[ _]?length|(?:(?:number|no\.?) of |total )?(?:samples|(?:data )?points)"
 _LINE = r"(?:line|mains|grid)[ _]?(?:freq(?:uency)?|hz)"
-_UNIT_KEY = re.compile(r"(?:(?:y|vertical|eng\w*|channel|value)[ _]?)?units?(?:[ _]?label)?", re.I)
+_UNIT_KEY = re.compile(
+    r"(?:(?:y|v|vert|vertical|eng\w*|channel|value)[ _]?)?units?(?:[ _]?label)?", re.I
+)
+_NAME_KEY = re.compile(r"signals?|(?:trace|channel|signal|column)[ _]?names?", re.IGNORECASE)
 _HERTZ = re.compile(r"([kKMG]?)(?i:hz|sa?/s|sps|samples/s(?:ec(?:ond)?)?)")
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 _LONGEST_LINE = 1_000
@@ -57,9 +60,13 @@ def split_unit(heading: str) -> Channel:
     if suffixed := _SUFFIXED.fullmatch(heading):
         name, unit = suffixed.groups()
         # The last letter of `phase_a` or `flux_t` is no unit.
-        spelled = is_unit(unit) and (len(unit) > 1 or bool(_IN_G.fullmatch(heading)))
+        spelled = is_unit(unit) and (
+            len(unit) > 1 or " in " in heading or bool(_IN_G.fullmatch(heading))
+        )
         if spelled or (seconds_in(unit) and (is_time_name(name) or name.lower() == "t")):
             return Channel(heading, tidy_unit(unit))
+    if (joined := re.fullmatch("time(.+)", heading, re.IGNORECASE)) and seconds_in(joined[1]):
+        return Channel(heading, joined[1] if len(joined[1]) > 1 else "")
     spelled_out = (len(heading) > 3 and is_unit(heading)) or (
         len(heading) > 1 and seconds_in(heading)
     )
@@ -73,12 +80,13 @@ def read_headings(lines: list[str], layout: Layout) -> Headings:
     names, units = _names_and_units(rows[-3:], layout)
     settings = [*rows, *(split(line, layout.separator)[: layout.columns[0]] for line in beside)]
     channels = []
-    for at in layout.columns:
-        channel = split_unit(_cell(names, at))
+    listed = _stated(settings, _NAME_KEY, layout)
+    for at, name in zip(layout.columns, listed, strict=True):
+        channel = split_unit(_cell(names, at) or (name if listed.count(name) == 1 else ""))
         channels.append(Channel(channel.name, tidy_unit(_cell(units, at)) or channel.unit))
     return Headings(
         tuple(channels),
-        tuple(_stated_units(settings, layout)),
+        tuple(map(tidy_unit, _stated(settings, _UNIT_KEY, layout))),
         tuple(names),
         next(_rates(settings), None),
         next((number for number, _ in _settings(settings, _LINE)), None),
@@ -121,7 +129,12 @@ def _names_and_units(rows: list[list[str]], layout: Layout) -> tuple[list[str], 
         letters = (all(len(cell) == 1 for cell in cells) and not all(known)) or cells[0] == "t"
         return not letters and (2 * sum(known) >= len(known) or bool(seconds_in(cells[0])))
 
-    second_last, last = [list[str](), list[str](), *rows][-2:]
+    def is_keyed(row: list[str]) -> bool:
+        """Tell a setting that has a value for each column from a header above an empty x."""
+        keys = [_cell(row, at) for at in layout.blanks]
+        return any(key and key[0] not in "xX" and not is_time_name(key) for key in keys)
+
+    second_last, last = ([] if is_keyed(row) else row for row in [[], [], *rows][-2:])
     if holds_units(last):
         return (second_last if spans(second_last) else []), last
     if spans(last):
@@ -130,15 +143,17 @@ def _names_and_units(rows: list[list[str]], layout: Layout) -> tuple[list[str], 
     return (second_last if spans(second_last) and is_time_name(second_last[0]) else []), []
 
 
-def _stated_units(settings: list[list[str]], layout: Layout) -> list[str]:
+def _stated(settings: list[list[str]], keys: re.Pattern[str], layout: Layout) -> list[str]:
+    """Return a value for each column, from a setting that gives one for each or one for all."""
     for row in settings:
         key, *values = re.split(r"\s*[:=]\s*", row[0]) if len(row) == 1 else row or [""]
-        if not _UNIT_KEY.fullmatch(key.rstrip(":= ")):
+        if not keys.fullmatch(key.rstrip(":= ")):
             continue
-        units = [tidy_unit(value.rpartition(":")[2]) for value in values]
-        if len(filled := [unit for unit in units if unit]) == 1:
-            return filled * len(layout.columns)
-        return [_cell(["", *units], at) for at in layout.columns]
+        values = [value.rpartition(":")[2] for value in values]  # as in `CH1:V`
+        filled = [value for value in values if value]
+        if len(filled) in (1, len(layout.columns)):
+            return filled * (len(layout.columns) // len(filled))
+        return [_cell(["", *values], at) for at in layout.columns]
     return [""] * len(layout.columns)
 
 
