@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import isclose
 from pathlib import Path
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream, as_samples
 from coilwatch.files.headings import is_time_name
-from coilwatch.files.pages import Page
-from coilwatch.files.timeline import Axis, on_axis
+from coilwatch.files.pages import Page, in_pages
+from coilwatch.files.timeline import Axis, Timing, find_timing, timed
 from coilwatch.files.units import is_unit, seconds_in
 from coilwatch.sources import Channel
 
@@ -79,6 +79,13 @@ def find_roles(
     return best
 
 
+def timing_of(path: Path, roles: Roles, pages: Iterable[Page], rate_hz: float | None) -> Timing:
+    if roles.time is None:
+        return Timing()
+    times = (page[roles.time] for page in pages)
+    return find_timing(path, Axis(times, roles.unit_s, roles.time_of_day), rate_hz)
+
+
 def to_stream(
     path: Path,
     channels: Sequence[Channel],
@@ -86,27 +93,28 @@ def to_stream(
     table: tuple[int, Callable[[int, int], Page]],
     stated_hz: float | None,
     rate_hz: float | None,
+    timing: Timing | None = None,
 ) -> Stream:
-    """Return a table's signals, at the rate of its times, or else the stated one."""
+    """Return a table's signals, at the rate of its times, or else the stated one.
+
+    A caller that has been through the table already gives its `timing`, and saves a pass.
+    """
     length, read = table
-    signals, time = list(roles.signals), roles.time
+    timing = timing or timing_of(path, roles, in_pages(read, 0, length), rate_hz)
+    if (measured_hz := timing.rate_hz) and roles.guessed and (told_hz := stated_hz or rate_hz):
+        if not any(isclose(measured_hz * 1000**n, told_hz, rel_tol=0.01) for n in range(4)):
+            log.warning("%s: going by %.7g Hz, which its times do not bear out", path, told_hz)
+        timing = replace(timing, rate_hz=told_hz)
+    elif measured_hz and stated_hz and isclose(measured_hz, stated_hz, rel_tol=1e-4):
+        timing = replace(timing, rate_hz=stated_hz)  # the same rate, less the times' rounding
+    signals = list(roles.signals)
     stream = Stream(
         tuple(channels[at] for at in signals),
         stated_hz,
         length,
         lambda start, end: as_samples(read(start, end)[signals]),
     )
-    if time is None:
-        return stream
-    axis = Axis(lambda start, end: read(start, end)[time], roles.unit_s, roles.time_of_day)
-    timed = on_axis(path, stream, axis, rate_hz)
-    if roles.guessed and timed.rate_hz and (told_hz := stated_hz or rate_hz):
-        if not any(isclose(timed.rate_hz * 1000**n, told_hz, rel_tol=0.01) for n in range(4)):
-            log.warning("%s: going by %.7g Hz, which its times do not bear out", path, told_hz)
-        return replace(timed, rate_hz=told_hz)
-    # Where the two agree, the header has the rate without the rounding of the times.
-    agreed = stated_hz and timed.rate_hz and abs(timed.rate_hz / stated_hz - 1) < 1e-4
-    return replace(timed, rate_hz=stated_hz) if agreed else timed
+    return timed(path, stream, timing)
 
 
 def _is_axis(channel: Channel, values: NDArray[np.floating], leading: bool, second: bool) -> bool:

@@ -15,9 +15,9 @@ import numpy as np
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Contents, Stream, as_samples
 from coilwatch.files.layout import Layout
-from coilwatch.files.pages import Page
+from coilwatch.files.pages import Page, in_pages
 from coilwatch.files.rows import Table, to_lines
-from coilwatch.files.timeline import Axis, on_axis
+from coilwatch.files.timeline import Axis, find_timing, timed
 from coilwatch.files.units import tidy_unit
 from coilwatch.sources import Channel, Samples
 
@@ -60,8 +60,9 @@ def read_comtrade(path: Path, rate_hz: float | None) -> Contents:
     stream = Stream(channels, stated_hz or None, length, read_values)
     # With a stated rate the times are optional, and it is the sample numbers that show a gap.
     column, unit_s = (0, None) if stated_hz else (1, cfg.time_base * cfg.timemult)
-    axis = Axis(lambda start, end: read(first + start, first + end)[column], unit_s)
-    return Contents("COMTRADE", (on_axis(path, stream, axis, rate_hz),), cfg.frequency or None)
+    axis = Axis((page[column] for page in in_pages(read, first, first + length)), unit_s)
+    stream = timed(path, stream, find_timing(path, axis, rate_hz))
+    return Contents("COMTRADE", (stream,), cfg.frequency or None)
 
 
 def _locate(path: Path) -> tuple[bytes, Path, int]:

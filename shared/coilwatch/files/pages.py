@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from threading import Lock
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Page = NDArray[np.floating]
 """Shaped (columns, rows)."""
 
+_ROWS = 1 << 13
 _KEPT_BYTES = 32 << 20
 _KEPT_PAGES = 3
 """Kept whatever their size, since three sources may be read in turn."""
@@ -36,6 +37,10 @@ class _RecentPages:
 
 
 cached_page = _RecentPages().get
+
+
+def in_pages(read: Callable[[int, int], Page], start: int, end: int) -> Iterator[Page]:
+    return (read(first, min(first + _ROWS, end)) for first in range(start, end, _ROWS))
 
 
 def paged(edges: Sequence[int], load: Callable[[int], Page]) -> Callable[[int, int], Page]:

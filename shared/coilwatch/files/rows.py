@@ -1,11 +1,11 @@
 """Reads the rows of a delimited table a page at a time, so that its length costs no memory."""
 
-import io
 import logging
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import isnan, nan
 from pathlib import Path
 
@@ -38,7 +38,7 @@ class _Remark:
     count: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """The rows of a file from the byte `start` on, where the line `layout.first_line` begins."""
 
@@ -49,31 +49,43 @@ class Table:
     """Among the layout's columns. With none, an unreadable row must keep its place as a gap."""
     header_keys: frozenset[str] = frozenset()
     """The first cell of each line above the table, by which a repeated header is known."""
-    _remarks: dict[str, _Remark] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._remarks: dict[str, _Remark] = {}
+        self._spans: list[tuple[int, int, int]] = []
+        self._edges = [0]
+        self._length = 0
+        self._unread = self._scan()
+
+    def scan(self) -> Iterator[Page]:
+        """Yield the pages that have not been read yet."""
+        return self._unread
 
     def index(self) -> tuple[int, Callable[[int, int], Page]]:
-        """Read the file through once. Return the number of rows, and a reader of any of them."""
-        spans: list[tuple[int, int, int]] = []
-        edges, length, line = [0], 0, self.layout.first_line + 1
+        """Read to the end. Return the number of rows, and a reader of any of them."""
+        deque(self._unread, maxlen=0)
+        self._report(self._length)
+        return self._length, paged(self._edges, self._load)
 
-        def load(number: int) -> Page:
-            offset, size, first_line = spans[number]
-            page = self.parse(self._page(offset, size), first_line)
-            if number + 1 < len(edges) and page.shape[1] != edges[number + 1] - edges[number]:
-                raise BadInputError(f"{self.path} changed while it was being read")
-            return page
-
+    def _scan(self) -> Iterator[Page]:
+        line = self.layout.first_line + 1
         for offset, data in self._pages():
-            spans.append((offset, len(data), line))
-            page = cached_page(load, len(spans) - 1)
+            self._spans.append((offset, len(data), line))
+            page = cached_page(self._load, len(self._spans) - 1)
             # What follows the last row with a time, or with any number, is a footer.
             marks = page if self.time_column is None else page[[self.time_column]]
             for last in np.flatnonzero(~np.isnan(marks).all(axis=0))[-1:]:
-                length = edges[-1] + int(last) + 1
-            edges.append(edges[-1] + page.shape[1])
+                self._length = self._edges[-1] + int(last) + 1
+            self._edges.append(self._edges[-1] + page.shape[1])
             line += data.count(b"\n") or data.count(b"\r")
-        self._report(length)
-        return length, paged(edges, load)
+            yield page
+
+    def _load(self, number: int) -> Page:
+        offset, size, first_line = self._spans[number]
+        page = self.parse(self._page(offset, size), first_line)
+        if any(page.shape[1] != rows for rows in np.diff(self._edges[number : number + 2])):
+            raise BadInputError(f"{self.path} changed while it was being read")
+        return page
 
     def parse(self, data: bytes, first_line: int) -> Page:
         lines = to_lines(data)
@@ -86,18 +98,20 @@ class Table:
     def _parse_plain(self, lines: list[str]) -> Page:
         """Parse whole rows of numbers at numpy's speed, or raise ValueError."""
         layout, text = self.layout, "\n".join(lines)
-        filled = [line for line in lines if line.strip()]
+        filled = list(filter(str.strip, lines))
         beyond = split(filled[0], layout.separator)[layout.columns[-1] + 1 :] if filled else [""]
         if layout.separator == SPACES:
             even = len({len(line.split()) for line in filled}) == 1
         else:
-            even = len({line.count(layout.separator) for line in filled}) == 1
+            even = bool(filled) and text.count(layout.separator) == len(filled) * filled[0].count(
+                layout.separator
+            )
         lone_gap = len(layout.columns) == 1 and len(filled) < len(lines)
         noted = "#" in text or (layout.blanks and re.search("[a-df-zA-DF-Z]", text))
         if not even or lone_gap or noted or layout.clocks or (any(beyond) and not layout.asides):
             raise ValueError
         page = np.loadtxt(
-            io.StringIO(text if layout.separator == "," else text.replace(",", ".")),
+            filled if layout.separator == "," else text.replace(",", ".").split("\n"),
             delimiter=None if layout.separator == SPACES else layout.separator,
             usecols=layout.columns,
             comments=None,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coilwatch.errors import BadInputError
-from coilwatch.files.axes import find_roles, to_stream
+from coilwatch.files.axes import find_roles, timing_of, to_stream
 from coilwatch.files.cells import split, to_value
 from coilwatch.files.contents import Contents
 from coilwatch.files.headings import Headings, read_headings
@@ -33,14 +33,16 @@ def read_text(path: Path, rate_hz: float | None) -> Contents:
     clocks = [layout.columns.index(at) for at in layout.clocks]
     roles = find_roles(path, headings.channels, first_rows, clocks)
     above = (split(line, layout.separator) or [""] for line in lines[: layout.first_line])
-    table = Table(path, layout, start, roles.time, frozenset(cells[0] for cells in above)).index()
-    if headings.samples and table[0] < headings.samples:
-        log.warning("%s is cut short: it has %d of %d samples", path, table[0], headings.samples)
+    table = Table(path, layout, start, roles.time, frozenset(cells[0] for cells in above))
+    timing = timing_of(path, roles, table.scan(), rate_hz)
+    length, read = table.index()
+    if headings.samples and length < headings.samples:
+        log.warning("%s is cut short: it has %d of %d samples", path, length, headings.samples)
     channels = [
         replace(channel, unit=channel.unit or unit)
         for channel, unit in zip(headings.channels, headings.units, strict=True)
     ]
-    stream = to_stream(path, channels, roles, table, headings.rate_hz, rate_hz)
+    stream = to_stream(path, channels, roles, (length, read), headings.rate_hz, rate_hz, timing)
     return Contents("text", (stream,), headings.line_hz)
 
 

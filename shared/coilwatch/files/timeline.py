@@ -2,9 +2,9 @@
 
 import logging
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import accumulate, chain, pairwise
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,6 @@ MAX_GAP_RATIO = 100
 """Missing samples for each one present. It stops one false time from making an endless file."""
 _FREE_GAP_SAMPLES = 100_000
 _BATCH = 1 << 16
-_PIECE = 1 << 13
 _JUMP = 1.6
 """Above the 1.5 steps that rounding can make of one, below the 2 of a lost sample."""
 _MOST_JUMPS = 0.05
@@ -35,10 +34,18 @@ _DAY_S = 86_400.0
 class Axis:
     """A column that says when each row was taken. NaN marks a row where it does not."""
 
-    read: Callable[[int, int], NDArray[np.floating]]
+    pieces: Iterable[NDArray[np.floating]]
+    """The column from top to bottom. It is gone through once."""
     unit_s: float | None
     """None for a count of samples, or a time in an unknown unit: these show gaps, but no rate."""
     time_of_day: bool = False
+
+
+@dataclass(frozen=True)
+class Timing:
+    rate_hz: float | None = None
+    gaps: dict[int, float] = field(default_factory=dict)
+    """The number of samples that are missing before a row."""
 
 
 @dataclass(frozen=True)
@@ -56,32 +63,42 @@ class _UnevenError(Exception):
     pass
 
 
-def on_axis(path: Path, stream: Stream, axis: Axis, rate_hz: float | None) -> Stream:
-    """Return the stream at the rate of its times, with NaN wherever they jump.
-
-    `rate_hz` is the user's word that the rows are evenly spaced, even if the times are not.
-    """
+def find_timing(path: Path, axis: Axis, rate_hz: float | None) -> Timing:
+    """`rate_hz` is the user's word that the rows are evenly spaced, even if the times are not."""
     try:
         with np.errstate(all="ignore"):
-            step, doubt, gaps = _measure(path, _steps(path, axis, stream.length))
+            step, doubt, gaps = _measure(path, _steps(path, axis))
     except _UnevenError:
         if rate_hz is None:
             raise BadInputError(
                 f"the times in {path} are not evenly spaced. If its samples are, pass --rate."
             ) from None
         log.warning("the times in %s are not evenly spaced; going by --rate alone", path)
-        return replace(stream, rate_hz=rate_hz)
-    if step and axis.unit_s:
-        stream = replace(stream, rate_hz=_roundest(1 / step / axis.unit_s, doubt))
-    return _with_gaps(path, stream, gaps) if gaps else stream
+        return Timing(rate_hz)
+    return Timing(_roundest(1 / step / axis.unit_s, doubt) if step and axis.unit_s else None, gaps)
 
 
-def _steps(path: Path, axis: Axis, length: int) -> Iterator[_Steps]:
+def timed(path: Path, stream: Stream, timing: Timing) -> Stream:
+    """Return the stream at the rate of its times, with NaN wherever they jump."""
+    stream = replace(stream, rate_hz=timing.rate_hz or stream.rate_hz)
+    return _with_gaps(path, stream, timing.gaps) if timing.gaps else stream
+
+
+def _batches(axis: Axis) -> Iterator[tuple[int, Times]]:
+    """Join the pieces into batches that are long enough to show the usual step."""
+    start, count, held = 0, 0, []
+    for piece in axis.pieces:
+        held.append(piece.astype(np.float64))
+        if (count := count + len(piece)) >= _BATCH:
+            yield start, np.concatenate(held)
+            start, count, held = start + count, 0, []
+    if held:
+        yield start, np.concatenate(held)
+
+
+def _steps(path: Path, axis: Axis) -> Iterator[_Steps]:
     rows, times = np.empty(0, np.int64), np.empty(0)
-    for start in range(0, length, _BATCH):
-        # In pieces, because a reader decodes every column of a wide table to give this one.
-        edges = [*range(start, min(start + _BATCH, length), _PIECE), min(start + _BATCH, length)]
-        batch = np.concatenate([axis.read(*span).astype(np.float64) for span in pairwise(edges)])
+    for start, batch in _batches(axis):
         known = np.flatnonzero(np.isfinite(batch))
         rows, times = np.r_[rows[-1:], start + known], np.r_[times[-1:], batch[known]]
         changed = np.diff(times, prepend=np.nan) != 0

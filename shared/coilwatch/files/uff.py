@@ -9,7 +9,7 @@ import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Contents, Stream
-from coilwatch.files.timeline import Axis, on_axis
+from coilwatch.files.timeline import Axis, find_timing, timed
 from coilwatch.files.units import rate_of, seconds_in, tidy_unit
 from coilwatch.sources import Channel
 
@@ -76,8 +76,8 @@ def _stream(path: Path, function: dict[str, Any], rate_hz: float | None) -> Stre
     stream = Stream.of((channel,), None, values[: max(stated, 0)])
     unit_s = seconds_in(function["abscissa_axis_units_lab"]) or 1.0
     if not function["abscissa_spacing"]:
-        times = function["x"]
-        return on_axis(path, stream, Axis(lambda start, end: times[start:end], unit_s), rate_hz)
+        axis = Axis([function["x"][: stream.length]], unit_s)
+        return timed(path, stream, find_timing(path, axis, rate_hz))
     step_s = function["abscissa_inc"] * unit_s
     stated_hz = rate_of(step_s) if step_s > 0 else None
     return replace(stream, rate_hz=stated_hz, start_s=function["abscissa_min"] * unit_s)
