@@ -12,7 +12,7 @@ _SHAPE_FLOOR = {"share": 0.5, "in_phase": 0.8, "quadrature": 0.8}
 """In %. Gains drift with temperature and age, and the next phase's load is never quite equal."""
 _LOAD_FREE = 1.0
 """In % of the usual level: magnetising current and stray fields, which tell at light load."""
-_LOAD_FREE_DRIFT = 0.2
+_LOAD_FREE_DRIFT = 0.3
 """In % of the usual level: how much those move with the voltage and with the neighbours."""
 _SATURATION = 0.5
 """A core that saturates on one side adds about as much at 1f as at 2f, in a shape of its own."""
@@ -20,7 +20,7 @@ _INRUSH_PERCENT = 15.0
 """Of second harmonic, at which differential relays restrain too."""
 _FLOWING = 20.0
 """The level over the noise, below which no current is worth measuring."""
-_LEAST_LEVEL = 0.05
+_LEAST_LEVEL = 0.1
 """Of the usual level. Below it the shape is that of the stray fields."""
 
 

@@ -22,18 +22,20 @@ _KNOWN_SHARE = 0.6
 _JUDGED = ("2f", "4f")
 _FLOOR = np.array([[0.025], [0.06]])
 """Of the line: unbalance, power factor, a sensor's gain."""
-_PER_VOLT = np.array([[3.0], [10.0]])
+_PER_VOLT = np.array([[3.5], [10.0]])
 """Of the core's part, for each per unit of voltage. The 4f line comes from near saturation."""
 _PER_KELVIN = np.array([[0.001], [0.004]])
 """Of the line: warm resin is softer, and moves the resonances."""
-_DISTORTION = np.array([[0.1], [1.5]])
+_DISTORTION = np.array([[0.1], [3.0]])
 """Of a change at 10f to 14f. A rectifier shows there, and a loose winding hardly does."""
-_PER_THD = np.array([[0.003], [0.02]])
+_PER_THD = np.array([[0.003], [0.04]])
 """Of the hum, for each % by which the flux's distortion changes."""
 _SATURATION = np.array([[0.3], [0.7]])
 """Of a rise at 1f and 3f, which DC bias causes."""
 _SPILL = np.array([[0.005], [0.015]])
 """Of the hum: what the usual distortion of the load, and the other phases, add to a weak line."""
+_CURVATURE = np.array([[1.0], [2.5]])
+"""Of the doubt outside the learnt loads. At 4f, core and winding may add or cancel."""
 _UNSENT_VOLTAGE, _UNSENT_KELVIN = 0.015, 15.0
 """How far the seasons move what is not sent. Five of these are the limits of a normal grid."""
 
@@ -102,7 +104,8 @@ class HumModel:
         force = (hum if source == _HUM else now[source] ** 2) / curve.usual_drive
         terms = np.concatenate([[force - 1], now[curve.known] - curve.centres])
         expected, variance = curve.fit.predict(terms, _noise_scale(force))
-        expected = np.maximum(expected, 0)
+        # An amplitude that falls to nothing has passed through a null, and grows again.
+        expected = np.abs(expected)
         expected[self._rattle.columns] = self._rattle.usual
 
         deviations = np.zeros_like(values)
@@ -122,7 +125,7 @@ class HumModel:
             _DISTORTION * _across(change[self._high], len(self._loudest)),
             _PER_THD * thd_change * due,
             _SATURATION * saturation,
-            _beyond(curve, force) * self._sizes[lines],
+            _CURVATURE * _beyond(curve, force) * self._sizes[lines],
             _PER_VOLT * self._core * (0.1 if _VOLTAGE in sent else 1) * _UNSENT_VOLTAGE,
             _PER_KELVIN * expected[lines] * (0.2 if _TEMPERATURE in sent else 1) * _UNSENT_KELVIN,
         ]
