@@ -25,7 +25,7 @@ class Departure:
 @dataclass(frozen=True)
 class Assessment:
     label: str
-    """`normal` or ABNORMAL_CHANGE; or `unknown`, `de_energised` or `transient`, which are neither."""
+    """`normal`, ABNORMAL_CHANGE, or neither: `unknown`, `de_energised`, `transient`."""
     score: float
     """The worst departure. From 1 on it is abnormal; it is 0 if nothing could be judged."""
     progress: Progress
@@ -73,7 +73,7 @@ def _past(deviations: Mapping[str, float], threshold: float) -> list[str]:
 
 
 def _winding_faults(deviations: Mapping[str, float]) -> Sequence[str]:
-    """Moved turns carry the load's own current; shorted ones carry another, out of phase with it."""
+    """Moved turns carry the load's current; shorted ones carry another, out of phase with it."""
     flux = {name: abs(z) for name, z in deviations.items() if describe(name).kind is Kind.FLUX}
     turned = [z for name, z in flux.items() if describe(name).quantity == "quadrature"]
     # The last pair joins the two ends, and a short half way up turns neither of them.

@@ -52,8 +52,11 @@ def measure(window: Window) -> dict[str, float]:
 
 def typical(measured: Iterable[Mapping[str, float]]) -> dict[str, float]:
     """Return each indicator's median over the windows that have it."""
+    windows = list(measured)
+    if len(windows) == 1:
+        return dict(windows[0])
     values: dict[str, list[float]] = {}
-    for indicators in measured:
+    for indicators in windows:
         for name, value in indicators.items():
             values.setdefault(name, []).append(value)
     return {name: median(found) for name, found in values.items()}

@@ -64,7 +64,7 @@ class Description:
 
 @dataclass(frozen=True)
 class Spectrum:
-    """One channel's amplitude at multiples of the line frequency. For ultrasound, its envelope's."""
+    """A channel's amplitude at multiples of the line frequency; for ultrasound, its envelope's."""
 
     kind: Kind
     channel: str

@@ -1,0 +1,78 @@
+"""A healthy fleet through a year at one capture an hour, and the alarms that it should not give."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from tqdm import tqdm
+
+from benchmarks.baseline import control_room
+from benchmarks.baseline.service import DAY_H, YEAR_H, fleet_unit, healthy_life
+from benchmarks.baseline.tapes import Tape
+from coilwatch.baseline.watch import Watch
+from coilwatch.conditions import ABNORMAL_CHANGE
+from coilwatch.contract import Alert
+from coilwatch.models.classifier import Classifier
+
+START_S = 1_767_225_600
+HOUR_S = 3_600
+COMMISSIONED_BY_H = 35 * DAY_H
+"""The longest commissioning, and a week for outages."""
+SIGNALS = {True: "with readings", False: "without"}
+
+
+@dataclass(frozen=True)
+class Bench:
+    cache: Path
+    seeds: range
+    """One unit each."""
+    classifiers: Sequence[Classifier]
+
+    def year(self, seed: int) -> Tape:
+        return _year(self.cache, seed)
+
+    def commissioned(self, seed: int, readings: bool) -> dict[str, Watch]:
+        """Return the baseline that the unit's first weeks left it with."""
+        return _commissioned(self.cache, seed, readings)
+
+
+@lru_cache(maxsize=2)
+def _year(cache: Path, seed: int) -> Tape:
+    times_s = range(START_S, START_S + YEAR_H * HOUR_S, HOUR_S)
+    return Tape(cache / f"year-{seed}.npz", fleet_unit(seed), times_s, healthy_life(seed, YEAR_H))
+
+
+@lru_cache(maxsize=128)
+def _commissioned(cache: Path, seed: int, readings: bool) -> dict[str, Watch]:
+    heard = _year(cache, seed).play((), COMMISSIONED_BY_H)
+    return control_room.run(heard, readings=readings).watches
+
+
+def report(bench: Bench) -> list[str]:
+    alerts: dict[bool, list[Alert]] = {readings: [] for readings in SIGNALS}
+    years: Counter[bool] = Counter()
+    notes = []
+    for seed in tqdm(bench.seeds, unit="asset-year", disable=None):
+        heard = list(bench.year(seed).play(bench.classifiers))
+        for readings, words in SIGNALS.items():
+            outcome = control_room.run(heard, readings=readings)
+            years[readings] += outcome.commissioned_bursts
+            alerts[readings] += outcome.alerts
+            if outcome.alerts:
+                notes.append(f"- unit {seed}, {words}: {in_words(outcome.alerts)}")
+    lines = [
+        "| Fleet | Asset-years commissioned | From the baseline | From the rest | An asset-year |",
+        "|---|---|---|---|---|",
+    ]
+    for readings, words in SIGNALS.items():
+        own = sum(alert.condition == ABNORMAL_CHANGE for alert in alerts[readings])
+        total, span = len(alerts[readings]), years[readings] / YEAR_H
+        lines.append(f"| {words} | {span:.1f} | {own} | {total - own} | {total / span:.3f} |")
+    return [*lines, "", *notes]
+
+
+def in_words(alerts: Sequence[Alert]) -> str:
+    counts = Counter(alert.condition for alert in alerts)
+    return ", ".join(f"{condition} × {count}" for condition, count in counts.items()) or "none"
