@@ -52,6 +52,7 @@ ORDINARY = {
     "unit joined to the name": "TimeMs,x,y\n" + rows("{ms:.1f},{x},{y}"),
     "a setting for each column": "TraceName,a,b\nSampleRate,2000,2000\nHUnit,s,s\n"
     + rows(",{x},{y}"),
+    "a dash for no unit": "time,x,y\n-,-,g\n" + BODY,
     "a column of text": "time,top,bottom,state\n" + rows("{t:.4f},{x},{y},ok"),
     "rate in the preamble": "Sampling rate: 2 kHz\ntop,bottom\n" + BARE,
     "rate just above the samples": "Sample Rate (Hz),2000\n" + BARE,
@@ -147,12 +148,13 @@ def test_damage_is_told_and_shifts_no_sample(text, gaps, told, saved, read, capl
         (CLEAN.replace(".", ","), "save the file with semicolons"),
         ("12,345\n13,456\n", "one number or two"),
         ("a;b\n" + "998;1\n1.024;2\n1.100;2\n" * 9, "thousands separator"),
+        (rows("{t},{x},{y:.3f} mT"), "hold a unit"),
         ("Frequency (Hz),a,b\n" + BODY, "spectrum"),
         (",".join(["0.5"] * 2000), "a row for each sample"),
         ("Time,x,Time,y\n" + rows("{t},{x},{ms},{y}"), "time columns that differ"),
         (CLEAN + "1e9,0.1,0.2\n", "Split the file"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(text, message, saved, read):
     with pytest.raises(BadInputError, match=message) as refusal:

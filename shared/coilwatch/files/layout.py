@@ -17,6 +17,7 @@ _ENOUGH_PAIRS = 50
 _PAIR = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?|[-+]?\d+")
 _ONLY_DECIMAL = re.compile(r"^-0,|,0\d|[eE]|^[^,]*$")
 _FRACTION = re.compile(r"\d[.,]\d{3}")
+_WITH_UNIT = re.compile(r"[-+]?\d+[.,]\d+ ?[^\W\d_][\w/^]{0,5}")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -65,6 +66,11 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
         blanks=tuple(at for at in range(spacer + 1, columns[0]) if sorts[at] == "empty"),
         asides=tuple(at for at, sort in enumerate(sorts) if sort == "text"),
     )
+    for at in layout.asides:
+        if all(_WITH_UNIT.fullmatch(cell := row[at]) for row in rows if at < len(row)):
+            raise BadInputError(
+                f"{path}: cells such as {cell!r} hold a unit. Move it to the column's heading."
+            )
     for column in columns:
         _check_thousands(path, [row[column] for row in rows if column < len(row)])
     return replace(layout, first_line=_find_first_line(path, lines, layout))
@@ -159,7 +165,9 @@ def _find_first_line(path: Path, lines: list[str], layout: Layout) -> int:
             continue
         below = [split(line, layout.separator) for _, line in numbered[position + 1 : position + 5]]
         sampled = [is_sample_row(row, layout) for row in below]
-        if not any(cells[at].strip("-") for at in layout.columns) or 2 * sum(sampled) < len(below):
+        # A row of units may have a dash for a column with none.
+        is_heading = _all_text([cells[at].strip("-") for at in layout.columns])
+        if is_heading or 2 * sum(sampled) < len(below):
             continue
         # Numbers that a row of names follows are settings.
         if any(len(row) > layout.columns[-1] > 0 and _all_text(row) for row in below[:2]):
