@@ -1,5 +1,7 @@
 """Finds the subcommand, and turns a failure that the user can mend into one line."""
 
+import logging
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -34,6 +36,11 @@ def coilwatch() -> None:
 
 
 def main() -> None:
+    # NumPy's products here are small. More threads only spin, on cores that a container may lack.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="coilwatch: %(message)s", level=logging.WARNING)
+    # Its failures reach the user as exceptions; its log would repeat each of them many times.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
     try:
         coilwatch(prog_name="coilwatch")
     except BadInputError as error:

@@ -1,6 +1,8 @@
 """A capture is a stretch of one asset's sources on a common clock; a block is a piece of one."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from hashlib import blake2b
 from math import ceil
 
@@ -25,6 +27,15 @@ def check_name(what: str, name: str) -> None:
     if not 1 <= len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise BadInputError(
             f"{what} {name[:40]!r} must be 1 to {MAX_NAME_LENGTH} printable characters"
+        )
+
+
+def check_clock(time_ns: int, now_ns: int) -> None:
+    """Refuse data from the future. Old data is only late."""
+    if (ahead_s := (time_ns - now_ns) / 1e9) > MAX_CLOCK_AHEAD_S:
+        raise BadInputError(
+            f"the data is dated {ahead_s:.0f} s in the future, and at most "
+            f"{MAX_CLOCK_AHEAD_S} s is allowed; set the sender's clock"
         )
 
 
@@ -66,11 +77,16 @@ class Capture:
     def duration_s(self) -> float:
         return self.duration_ns / 1e9
 
-    @property
+    @cached_property
     def windows(self) -> int:
         return count_windows(self.duration_s, self.line_hz)
 
-    @property
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs between two descriptions of a capture that disagree in anything."""
+        return stable_id(json.dumps(astuple(self)))
+
+    @cached_property
     def key(self) -> str:
         """Tells this capture from the asset's others, even if a restarted sender reuses its id."""
         return stable_id(self.asset, self.id, self.origin_ns)
@@ -107,15 +123,13 @@ class Block:
     def end_sample(self) -> int:
         return self.first_sample + int(self.samples.shape[1])
 
-    def check_clock(self, now_ns: int) -> None:
-        """Refuse samples from the future. Old ones are only late."""
+    @property
+    def asset(self) -> str:
+        return self.capture.asset
+
+    @property
+    def time_ns(self) -> int:
+        """When its first sample was taken."""
         source = self.source
-        taken_ns = (
-            self.capture.origin_ns - source.lead_ns + self.first_sample / source.rate_hz * 1e9
-        )
-        ahead_s = (taken_ns - now_ns) / 1e9
-        if ahead_s > MAX_CLOCK_AHEAD_S:
-            raise BadInputError(
-                f"the block is dated {ahead_s:.0f} s in the future, and at most "
-                f"{MAX_CLOCK_AHEAD_S} s is allowed; set the sender's clock"
-            )
+        start_ns = self.capture.origin_ns - source.lead_ns
+        return start_ns + round(self.first_sample / source.rate_hz * 1e9)

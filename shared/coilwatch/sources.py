@@ -28,7 +28,16 @@ _MIN_HETERODYNED_RATE_HZ = 4_000.0
 
 _STANDARD_GRAVITY = 9.80665
 _TO_STANDARD_UNIT = {
-    Kind.FLUX: {"t": 1e3, "tesla": 1e3, "ut": 1e-3, "g": 0.1, "gs": 0.1, "gauss": 0.1},
+    Kind.FLUX: {
+        "t": 1e3,
+        "tesla": 1e3,
+        "ut": 1e-3,
+        "nt": 1e-6,
+        "mg": 1e-4,
+        "g": 0.1,
+        "gs": 0.1,
+        "gauss": 0.1,
+    },
     Kind.VIBRATION: {
         "g": _STANDARD_GRAVITY,
         "gn": _STANDARD_GRAVITY,
@@ -39,7 +48,7 @@ _TO_STANDARD_UNIT = {
     },
     Kind.ULTRASOUND: {"mpa": 1e-3, "kpa": 1e3},
 }
-_ELECTRICAL_UNITS = {"mv": 1e-3, "uv": 1e-6, "ma": 1e-3, "ka": 1e3}
+_ELECTRICAL_UNITS = {"kv": 1e3, "mv": 1e-3, "uv": 1e-6, "ma": 1e-3, "ka": 1e3}
 _PLAIN_SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, " ": None})
 
 

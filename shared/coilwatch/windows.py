@@ -27,6 +27,10 @@ class Window:
         return f"{self.capture.key}-{self.index}"
 
     @property
+    def asset(self) -> str:
+        return self.capture.asset
+
+    @property
     def start_ns(self) -> int:
         offset_s = window_offset_s(self.index, self.capture.line_hz)
         return self.capture.origin_ns + round(offset_s * 1e9)

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+from coilwatch.files import ReadOptions, open_recording
+from coilwatch_cli.options import read_options
+
+
+@click.command("cut")
+@click.argument("file", type=click.Path(path_type=Path))
+@read_options
+@click.option("--windows", type=click.IntRange(1, 256), default=1, show_default=True)
+def command(file: Path, options: ReadOptions, windows: int) -> None:
+    """Print a recording's first windows as a JSON request to an inference service."""
+    from itertools import islice
+
+    from google.protobuf.json_format import MessageToJson
+
+    from coilwatch.generated.coilwatch_pb2 import PredictRequest
+    from coilwatch.wire import write_window
+
+    first = islice(open_recording(file, options).windows(), windows)
+    click.echo(MessageToJson(PredictRequest(windows=map(write_window, first))))

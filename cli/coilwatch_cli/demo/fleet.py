@@ -1,0 +1,84 @@
+"""The demo's four transformers: what each is, what befalls it, and what its sensors send."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import pi, sin
+
+from coilwatch.baseline.commissioning import DAY_S, Commissioning
+from coilwatch.captures import Block
+from coilwatch.contract import Nameplate
+from coilwatch.readings import Reading
+from coilwatch.recipe import shortest_capture_s
+from coilwatch_alerting.policy import Fleet, Policy
+from coilwatch_lab.simulator.recorder import record
+from coilwatch_lab.simulator.state import State
+from coilwatch_lab.simulator.unit import Unit, make_unit
+
+HISTORY_HOURS = 7 * 24
+_COMMISSIONING = Commissioning(duration_s=5 * DAY_S, observations=100)
+_FIRST_UNIT = 2_000_000
+"""The shipped models were trained on other units."""
+_SETS_IN_OVER = 6
+"""Rounds."""
+
+
+@dataclass(frozen=True)
+class Transformer:
+    asset: str
+    nameplate: Nameplate
+    unit: Unit
+    from_round: int = 0
+    story: str = ""
+    fault: str = "normal"
+    event: str | None = None
+
+    def state(self, time_s: float, round_: int) -> State:
+        load = 0.7 + 0.2 * sin(2 * pi * time_s / DAY_S + len(self.nameplate.name))
+        healthy = State(load=load, temperature=35 + 70 * load**2)
+        if round_ < self.from_round:
+            return healthy
+        severity = min(1.0, (round_ - self.from_round + 1) / _SETS_IN_OVER)
+        return replace(healthy, label=self.fault, severity=severity, event=self.event)
+
+    def sends(self, origin_ns: int, round_: int) -> Iterator[Block | Reading]:
+        """Yield one reading and one burst. Rounds below 0 are history."""
+        state, backfill = self.state(origin_ns / 1e9, round_), round_ < 0
+        temperatures_c = {"A": state.temperature - 2, "B": state.temperature}
+        yield Reading(
+            self.asset, origin_ns, state.carried_load, state.voltage, temperatures_c, backfill
+        )
+        burst = record(
+            self.unit, state, shortest_capture_s(self.unit.line_hz), round_ + HISTORY_HOURS
+        )
+        for _, block in burst.blocks(burst.capture(self.asset, origin_ns, backfill)):
+            yield block
+
+
+def make_transformers() -> list[Transformer]:
+    def transformer(number: int, name: str, site: str) -> Transformer:
+        nameplate = Nameplate(name=name, site=site, design="50 kVA dry type", rating_kva=50)
+        return Transformer(f"T{number}", nameplate, make_unit(_FIRST_UNIT + number))
+
+    return [
+        transformer(1, "Lighting", "North"),
+        replace(
+            transformer(2, "Pumps", "North"),
+            from_round=4,
+            event="rain",
+            story="rain starts, which is no fault",
+        ),
+        replace(
+            transformer(3, "Chillers", "South"),
+            from_round=10,
+            fault="short_middle",
+            story="two turns begin to short",
+        ),
+        replace(
+            transformer(4, "Lifts A-D", "South"), from_round=24, fault="arc", story="an arc sets in"
+        ),
+    ]
+
+
+def fleet_of(transformers: list[Transformer]) -> Fleet:
+    default = Policy(commissioning=_COMMISSIONING)
+    return Fleet(default, {t.asset: replace(default, nameplate=t.nameplate) for t in transformers})

@@ -1,0 +1,66 @@
+"""The gateway, windowing, inference and alerting, joined by calls in place of Kafka and gRPC."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+
+from coilwatch import topics, wire
+from coilwatch.captures import Block
+from coilwatch.contract import Command
+from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.models.classifier import Classifier
+from coilwatch.predictions import Prediction
+from coilwatch.readings import Reading
+from coilwatch.records import Output, Record
+from coilwatch_alerting.policy import Fleet
+from coilwatch_alerting.processor import Alerting, Place
+from coilwatch_alerting.storage import Store
+from coilwatch_gateway.intake import admit
+from coilwatch_windowing.aligner import Limits
+from coilwatch_windowing.processor import Windowing
+
+
+class _LocalJudge:
+    answering = True
+    absent = False
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.model: str = classifier.architecture
+        self._classifier = classifier
+
+    async def predict(self, windows: Sequence[pb.Window]) -> list[Prediction]:
+        return self._classifier.classify([wire.read_window(window) for window in windows])
+
+
+class LocalPipeline:
+    def __init__(
+        self, classifiers: Iterable[Classifier], fleet: Fleet, publish: Callable[[Output], None]
+    ) -> None:
+        judges = [_LocalJudge(classifier) for classifier in classifiers]
+        self._windowing = Windowing(Limits(), {})
+        self._alerting = Alerting(Place(0, 1), Store({}, fleet.policy_of), judges)
+        self._publish = publish
+        self._offsets = count()
+
+    async def push(self, items: Iterable[Block | Reading]) -> None:
+        admitted = [admit(wire.write_request(item), time.time_ns())[0] for item in items]
+        cut = await self._windowing.process(self._route(admitted, topics.SAMPLES))
+        judged = await self._alerting.process(self._route(cut.outputs, topics.WINDOWS))
+        self._route(judged.outputs)
+
+    def command(self, command: Command) -> None:
+        sent = Output(topics.COMMANDS, command.asset.encode(), command.to_bytes())
+        self._route(self._alerting.obey(self._route([sent], topics.COMMANDS)).outputs)
+
+    def tick(self) -> None:
+        self._route(self._alerting.idle(time.time_ns()).outputs)
+
+    def _route(self, outputs: list[Output], onward: topics.Topic | None = None) -> list[Record]:
+        """Publish every output, and return those of one topic as the next stage's records."""
+        for output in outputs:
+            self._publish(output)
+        return [
+            Record(output.topic, 0, next(self._offsets), time.time_ns(), output.key, output.value)
+            for output in outputs
+            if output.topic == onward
+        ]

@@ -1,0 +1,91 @@
+"""Plays the fleet's story, and tells it on the terminal."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+
+import click
+from tqdm import tqdm
+
+from coilwatch import topics
+from coilwatch.contract import Alert, Condition
+from coilwatch.records import Output
+from coilwatch_cli.demo.fleet import HISTORY_HOURS, Transformer
+from coilwatch_cli.demo.pipeline import LocalPipeline
+
+ROUNDS = 36
+ROUND_S = 0.5
+
+_HOUR_NS = 3600 * 10**9
+
+
+class Narrator:
+    """Listens to the alerts and condition topics, as a control room would."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._conditions: dict[str, Condition] = {}
+
+    def say(self, line: str) -> None:
+        click.echo(line, err=self._as_json)
+
+    def hear(self, output: Output) -> None:
+        if output.topic == topics.CONDITION:
+            condition = Condition.from_bytes(output.value)
+            self._conditions[condition.asset] = condition
+        elif output.topic == topics.ALERTS and self._as_json:
+            click.echo(output.value)
+        elif output.topic == topics.ALERTS:
+            self._announce(Alert.from_bytes(output.value))
+
+    def sum_up(self) -> None:
+        self.say(f"\n{'asset':6} {'name':10} {'health':8} alarms")
+        for asset, condition in sorted(self._conditions.items()):
+            alarms = ", ".join(alarm.condition for alarm in condition.alarms if alarm.active)
+            self.say(
+                f"{asset:6} {condition.nameplate.name:10} {condition.health:8} {alarms or '-'}"
+            )
+
+    def _announce(self, alert: Alert) -> None:
+        heading = f"{alert.severity.upper()} {alert.condition} {alert.event}"
+        self.say(f"{_clock()}  {alert.asset}  {click.style(heading, fg='red', bold=True)}")
+        evidence = alert.evidence
+        lines = [evidence.summary]
+        lines += [
+            f"{moved.indicator} is {moved.value:.3g}, against {moved.expected:.3g} expected"
+            for moved in evidence.indicators[:1]
+        ]
+        lines += [f"Confirm by: {', '.join(evidence.confirm_with)}."] * bool(evidence.confirm_with)
+        for line in lines:
+            self.say(f"{'':14}{line}")
+
+
+async def send_history(pipeline: LocalPipeline, transformers: list[Transformer]) -> None:
+    now_ns = time.time_ns()
+    for hour in tqdm(
+        range(-HISTORY_HOURS, 0), "learning", unit=" hours", leave=False, disable=None
+    ):
+        await pipeline.push(
+            i for t in transformers for i in t.sends(now_ns + hour * _HOUR_NS, hour)
+        )
+
+
+async def play(
+    pipeline: LocalPipeline,
+    transformers: list[Transformer],
+    narrator: Narrator,
+    rounds: Iterable[int],
+    round_s: float,
+) -> None:
+    for round_ in rounds:
+        started = time.monotonic()
+        for transformer in transformers:
+            if transformer.story and transformer.from_round == round_:
+                narrator.say(f"{_clock()}  {transformer.asset}  ({transformer.story})")
+        await pipeline.push(i for t in transformers for i in t.sends(time.time_ns(), round_))
+        pipeline.tick()
+        await asyncio.sleep(round_s - (time.monotonic() - started))
+
+
+def _clock() -> str:
+    return time.strftime("%H:%M:%S")

@@ -1,0 +1,1 @@
+"""The subcommands of `coilwatch serve`, with the settings of each service."""

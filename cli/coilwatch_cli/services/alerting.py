@@ -1,0 +1,74 @@
+from functools import partial
+from pathlib import Path
+
+import click
+
+from coilwatch.broker.cluster import Cluster
+from coilwatch.errors import BadInputError
+from coilwatch.serving.address import Address
+from coilwatch_cli.connections import cluster_options, metrics_setting, setting
+from coilwatch_cli.services.inference import RPC_PORTS
+
+_NONE = "none"
+
+
+@click.command("alerting")
+@cluster_options
+@setting(
+    "--gaf",
+    default=f"127.0.0.1:{RPC_PORTS['gaf']}",
+    metavar="HOST:PORT",
+    help="Its inference service, or `none`.",
+)
+@setting(
+    "--convnext",
+    default=f"127.0.0.1:{RPC_PORTS['convnext']}",
+    metavar="HOST:PORT",
+    help="Its inference service, or `none`.",
+)
+@setting("--fleet", type=click.Path(path_type=Path), help="A CSV of names, sites and overrides.")
+@setting(
+    "--commissioning-days",
+    type=click.FloatRange(0),
+    default=14.0,
+    help="The least time for which a new asset's baseline learns.",
+)
+@setting(
+    "--commissioning-votes",
+    type=int,
+    default=200,
+    help="The fewest captures, or seconds of a long one, from which it learns.",
+)
+@setting(
+    "--alertmanager",
+    multiple=True,
+    metavar="URL",
+    help="Also send incidents here. Repeat it for each member of a cluster.",
+)
+@metrics_setting(19464)
+def command(
+    cluster: Cluster,
+    gaf: str,
+    convnext: str,
+    fleet: Path | None,
+    commissioning_days: float,
+    commissioning_votes: int,
+    alertmanager: tuple[str, ...],
+    metrics: Address,
+) -> None:
+    """Call the models, compare with the baselines, and keep the alarms."""
+    from coilwatch.baseline.commissioning import DAY_S, Commissioning
+    from coilwatch.serving.process import run_service
+    from coilwatch_alerting.app import Settings, serve
+    from coilwatch_alerting.fleet_file import read_fleet
+    from coilwatch_alerting.policy import Fleet, Policy
+
+    if not all(url.startswith(("http://", "https://")) for url in alertmanager):
+        raise BadInputError("--alertmanager takes a URL, such as http://127.0.0.1:9093")
+    given = {"gaf": gaf, "convnext": convnext}
+    models = {m: f"dns:///{Address.parse(at)}" for m, at in given.items() if at.lower() != _NONE}
+    policy = Policy(commissioning=Commissioning(commissioning_days * DAY_S, commissioning_votes))
+    listed = read_fleet(fleet, policy) if fleet else Fleet(policy)
+    run_service(
+        "alerting", partial(serve, Settings(cluster, models, listed, alertmanager)), metrics
+    )

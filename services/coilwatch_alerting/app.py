@@ -1,0 +1,57 @@
+"""The alerting service: joins the partitions' work to Kafka, the models and Alertmanager."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from coilwatch import topics
+from coilwatch.broker.admin import check_topics
+from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.ledger import Job
+from coilwatch.broker.stream import Worker
+from coilwatch.conditions import Severity
+from coilwatch.serving import metrics
+from coilwatch.serving.health import Health
+from coilwatch_alerting.alertmanager import keep_in_step
+from coilwatch_alerting.inference_client import InferenceClient
+from coilwatch_alerting.policy import Fleet
+from coilwatch_alerting.processor import SERVICE, Alerting, Place
+from coilwatch_alerting.storage import Store
+
+JOB = Job(SERVICE, reads=topics.WINDOWS, state=topics.ALERTING_STATE, trailing_markers=1)
+
+
+@dataclass(frozen=True)
+class Settings:
+    cluster: Cluster
+    models: Mapping[str, str]
+    """The gRPC target of each model's service."""
+    fleet: Fleet
+    alertmanagers: tuple[str, ...] = ()
+
+
+async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None:
+    partitions = await asyncio.to_thread(check_topics, settings.cluster)
+    clients = [InferenceClient(model, target) for model, target in settings.models.items()]
+
+    def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
+        return Alerting(
+            Place(partition, partitions), Store(state, settings.fleet.policy_of), clients
+        )
+
+    worker = Worker(settings.cluster, JOB, make_processor)
+    for severity in Severity:
+        metrics.OPEN_ALARMS.labels(severity).set_function(partial(_count_active, worker, severity))
+    beside = [client.keep_probing() for client in clients] + [
+        keep_in_step(url, settings.cluster.prefix, lambda: worker.processors)
+        for url in settings.alertmanagers
+    ]
+    await worker.run(health, stop, beside)
+
+
+def _count_active(worker: Worker[Alerting], severity: Severity) -> int:
+    # The metrics thread calls this, so each dictionary is copied before it is walked.
+    assets = [asset for p in worker.processors for asset in list(p.store.assets.values())]
+    alarms = [alarm for asset in assets for alarm in list(asset.state.incidents.alarms.values())]
+    return sum(alarm.active and alarm.severity is severity for alarm in alarms)

@@ -1,0 +1,68 @@
+"""The optional fleet file: a CSV that gives assets their names, sites, ratings and overrides."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from coilwatch.files.sheet import read_sheet
+from pydantic import Field, ValidationError, field_validator
+
+from coilwatch.baseline.commissioning import DAY_S, FEWEST_OBSERVATIONS
+from coilwatch.captures import MAX_NAME_LENGTH
+from coilwatch.contract import Nameplate
+from coilwatch.errors import BadInputError
+from coilwatch_alerting.policy import Fleet, Policy
+
+
+class _Row(Nameplate, allow_inf_nan=False):
+    asset: str = Field(max_length=MAX_NAME_LENGTH)
+    rating_kva: float | None = Field(None, gt=0)
+    cadence_s: float | None = Field(None, gt=0)
+    commissioning_days: float | None = Field(None, ge=0)
+    commissioning_votes: int | None = Field(None, ge=FEWEST_OBSERVATIONS)
+    votes_to_raise: int | None = Field(None, ge=1, le=50)
+    votes_to_clear: int | None = Field(None, ge=1)
+
+    @field_validator("insulation_class", mode="before")
+    @classmethod
+    def _in_any_case(cls, cell: str) -> str:
+        return cell.upper().removeprefix("CLASS").strip()
+
+    @field_validator("rating_kva", "cadence_s", "commissioning_days", mode="before")
+    @classmethod
+    def _with_either_decimal_mark(cls, cell: str) -> str:
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+            raise ValueError("its mark could stand for thousands or for decimals; leave it out")
+        return "".join(cell.split()).replace(",", ".")
+
+
+def read_fleet(path: Path, default: Policy) -> Fleet:
+    listed: dict[str, Policy] = {}
+    lines: dict[str, int] = {}
+    for line, cells in read_sheet(path, ("asset",), tuple(_Row.model_fields), others=False):
+        try:
+            row = _Row.model_validate({column: cell for column, cell in cells.items() if cell})
+        except ValidationError as error:
+            first = error.errors()[0]
+            column, cause = first["loc"][0], first["msg"].removeprefix("Value error, ")
+            raise BadInputError(
+                f"{path}, row {line}: {column} is {first['input']!r}: {cause}"
+            ) from error
+        if lines.setdefault(row.asset, line) != line:
+            raise BadInputError(f"{path}, row {line}: {row.asset} is in row {lines[row.asset]} too")
+        listed[row.asset] = _policy(row, default)
+    return Fleet(default, listed)
+
+
+def _policy(row: _Row, default: Policy) -> Policy:
+    rule, commissioning = default.rule, default.commissioning
+    if row.votes_to_raise:
+        rule = replace(rule, needed=row.votes_to_raise, last=2 * row.votes_to_raise - 1)
+    if row.votes_to_clear:
+        rule = replace(rule, calm=row.votes_to_clear)
+    if row.commissioning_days is not None:
+        commissioning = replace(commissioning, duration_s=row.commissioning_days * DAY_S)
+    if row.commissioning_votes:
+        commissioning = replace(commissioning, observations=row.commissioning_votes)
+    nameplate = Nameplate(**row.model_dump(include=set(Nameplate.model_fields)))
+    return Policy(rule, commissioning, nameplate, row.cadence_s)

@@ -1,0 +1,184 @@
+"""Alerting's work on one partition: records in, through the decisions, and outputs out."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import structlog
+
+from coilwatch import topics, wire
+from coilwatch.baseline.indicators import measure
+from coilwatch.broker.partitioning import partition_of
+from coilwatch.captures import check_clock, check_name
+from coilwatch.contract import SYSTEM_ASSET, Action, Alert, Command, Event, Heartbeat
+from coilwatch.documents import utc
+from coilwatch.errors import BadInputError
+from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.predictions import Prediction
+from coilwatch.readings import Reading
+from coilwatch.records import Output, Record, Step, dead_letter
+from coilwatch.serving import metrics
+from coilwatch.windows import Window
+from coilwatch_alerting import hearing, orders, waiting
+from coilwatch_alerting.state import Asset
+from coilwatch_alerting.storage import Store
+
+SERVICE = "alerting"
+
+_HEARTBEAT_NS = 10 * 10**9
+_FOR_ANY_ASSET = (Action.TEST, Action.REMOVE_FROM_SERVICE)
+
+log = structlog.get_logger()
+
+
+class Judge(Protocol):
+    """A model: behind gRPC in the service, and in the same process in the demo."""
+
+    model: str
+    answering: bool
+
+    @property
+    def absent(self) -> bool: ...
+
+    async def predict(self, windows: Sequence[pb.Window]) -> Sequence[Prediction | None]: ...
+
+
+@dataclass(frozen=True)
+class Place:
+    partition: int
+    partitions: int
+
+    def holds(self, asset: str) -> bool:
+        return partition_of(asset, self.partitions) == self.partition
+
+
+class Alerting:
+    def __init__(self, place: Place, store: Store, clients: Sequence[Judge]) -> None:
+        self.place = place
+        self.store = store
+        self.events = 0
+        """How many alerts this owner has sent."""
+        self._clients = clients
+        self._heartbeat_ns = 0
+        self._caught_up = False
+
+    async def process(self, records: Sequence[Record]) -> Step:
+        step = Step()
+        items: list[Window | Reading] = []
+        for record in records:
+            try:
+                items.append(_read(record))
+            except BadInputError as error:
+                step.outputs.append(_set_aside(record, str(error)))
+        windows = [item for item in items if isinstance(item, Window) and not item.capture.backfill]
+        messages = [wire.write_window(window) for window in windows]
+        answers = await asyncio.gather(*(client.predict(messages) for client in self._clients))
+        predictions = {w: [a[n] for a in answers] for n, w in enumerate(windows)}
+
+        now_ns = time.time_ns()
+        for item in items:
+            asset = self.store.asset(item.asset)
+            if isinstance(item, Reading):
+                hearing.hear_reading(asset, item, now_ns)
+            else:
+                said = [prediction for prediction in predictions.get(item, ()) if prediction]
+                hearing.hear_window(asset, item, measure(item), said, now_ns)
+        ends_ns = [window.end_ns for window in windows]
+        step.once_written.append(partial(_observe_decisions, ends_ns))
+        return self._finish(step, map(self.store.asset, {item.asset: 0 for item in items}), now_ns)
+
+    def obey(self, records: Sequence[Record]) -> Step:
+        step, now_ns = Step(), time.time_ns()
+        assets = []
+        for record in records:
+            try:
+                command = self._read_command(record)
+                assets.append(self.store.asset(command.asset))
+                refusal = orders.obey(assets[-1], command, now_ns)
+            except BadInputError as error:
+                refusal = str(error)
+            if refusal:
+                step.outputs.append(_set_aside(record, refusal))
+        return self._finish(step, assets, now_ns)
+
+    def idle(self, log_time_ns: int | None) -> Step:
+        step, now_ns = Step(), time.time_ns()
+        self._caught_up |= log_time_ns is not None
+        absent = [client.model for client in self._clients if client.absent]
+        # Between the two, just after a start or a first failure, it is too soon to say.
+        is_settled = all(client.absent or client.answering for client in self._clients)
+        if (
+            self.place.holds(SYSTEM_ASSET)
+            and is_settled
+            and (absent or SYSTEM_ASSET in self.store.assets)
+        ):
+            waiting.note_absent_models(self.store.asset(SYSTEM_ASSET), absent, now_ns)
+        for asset in self.store.assets.values():
+            waiting.wait(asset, now_ns, log_time_ns is not None)
+        if now_ns - self._heartbeat_ns >= _HEARTBEAT_NS:
+            step.outputs.append(self._heartbeat(absent, now_ns))
+        return self._finish(step, self.store.assets.values(), now_ns)
+
+    def _read_command(self, record: Record) -> Command:
+        command = Command.from_bytes(record.value)
+        check_name("the asset name", command.asset)
+        record.check_key(command.asset)
+        if not self.place.holds(command.asset):
+            raise BadInputError("the command is in the wrong partition; partition by murmur2")
+        if command.asset not in self.store.assets and command.action not in _FOR_ANY_ASSET:
+            raise BadInputError(f"no asset is called {command.asset!r}")
+        return command
+
+    def _heartbeat(self, absent: list[str], now_ns: int) -> Output:
+        heartbeat = Heartbeat(
+            partition=self.place.partition,
+            partitions=self.place.partitions,
+            time=utc(now_ns),
+            assets=len(self.store.assets),
+            caught_up=self._caught_up,
+            absent_models=absent,
+        )
+        self._heartbeat_ns, self._caught_up = now_ns, False
+        return Output(topics.HEARTBEATS, str(self.place.partition).encode(), heartbeat.to_bytes())
+
+    def _finish(self, step: Step, assets: Iterable[Asset], now_ns: int) -> Step:
+        for asset in assets:
+            news = asset.take_news()
+            step.outputs += self.store.outputs(asset, news, now_ns)
+            self.events += len(news.alerts)
+            step.once_written += [partial(_observe_alert, alert) for alert in news.alerts]
+        return step
+
+
+def _read(record: Record) -> Window | Reading:
+    item = wire.read_window_record(record.value)
+    record.check_key(item.asset)
+    check_clock(item.start_ns if isinstance(item, Window) else item.time_ns, record.appended_ns)
+    return item
+
+
+def _set_aside(record: Record, reason: str) -> Output:
+    log.warning("dead letter", topic=record.topic.name, offset=record.offset, reason=reason)
+    return dead_letter(SERVICE, record, reason)
+
+
+def _observe_decisions(ends_ns: list[int]) -> None:
+    now_ns = time.time_ns()
+    for end_ns in ends_ns:
+        metrics.SAMPLE_TO_DECISION_SECONDS.observe(max(0.0, (now_ns - end_ns) / 1e9))
+
+
+def _observe_alert(alert: Alert) -> None:
+    log.info(
+        "alert",
+        asset=alert.asset,
+        condition=alert.condition,
+        change=alert.event,
+        incident=alert.incident,
+    )
+    metrics.ALERTS.labels(alert.condition, alert.event).inc()
+    if alert.event is Event.RAISED and alert.evidence.windows:
+        metrics.SAMPLE_TO_ALARM_SECONDS.observe(max(0.0, time.time() - alert.time.timestamp()))

@@ -1,0 +1,1 @@
+"""The web console: the fleet, the evidence, and the operators' actions."""

@@ -1,0 +1,81 @@
+"""Sends recordings as a live asset would have: to Kafka directly, or through a gateway."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+
+import grpc
+
+from coilwatch import topics, wire
+from coilwatch.broker.admin import check_topics
+from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.publisher import Publisher
+from coilwatch.captures import Block, Capture
+from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch.generated.coilwatch_pb2 import PushRequest
+from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
+from coilwatch.recording import Recording
+from coilwatch.records import Output
+from coilwatch.serving.address import Address
+from coilwatch.serving.rpc import CHANNEL_OPTIONS
+
+_UNCONFIRMED = 32
+
+Plan = list[tuple[Recording, Capture]]
+
+
+def plan_replay(
+    recordings: Sequence[Recording], asset: str, now_ns: int, fast: bool, backfill: bool = False
+) -> Plan:
+    """Give each recording a capture, one after another: from now, or when fast, ending now."""
+    durations_ns = [recording.capture(asset).duration_ns for recording in recordings]
+    origin_ns = now_ns - sum(durations_ns) if fast else now_ns
+    plan = []
+    for recording, duration_ns in zip(recordings, durations_ns, strict=True):
+        plan.append((recording, recording.capture(asset, origin_ns, backfill)))
+        origin_ns += duration_ns
+    return plan
+
+
+def paced_blocks(plan: Plan) -> Iterator[Block]:
+    """Yield each block once the time of its last sample has come."""
+    for recording, capture in plan:
+        for end_s, block in recording.blocks(capture):
+            time.sleep(max(0.0, capture.origin_ns / 1e9 + end_s - time.time()))
+            yield block
+
+
+def send_to_kafka(blocks: Iterable[Block], cluster: Cluster) -> None:
+    check_topics(cluster)
+    unconfirmed: deque[Future[None]] = deque()
+    with closing(Publisher(cluster)) as publisher:
+        for block in blocks:
+            output = Output(topics.SAMPLES, block.asset.encode(), wire.write_sample_record(block))
+            unconfirmed.append(publisher.publish(output))
+            if len(unconfirmed) > _UNCONFIRMED:
+                unconfirmed.popleft().result()
+        for confirmation in unconfirmed:
+            confirmation.result()
+
+
+def send_to_gateway(blocks: Iterable[Block], gateway: Address) -> None:
+    unreadable: list[BadInputError] = []
+
+    def requests() -> Iterator[PushRequest]:
+        # gRPC draws on this from a thread of its own, where it would log and hide the cause.
+        try:
+            yield from map(wire.write_request, blocks)
+        except BadInputError as error:
+            unreadable.append(error)
+
+    with grpc.insecure_channel(str(gateway), CHANNEL_OPTIONS) as channel:
+        try:
+            for response in GatewayServiceStub(channel).Push(requests()):
+                if response.refusal:
+                    raise BadInputError(f"the gateway refused a block: {response.refusal}")
+        except grpc.RpcError as error:
+            raise UnavailableError(f"the gateway at {gateway} failed: {error.details()}") from error
+    if unreadable:
+        raise unreadable[0]

@@ -1,0 +1,71 @@
+"""The inference service: one bundle behind gRPC."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import grpc
+import structlog
+
+from coilwatch import wire
+from coilwatch.errors import BadInputError
+from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.generated.coilwatch_pb2_grpc import add_InferenceServiceServicer_to_server
+from coilwatch.models.classifier import Classifier
+from coilwatch.serving import metrics
+from coilwatch.serving.address import Address
+from coilwatch.serving.health import Health
+from coilwatch.serving.rpc import serve_rpc
+from coilwatch.windows import Window
+
+MAX_BATCH = 256
+
+log = structlog.get_logger()
+
+
+def predict(classifier: Classifier, request: pb.PredictRequest) -> pb.PredictResponse:
+    """Answer every window. A malformed one is refused alone, and the rest are classified."""
+    answers: dict[int, pb.Prediction] = {}
+    windows: dict[int, Window] = {}
+    for number, message in enumerate(request.windows):
+        try:
+            windows[number] = wire.read_window(message)
+        except BadInputError as error:
+            answers[number] = pb.Prediction(refusal=str(error))
+    with metrics.INFERENCE_SECONDS.labels(classifier.architecture).time():
+        predictions = classifier.classify(list(windows.values()))
+    for number, prediction in zip(windows, predictions, strict=True):
+        metrics.VERDICTS.labels(classifier.architecture, prediction.label).inc()
+        answers[number] = wire.write_prediction(prediction)
+    return pb.PredictResponse(
+        model=classifier.architecture,
+        version=classifier.version,
+        predictions=[answers[number] for number in sorted(answers)],
+    )
+
+
+class _Servicer:
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        # One batch at a time, off the event loop, which stays free to answer health checks.
+        self._executor = ThreadPoolExecutor(1)
+
+    async def Predict(
+        self,
+        request: pb.PredictRequest,
+        context: "grpc.aio.ServicerContext[pb.PredictRequest, pb.PredictResponse]",
+    ) -> pb.PredictResponse:
+        if len(request.windows) > MAX_BATCH:
+            reason = f"{len(request.windows)} windows in one request; send at most {MAX_BATCH}"
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, reason)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._executor, predict, self._classifier, request)
+
+
+async def serve(
+    classifier: Classifier, listen: Address, health: Health, stop: asyncio.Event
+) -> None:
+    log.info("model loaded", model=classifier.architecture, version=classifier.version)
+    name = pb.DESCRIPTOR.services_by_name["InferenceService"].full_name
+    register = partial(add_InferenceServiceServicer_to_server, _Servicer(classifier))
+    await serve_rpc(name, register, listen, health, stop)

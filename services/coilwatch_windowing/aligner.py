@@ -1,0 +1,123 @@
+"""Decides when each window of a partition's assets is cut.
+
+Where a window lies comes from its capture and the sample indexes alone. Arrival time decides only
+how long to wait for what is missing.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import inf
+
+from coilwatch.captures import Block
+from coilwatch.windows import Window
+from coilwatch_windowing.buffers import Arrival, CaptureBuffer
+from coilwatch_windowing.progress import REMEMBERED_CAPTURES, Progress
+
+_MAX_OPEN_CAPTURES = REMEMBERED_CAPTURES // 2
+
+
+@dataclass(frozen=True)
+class Limits:
+    lateness_s: float = 10.0
+    """How long a window waits after its first block, beyond that block's own length."""
+    asset_bytes: int = 64 * 2**20
+    partition_bytes: int = 128 * 2**20
+
+
+class Aligner:
+    def __init__(self, limits: Limits, progress: Mapping[str, Progress] | None = None) -> None:
+        self._limits = limits
+        self._progress = defaultdict(Progress, progress or {})
+        self._changed: set[str] = set()
+        self._buffers: dict[str, dict[str, CaptureBuffer]] = {}
+        """By asset, then by capture key. Each holds at least one block."""
+        self._next_deadline_ns: float = inf
+        self.size_bytes = 0
+        self.unused_blocks = 0
+
+    @property
+    def oldest_needed(self) -> int | None:
+        return min((b.oldest.offset for b in self._open() if b.oldest), default=None)
+
+    def add(self, block: Block, offset: int, now_ns: int, reread: bool = False) -> list[Window]:
+        """Take one block, and return the windows that it completes."""
+        capture = block.capture
+        progress = self._progress[capture.asset]
+        next_index = progress.next_index(capture)
+        # A capture that is read again but not remembered was finished long ago.
+        if next_index >= capture.windows or (reread and not progress.knows(capture)):
+            self.unused_blocks += not reread
+            return []
+        buffer = self._buffers.get(capture.asset, {}).get(capture.key)
+        buffer = buffer or CaptureBuffer(capture, next_index)
+        size_before = buffer.size_bytes
+        wait_s = self._limits.lateness_s + block.samples.shape[1] / block.source.rate_hz
+        if not buffer.add(Arrival(block, offset, now_ns + round(wait_s * 1e9))):
+            self.unused_blocks += not reread
+            return []
+        windows = buffer.cut_complete()
+        self._settle(buffer, size_before)
+        return windows + self._make_room(capture.asset)
+
+    def expire(self, now_ns: int) -> list[Window]:
+        """Return the windows that have waited long enough, with defects for what they lack."""
+        if now_ns < self._next_deadline_ns:
+            return []
+        windows = []
+        for buffer in list(self._open()):
+            while buffer.oldest and buffer.oldest.deadline_ns <= now_ns:
+                windows += self._give_up(buffer)
+        deadlines = (buffer.oldest.deadline_ns for buffer in self._open() if buffer.oldest)
+        self._next_deadline_ns = min(deadlines, default=inf)
+        return windows
+
+    def take_changed(self) -> dict[str, Progress]:
+        """Return the progress that must be stored along with the windows returned so far."""
+        changed, self._changed = self._changed, set()
+        return {asset: self._progress[asset] for asset in sorted(changed)}
+
+    def _make_room(self, asset: str) -> list[Window]:
+        windows = []
+        while crowded := self._crowded(asset):
+            oldest = next(iter(self._buffers[crowded].values()))
+            windows += self._give_up(oldest)
+        return windows
+
+    def _crowded(self, asset: str) -> str | None:
+        """Return the asset that must give up a window, for the buffers to keep their bounds."""
+        if len(self._buffers.get(asset, ())) > _MAX_OPEN_CAPTURES:
+            return asset
+        if self._size_of(asset) > self._limits.asset_bytes:
+            return asset
+        if self.size_bytes > self._limits.partition_bytes:
+            return max(self._buffers, key=self._size_of)
+        return None
+
+    def _size_of(self, asset: str) -> int:
+        return sum(buffer.size_bytes for buffer in self._buffers.get(asset, {}).values())
+
+    def _give_up(self, buffer: CaptureBuffer) -> list[Window]:
+        size_before = buffer.size_bytes
+        windows = buffer.give_up()
+        self._settle(buffer, size_before)
+        return windows
+
+    def _settle(self, buffer: CaptureBuffer, size_before: int) -> None:
+        capture = buffer.capture
+        self.size_bytes += buffer.size_bytes - size_before
+        progress = self._progress[capture.asset]
+        if not progress.knows(capture) or progress.next_index(capture) != buffer.next_index:
+            progress.note(capture, buffer.next_index)
+            self._changed.add(capture.asset)
+        buffers = self._buffers.setdefault(capture.asset, {})
+        if buffer.oldest:
+            buffers[capture.key] = buffer
+            self._next_deadline_ns = min(self._next_deadline_ns, buffer.oldest.deadline_ns)
+            return
+        buffers.pop(capture.key, None)
+        if not buffers:
+            del self._buffers[capture.asset]
+
+    def _open(self) -> Iterator[CaptureBuffer]:
+        return (buffer for buffers in self._buffers.values() for buffer in buffers.values())

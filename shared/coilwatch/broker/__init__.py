@@ -1,0 +1,1 @@
+"""The Kafka clients: topic administration, plain publishing, and the Faust adapter."""

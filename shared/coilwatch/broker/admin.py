@@ -1,0 +1,77 @@
+"""Creates the topics, and checks them before a service trusts them."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
+
+from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
+from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch.topics import DEFAULT_PARTITIONS, TOPICS
+
+
+def create_topics(cluster: Cluster, partitions: int | None, replicas: int | None) -> list[str]:
+    """Create the topics that are missing, and return their names."""
+    with _admin(cluster) as admin:
+        counts = _partition_counts(admin, cluster)
+        partitions = partitions or next(iter(counts.values()), DEFAULT_PARTITIONS)
+        _require_count(counts, partitions)
+        replicas = replicas or min(3, len(admin.describe_cluster()["brokers"]))
+        shared = {"min.insync.replicas": str(max(1, replicas - 1))}
+        missing = {
+            cluster.name(topic): {
+                "num_partitions": partitions,
+                "replication_factor": replicas,
+                "configs": topic.config | shared,
+            }
+            for topic in TOPICS
+            if cluster.name(topic) not in counts
+        }
+        if missing:
+            admin.create_topics(missing, wait_for_metadata=True)
+        return list(missing)
+
+
+def check_topics(cluster: Cluster) -> int:
+    """Return the partition count that all the topics share."""
+    with _admin(cluster) as admin:
+        counts = _partition_counts(admin, cluster)
+    for topic in TOPICS:
+        if cluster.name(topic) not in counts:
+            raise UnavailableError(
+                f"{cluster.brokers} has no topic {cluster.name(topic)}. Run `coilwatch topics`."
+            )
+    partitions = min(counts.values())
+    _require_count(counts, partitions)
+    return partitions
+
+
+def _require_count(counts: dict[str, int], partitions: int) -> None:
+    for name, count in counts.items():
+        if count != partitions:
+            raise BadInputError(
+                f"{name} has {count} partitions, not {partitions}. An asset's state lies in its "
+                "partition, so the count cannot change; create new topics under another --prefix."
+            )
+
+
+def _partition_counts(admin: KafkaAdminClient, cluster: Cluster) -> dict[str, int]:
+    ours = {cluster.name(topic) for topic in TOPICS}
+    # Asking for a topic by name would create it, with the wrong settings, on many brokers.
+    described = admin.describe_topics()
+    return {topic["name"]: len(topic["partitions"]) for topic in described if topic["name"] in ours}
+
+
+@contextmanager
+def _admin(cluster: Cluster) -> Iterator[KafkaAdminClient]:
+    try:
+        admin = KafkaAdminClient(
+            bootstrap_servers=cluster.servers, bootstrap_timeout_ms=CONNECT_TIMEOUT_MS
+        )
+        with closing(admin):
+            yield admin
+    except (KafkaTimeoutError, KafkaConnectionError) as error:
+        raise cluster.unreachable() from error
+    except KafkaError as error:
+        raise UnavailableError(f"Kafka at {cluster.brokers} refused: {error}") from error

@@ -1,0 +1,149 @@
+"""One partition's durable side: its state, its place in the input, and its transactions."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, OffsetAndMetadata, TopicPartition
+from aiokafka.errors import KafkaError
+
+from coilwatch.broker.cluster import Cluster
+from coilwatch.records import Output, Record
+from coilwatch.topics import COMMANDS, MAX_RECORD_BYTES, Topic
+
+
+@dataclass(frozen=True)
+class Job:
+    """A service that reads one topic and keeps its state in a compacted one."""
+
+    service: str
+    reads: Topic
+    state: Topic
+    trailing_markers: int = 0
+    """Offsets at the end of its input that are no lag: a transaction ends with a marker."""
+
+
+@dataclass(frozen=True)
+class Position:
+    rewind: int = 0
+    """Where the next owner starts to read."""
+    processed: int = 0
+    """Records before this offset have had their results written."""
+
+
+class Ledger:
+    """Writes results, state and position in one transaction.
+
+    Opening it fences the partition's earlier owner, which can then write nothing, however long it
+    was paused.
+    """
+
+    def __init__(self, cluster: Cluster, job: Job, partition: int) -> None:
+        self._cluster = cluster
+        self._job = job
+        self._group = f"{cluster.prefix}.{job.service}"
+        self._input = TopicPartition(cluster.name(job.reads), partition)
+        self._state = TopicPartition(cluster.name(job.state), partition)
+        self._commands = TopicPartition(cluster.name(COMMANDS), partition)
+        self._writing = asyncio.Lock()
+        self._torn = False
+        self._producer = AIOKafkaProducer(
+            bootstrap_servers=cluster.servers,
+            transactional_id=f"{self._group}.{partition}",
+            max_request_size=MAX_RECORD_BYTES,
+            max_batch_size=2**19,
+            retry_backoff_ms=20,
+        )
+        # With a partition assigned by hand it never joins the group, but can read its offsets.
+        self._reader = AIOKafkaConsumer(
+            bootstrap_servers=cluster.servers,
+            group_id=self._group,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=500,
+        )
+
+    async def open(self) -> tuple[dict[bytes, bytes], Position]:
+        """Return the latest state under each key, and how far the input has been taken."""
+        await self._producer.start()
+        await self._reader.start()
+        self._reader.assign([self._state])
+        await self._reader.seek_to_beginning(self._state)
+        end = await self._end_of(self._state)
+        state = {}
+        while await self._reader.position(self._state) < end:
+            batches = await self._reader.getmany(self._state, timeout_ms=50)
+            state.update({record.key: record.value for record in batches.get(self._state, ())})
+        self._reader.unsubscribe()
+        return {key: value for key, value in state.items() if value}, await self._position()
+
+    async def commands(self) -> AsyncIterator[list[Record]]:
+        """Yield the partition's commands from the first that has not been obeyed."""
+        self._reader.assign([self._commands])
+        number = self._commands.partition
+        while True:
+            batches = await self._reader.getmany(timeout_ms=60_000, max_records=32)
+            if batch := batches.get(self._commands):
+                yield [
+                    Record(
+                        COMMANDS,
+                        number,
+                        r.offset,
+                        r.timestamp * 10**6,
+                        r.key or b"",
+                        r.value or b"",
+                    )
+                    for r in batch
+                ]
+
+    async def write(self, outputs: Sequence[Output], position: Position) -> None:
+        offset = OffsetAndMetadata(position.rewind, str(position.processed))
+        await self._transact(outputs, {self._input: offset})
+
+    async def write_obeyed(self, outputs: Sequence[Output], next_command: int) -> None:
+        await self._transact(outputs, {self._commands: OffsetAndMetadata(next_command, "")})
+
+    async def end_of_input(self) -> int | None:
+        """Ask the broker. None means that it did not answer."""
+        try:
+            return await self._end_of(self._input)
+        except KafkaError:
+            return None
+
+    async def close(self) -> None:
+        await asyncio.gather(self._producer.stop(), self._reader.stop(), return_exceptions=True)
+
+    async def _transact(
+        self, outputs: Sequence[Output], offsets: dict[TopicPartition, OffsetAndMetadata]
+    ) -> None:
+        # The lock is fair, so states are written in the order in which they were reached.
+        async with self._writing:
+            if self._torn:
+                raise RuntimeError("an earlier transaction of this partition did not finish")
+            self._torn = True
+            await self._producer.begin_transaction()
+            sent = [await self._send(output) for output in outputs]
+            await self._producer.send_offsets_to_transaction(offsets, self._group)
+            await asyncio.gather(*sent)
+            await self._producer.commit_transaction()
+            self._torn = False
+
+    async def _send(self, output: Output) -> asyncio.Future[object]:
+        partition = self._state.partition if output.topic == self._job.state else None
+        topic = self._cluster.name(output.topic)
+        sent: asyncio.Future[object] = await self._producer.send(
+            topic, output.value or None, output.key, partition
+        )
+        return sent
+
+    async def _position(self) -> Position:
+        # AIOKafkaConsumer.committed() drops the metadata, which holds the second offset.
+        offsets = await self._reader._coordinator.fetch_committed_offsets([self._input])
+        if (committed := offsets.get(self._input)) is None or committed.offset < 0:
+            return Position()
+        processed = int(committed.metadata) if committed.metadata.isdigit() else committed.offset
+        return Position(committed.offset, processed)
+
+    async def _end_of(self, partition: TopicPartition) -> int:
+        return int((await self._reader.end_offsets([partition]))[partition])

@@ -1,0 +1,139 @@
+"""Runs a processor over one partition: batches in, one transaction out."""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from coilwatch.broker.ledger import Job, Ledger, Position
+from coilwatch.records import Commandable, Processor, Record, Step
+from coilwatch.serving import metrics
+from coilwatch.topics import COMMANDS, DEAD_LETTERS
+
+P = TypeVar("P", bound=Processor)
+ProcessorFactory = Callable[[int, Mapping[bytes, bytes]], P]
+"""Takes a partition's number and its stored state."""
+
+_BATCH = 32
+_QUEUED = 2 * _BATCH
+_TICK_S = 1.0
+
+
+class Partition(Generic[P]):
+    def __init__(self, job: Job, number: int, ledger: Ledger) -> None:
+        self._job = job
+        self._number = number
+        self._ledger = ledger
+        self._queue: deque[Record] = deque()
+        self._arrived = asyncio.Event()
+        self._has_room = asyncio.Event()
+        self._stopping = False
+        self._written = Position()
+        self._next_offset = 0
+        self._taken_to = 0
+        self._caught_up_ns: int | None = None
+        self._clock = time.time_ns(), time.monotonic_ns()
+        """The last record's append time, and our own monotonic time when it was taken."""
+        self.progressed_at = time.monotonic()
+
+    async def open(self, make_processor: ProcessorFactory[P]) -> None:
+        state, self._written = await self._ledger.open()
+        self._next_offset = self._taken_to = self._written.rewind
+        self.processor = make_processor(self._number, state)
+
+    async def put(self, record: Record) -> None:
+        """Queue a record, waiting while the processor is behind."""
+        while len(self._queue) >= _QUEUED and not self._stopping:
+            self._has_room.clear()
+            await self._has_room.wait()
+        # Faust may seek back to the committed offset while a rebalance settles.
+        if record.offset >= self._next_offset:
+            self._next_offset = record.offset + 1
+            self._queue.append(replace(record, reread=record.offset < self._written.processed))
+            self._arrived.set()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            beside = [group.create_task(self._watch_end())]
+            if isinstance(self.processor, Commandable):
+                beside.append(group.create_task(self._obey(self.processor)))
+            await self._work()
+            for task in beside:
+                task.cancel()
+
+    def stop(self) -> None:
+        """Let the batch in hand finish. What is queued is left to the next owner."""
+        self._stopping = True
+        self._arrived.set()
+        self._has_room.set()
+
+    async def close(self) -> None:
+        metrics.CONSUMER_LAG.remove_by_labels({"partition": str(self._number)})
+        await self._ledger.close()
+
+    async def _work(self) -> None:
+        next_tick = 0.0
+        while not self._stopping:
+            if time.monotonic() >= next_tick:
+                await self._write(self.processor.idle(self._log_time_ns()))
+                next_tick = time.monotonic() + _TICK_S
+            elif self._queue:
+                await self._take_batch()
+            else:
+                self._arrived.clear()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._arrived.wait(), next_tick - time.monotonic())
+            self.progressed_at = time.monotonic()
+
+    async def _take_batch(self) -> None:
+        batch = [self._queue.popleft() for _ in range(min(_BATCH, len(self._queue)))]
+        self._has_room.set()
+        step = await self.processor.process(batch)
+        self._taken_to = batch[-1].offset + 1
+        self._clock = batch[-1].appended_ns, time.monotonic_ns()
+        await self._write(step)
+        metrics.RECORDS_IN.labels(self._job.reads.name).inc(len(batch))
+
+    async def _obey(self, processor: Commandable) -> None:
+        async for commands in self._ledger.commands():
+            step = processor.obey(commands)
+            await self._ledger.write_obeyed(step.outputs, commands[-1].offset + 1)
+            metrics.RECORDS_IN.labels(COMMANDS.name).inc(len(commands))
+            _count(step)
+
+    async def _watch_end(self) -> None:
+        """Note each moment at which nothing was left to read. A backlog or an outage has none."""
+        while True:
+            asked_ns = time.monotonic_ns()
+            if (end := await self._ledger.end_of_input()) is not None:
+                lag = max(0, end - self._taken_to - self._job.trailing_markers)
+                metrics.CONSUMER_LAG.labels(self._job.reads.name, self._number).set(lag)
+                if lag == 0:
+                    self._caught_up_ns = asked_ns
+            await asyncio.sleep(_TICK_S)
+
+    def _log_time_ns(self) -> int | None:
+        """Continue the broker's clock by our own, so that an offset between them does no harm."""
+        caught_up_ns, self._caught_up_ns = self._caught_up_ns, None
+        appended_ns, taken_ns = self._clock
+        return None if caught_up_ns is None else appended_ns + max(0, caught_up_ns - taken_ns)
+
+    async def _write(self, step: Step) -> None:
+        rewind = self._taken_to if step.oldest_needed is None else step.oldest_needed
+        position = Position(rewind, max(self._taken_to, self._written.processed))
+        if step.outputs or position != self._written:
+            await self._ledger.write(step.outputs, position)
+            self._written = position
+        _count(step)
+
+
+def _count(step: Step) -> None:
+    for topic, count in Counter(output.topic for output in step.outputs).items():
+        metrics.RECORDS_OUT.labels(topic.name).inc(count)
+        if topic == DEAD_LETTERS:
+            metrics.DEAD_LETTERS.inc(count)
+    for action in step.once_written:
+        action()

@@ -1,0 +1,54 @@
+"""Publishes records outside a transaction, with kafka-python."""
+
+from concurrent.futures import Future
+
+from kafka import KafkaProducer
+from kafka.errors import KafkaError
+
+from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
+from coilwatch.errors import UnavailableError
+from coilwatch.records import Output
+from coilwatch.topics import MAX_RECORD_BYTES
+
+
+class Publisher:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        try:
+            self._producer = KafkaProducer(
+                bootstrap_servers=cluster.servers,
+                acks="all",
+                enable_idempotence=True,
+                allow_auto_create_topics=False,
+                max_request_size=MAX_RECORD_BYTES,
+                batch_size=2**18,
+                bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
+                max_block_ms=CONNECT_TIMEOUT_MS,
+                request_timeout_ms=10_000,
+                delivery_timeout_ms=15_000,
+                reconnect_backoff_max_ms=2_000,
+                metrics_enabled=False,
+            )
+        except KafkaError as error:
+            raise cluster.unreachable() from error
+
+    def publish(self, output: Output) -> Future[None]:
+        """Return a future that ends once every in-sync replica has the record."""
+        confirmed: Future[None] = Future()
+        confirmed.set_running_or_notify_cancel()
+
+        def fail(error: Exception) -> None:
+            brokers = self._cluster.brokers
+            confirmed.set_exception(UnavailableError(f"Kafka at {brokers} took no record: {error}"))
+
+        try:
+            topic = self._cluster.name(output.topic)
+            sent = self._producer.send(topic, key=output.key, value=output.value)
+        except KafkaError as error:
+            fail(error)
+        else:
+            sent.add_callback(lambda _: confirmed.set_result(None)).add_errback(fail)
+        return confirmed
+
+    def close(self) -> None:
+        self._producer.close(timeout=5)

@@ -1,0 +1,150 @@
+"""The one place that touches Faust.
+
+Faust keeps the group's membership, fetches and pushes back. It commits nothing and holds no table:
+its commits can pass a record that is still buffered or that raised, and its table recovery can lose
+records. Each partition's ledger does both jobs instead.
+"""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import Coroutine, Iterable
+from typing import Any, Generic
+
+import faust
+import structlog
+
+from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.ledger import Job, Ledger
+from coilwatch.broker.partition import P, Partition, ProcessorFactory
+from coilwatch.records import Record
+from coilwatch.serving.health import Health
+from coilwatch.topics import MAX_RECORD_BYTES
+
+_SESSION_TIMEOUT_S = 8.0
+_DRAIN_S = 4.0
+_STALLED_S = 120.0
+
+Work = Coroutine[Any, Any, None]
+
+log = structlog.get_logger()
+
+
+class Worker(Generic[P]):
+    """One member of a service's consumer group."""
+
+    def __init__(self, cluster: Cluster, job: Job, make_processor: ProcessorFactory[P]) -> None:
+        self._cluster = cluster
+        self._job = job
+        self._make_processor = make_processor
+        self._partitions: dict[int, Partition[P]] = {}
+        self._running: list[asyncio.Task[None]] = []
+        self._rebalancing = asyncio.Lock()
+        self._assigned = False
+        self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    @property
+    def processors(self) -> list[P]:
+        return [partition.processor for partition in self._partitions.values()]
+
+    async def run(self, health: Health, stop: asyncio.Event, beside: Iterable[Work] = ()) -> None:
+        """Work until `stop` is set. Any failure ends the worker, with nothing more committed."""
+        health.ready = lambda: self._assigned
+        health.live = self._is_progressing
+        with tempfile.TemporaryDirectory() as unused:
+            app = self._make_app(unused)
+            running = [asyncio.create_task(self._guard(w)) for w in (self._run_app(app), *beside)]
+            ends: list[asyncio.Future[Any]] = [asyncio.create_task(stop.wait()), self._failure]
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            if self._failure.done():
+                self._failure.result()
+            await self._release()
+            for task in running:
+                task.cancel()
+            await app.stop()
+
+    def _make_app(self, datadir: str) -> faust.App:
+        app = faust.App(
+            f"{self._cluster.prefix}.{self._job.service}",
+            broker=[f"kafka://{server}" for server in self._cluster.servers],
+            loop=asyncio.get_running_loop(),
+            datadir=datadir,
+            web_enabled=False,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            table_standby_replicas=0,
+            stream_recovery_delay=0,
+            stream_wait_empty=False,
+            stream_buffer_maxsize=128,
+            broker_max_poll_records=128,
+            broker_session_timeout=_SESSION_TIMEOUT_S,
+            broker_heartbeat_interval=1.0,
+            consumer_max_fetch_size=MAX_RECORD_BYTES,
+        )
+        name = self._cluster.name(self._job.reads)
+        topic = app.topic(name, key_serializer="raw", value_serializer="raw", acks=False)
+
+        async def read(stream: Any) -> None:
+            await self._guard(self._read(stream))
+
+        async def revoked(*_: object, **__: object) -> None:
+            await self._guard(self._release())
+
+        async def assigned(*_: object, **__: object) -> None:
+            numbers = {tp.partition for tp in app.consumer.assignment() if tp.topic == name}
+            await self._guard(self._acquire(numbers))
+
+        app.agent(topic, name=self._job.service)(read)
+        app.on_partitions_revoked.connect(revoked)
+        # Faust awaits this signal before it seeks, so the earlier owner is fenced by then.
+        app.on_rebalance_complete.connect(assigned)
+        return app
+
+    async def _run_app(self, app: faust.App) -> None:
+        await app.start()
+        await app.wait()
+        raise RuntimeError("Faust stopped") from app.crash_reason
+
+    async def _read(self, stream: Any) -> None:
+        async for event in stream.events():
+            message = event.message
+            if partition := self._partitions.get(message.partition):
+                appended_ns = round(message.timestamp * 1e3) * 10**6
+                place = self._job.reads, message.partition, message.offset, appended_ns
+                await partition.put(Record(*place, message.key or b"", message.value or b""))
+
+    async def _acquire(self, numbers: set[int]) -> None:
+        await self._release()
+        async with self._rebalancing:
+            partitions = {
+                number: Partition[P](self._job, number, Ledger(self._cluster, self._job, number))
+                for number in numbers
+            }
+            await asyncio.gather(*(p.open(self._make_processor) for p in partitions.values()))
+            self._running = [asyncio.create_task(self._guard(p.run())) for p in partitions.values()]
+            self._partitions, self._assigned = partitions, True
+        log.info("partitions assigned", partitions=sorted(numbers))
+
+    async def _release(self) -> None:
+        async with self._rebalancing:
+            partitions, self._partitions, self._assigned = self._partitions, {}, False
+            for partition in partitions.values():
+                partition.stop()
+            if self._running:
+                _, unfinished = await asyncio.wait(self._running, timeout=_DRAIN_S)
+                for task in unfinished:
+                    task.cancel()
+            self._running = []
+            await asyncio.gather(*(partition.close() for partition in partitions.values()))
+
+    async def _guard(self, work: Work) -> None:
+        """Keep a failure from Faust, which would log it, skip the record and carry on."""
+        try:
+            await work
+        except Exception as error:
+            if not self._failure.done():
+                self._failure.set_exception(error)
+
+    def _is_progressing(self) -> bool:
+        oldest = time.monotonic() - _STALLED_S
+        return all(p.progressed_at > oldest for p in self._partitions.values())

@@ -1,0 +1,90 @@
+"""The conditions that an alarm can name: how urgent each is, and which test confirms it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    """When to act: critical at once, high in this shift, medium in a week, low when convenient."""
+
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+class Category(StrEnum):
+    """Whether the transformer is at fault, or the means of watching it, or nothing."""
+
+    TRANSFORMER = "transformer"
+    MONITORING = "monitoring"
+    TEST = "test"
+
+
+ARC = "arc"
+OVERLOAD = "overload"
+ABNORMAL_CHANGE = "abnormal_change"
+WINDING_HOT = "winding_hot"
+WINDING_OVERHEATED = "winding_overheated"
+SENSOR_DEAD = "sensor_dead"
+SENSOR_CLIPPED = "sensor_clipped"
+SENSOR_SILENT = "sensor_silent"
+INFERENCE_ABSENT = "inference_absent"
+TEST = "test"
+
+
+@dataclass(frozen=True)
+class Meaning:
+    words: str
+    severity: Severity
+    confirm_with: tuple[str, ...]
+    category: Category = Category.TRANSFORMER
+
+
+_SHORT_TESTS = ("turns ratio", "winding resistance")
+_HEAT_TESTS = ("load and cooling check", "thermal imaging")
+_MEANINGS = {
+    ARC: Meaning("Arc discharge", Severity.CRITICAL, ("discharge survey",)),
+    "short_middle": Meaning("Shorted turns in mid-winding", Severity.CRITICAL, _SHORT_TESTS),
+    "short_lower": Meaning("Shorted turns in the lower winding", Severity.CRITICAL, _SHORT_TESTS),
+    "axial_deformation": Meaning(
+        "Winding deformed axially", Severity.HIGH, ("frequency response",)
+    ),
+    "loose_winding": Meaning(
+        "Loose winding", Severity.MEDIUM, ("torque check", "frequency response")
+    ),
+    "loose_bolts": Meaning("Loose bolts", Severity.MEDIUM, ("torque check",)),
+    OVERLOAD: Meaning("Overload", Severity.MEDIUM, _HEAT_TESTS),
+    ABNORMAL_CHANGE: Meaning(
+        "Lasting change from its own baseline", Severity.MEDIUM, ("visual inspection",)
+    ),
+    WINDING_HOT: Meaning("Winding near its insulation's limit", Severity.HIGH, _HEAT_TESTS),
+    WINDING_OVERHEATED: Meaning(
+        "Winding above its insulation's limit", Severity.CRITICAL, _HEAT_TESTS
+    ),
+    SENSOR_DEAD: Meaning(
+        "Sensor gives no usable signal",
+        Severity.LOW,
+        ("sensor and cable check",),
+        Category.MONITORING,
+    ),
+    SENSOR_CLIPPED: Meaning(
+        "Sensor is clipping", Severity.LOW, ("gain and range check",), Category.MONITORING
+    ),
+    SENSOR_SILENT: Meaning(
+        "Sensor has stopped reporting",
+        Severity.LOW,
+        ("sender and link check",),
+        Category.MONITORING,
+    ),
+    INFERENCE_ABSENT: Meaning(
+        "Inference service is absent", Severity.MEDIUM, ("service check",), Category.MONITORING
+    ),
+    TEST: Meaning("Test alarm, which needs no action", Severity.LOW, (), Category.TEST),
+}
+
+
+def meaning_of(condition: str) -> Meaning:
+    """Look a condition up. A label from a site's own model counts as a serious fault."""
+    own = Meaning(f"Fault {condition}", Severity.HIGH, ("visual inspection",))
+    return _MEANINGS.get(condition, own)

@@ -1,0 +1,36 @@
+"""JSON records that carry a format version."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from coilwatch.errors import BadInputError
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Form(BaseModel):
+    """A JSON object whose fields' docstrings become the descriptions in its schema."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Document(Form):
+    version: Literal[1] = 1
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json().encode()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        try:
+            return cls.model_validate_json(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))[:80] or "its text"
+            raise BadInputError(f"not a valid {cls.__name__}: {where}: {first['msg']}") from error
+
+
+def utc(unix_ns: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=unix_ns // 1000)

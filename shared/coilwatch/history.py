@@ -1,0 +1,34 @@
+"""The JSON records from which the console draws an asset: hourly trends, and its latest window."""
+
+from pydantic import AwareDatetime, Field
+
+from coilwatch.documents import Document
+
+LOAD, VOLTAGE, TEMPERATURE, SCORE = "load_pu", "voltage_pu", "temperature_c", "baseline_score"
+
+
+class Trend(Document):
+    """A record of the trends topic. Late data adds records for an hour; merge them by count."""
+
+    asset: str
+    hour: AwareDatetime
+    means: dict[str, float] = Field(default_factory=dict)
+    """By indicator, and also LOAD, VOLTAGE, TEMPERATURE and SCORE where they are known."""
+    counts: dict[str, int] = Field(default_factory=dict)
+
+    def add(self, name: str, mean: float, count: int = 1) -> None:
+        self.counts[name] = self.counts.get(name, 0) + count
+        earlier = self.means.get(name, 0.0)
+        self.means[name] = earlier + (mean - earlier) * count / self.counts[name]
+
+
+class Snapshot(Document):
+    """A record of the snapshots topic, keyed by asset, a NUL and the layout of its sensors."""
+
+    asset: str
+    time: AwareDatetime
+    window_base64: str
+    """A protobuf WindowRecord."""
+    indicators: dict[str, float]
+    expected: dict[str, float]
+    """The indicators as the baseline expects them. Empty while it is commissioning."""

@@ -1,0 +1,1 @@
+"""What every service process has: metrics, health, logs and an orderly end."""

@@ -1,0 +1,36 @@
+"""Every Prometheus metric, declared once. No label takes an asset's name."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_SHORT_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_LONG_S = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+
+RECORDS_IN = Counter("coilwatch_records_in", "Records processed.", ["topic"])
+RECORDS_OUT = Counter("coilwatch_records_out", "Records that Kafka confirmed.", ["topic"])
+DEAD_LETTERS = Counter("coilwatch_dead_letters", "Records set aside as malformed.")
+CONSUMER_LAG = Gauge("coilwatch_consumer_lag", "Records not yet processed.", ["topic", "partition"])
+
+WINDOWS = Counter("coilwatch_windows", "Windows cut.")
+DEFECTS = Counter("coilwatch_source_defects", "Sources unfit for a window.", ["kind", "defect"])
+UNUSED_BLOCKS = Counter("coilwatch_unused_blocks", "Blocks that were repeats, or came too late.")
+BUFFERED_BYTES = Gauge("coilwatch_buffered_bytes", "Samples held for open windows.")
+
+INFERENCE_SECONDS = Histogram(
+    "coilwatch_inference_seconds", "Time to classify one batch.", ["model"], buckets=_SHORT_S
+)
+VERDICTS = Counter("coilwatch_verdicts", "Windows classified.", ["model", "label"])
+
+MODEL_UP = Gauge("coilwatch_model_up", "1 unless the inference service is absent.", ["model"])
+NOT_JUDGED = Counter("coilwatch_not_judged", "Windows that an absent model never saw.", ["model"])
+SAMPLE_TO_DECISION_SECONDS = Histogram(
+    "coilwatch_sample_to_decision_seconds",
+    "From a window's last sample until what it led to is in Kafka.",
+    buckets=_LONG_S,
+)
+SAMPLE_TO_ALARM_SECONDS = Histogram(
+    "coilwatch_sample_to_alarm_seconds",
+    "From the last sample of the window that raised an alarm until the alarm is in Kafka.",
+    buckets=_LONG_S,
+)
+ALERTS = Counter("coilwatch_alerts", "Alert events published.", ["condition", "event"])
+OPEN_ALARMS = Gauge("coilwatch_open_alarms", "Alarms that are active.", ["severity"])

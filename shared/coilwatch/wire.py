@@ -1,0 +1,217 @@
+"""Blocks, readings, windows and predictions, to and from protobuf. What comes in is checked."""
+
+from dataclasses import asdict
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from coilwatch.captures import MAX_NAME_LENGTH, Block, Capture
+from coilwatch.defects import Defect
+from coilwatch.errors import BadInputError
+from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.predictions import Prediction
+from coilwatch.readings import Reading
+from coilwatch.recipe import POINTS, RECIPE
+from coilwatch.sources import Channel, Kind, Samples, Source
+from coilwatch.windows import Window
+
+RECORD_VERSION = 1
+
+_TO_PB = {
+    Kind.FLUX: pb.KIND_FLUX,
+    Kind.VIBRATION: pb.KIND_VIBRATION,
+    Kind.ULTRASOUND: pb.KIND_ULTRASOUND,
+}
+_FROM_PB = {int(number): kind for kind, number in _TO_PB.items()}
+
+_Record = TypeVar("_Record", pb.SampleRecord, pb.WindowRecord, pb.EvidenceRecord)
+
+
+def write_block(block: Block) -> pb.Block:
+    return pb.Block(
+        capture=_write_capture(block.capture),
+        kind=_TO_PB[block.kind],
+        first_sample=block.first_sample,
+        samples=_write_samples(block.samples),
+    )
+
+
+def read_block(message: pb.Block) -> Block:
+    capture = _read_capture(message.capture.SerializeToString())
+    source = capture.source(_read_kind(message.kind))
+    return Block(capture, source.kind, message.first_sample, _read_samples(message.samples, source))
+
+
+def write_window(window: Window) -> pb.Window:
+    sound = [pb.Signal(kind=_TO_PB[k], points=_write_samples(s)) for k, s in window.signals.items()]
+    bad = [pb.Signal(kind=_TO_PB[k], defect=defect) for k, defect in window.defects.items()]
+    capture = _write_capture(window.capture)
+    return pb.Window(capture=capture, index=window.index, recipe=window.recipe, signals=sound + bad)
+
+
+def read_window(message: pb.Window) -> Window:
+    capture = _read_capture(message.capture.SerializeToString())
+    if message.recipe != RECIPE:
+        raise BadInputError(f"the window was cut by recipe {message.recipe[:60]!r}, not {RECIPE!r}")
+    if message.index >= capture.windows:
+        raise BadInputError(f"window {message.index} lies after its capture's end")
+    kinds = [_read_kind(signal.kind) for signal in message.signals]
+    if sorted(kinds) != sorted(source.kind for source in capture.sources):
+        raise BadInputError("the window must have one signal for each source of its capture")
+    signals: dict[Kind, Samples] = {}
+    defects: dict[Kind, Defect] = {}
+    for kind, signal in zip(kinds, message.signals, strict=True):
+        if signal.defect in set(Defect):
+            defects[kind] = Defect(signal.defect)
+            continue
+        points = _read_samples(signal.points, capture.source(kind))
+        if points.shape[1] != POINTS or not np.isfinite(points).all():
+            raise BadInputError(f"the {kind} signal must have {POINTS} finite points a channel")
+        signals[kind] = np.ascontiguousarray(points)
+    return Window(capture, message.index, signals, defects, message.recipe)
+
+
+def write_prediction(prediction: Prediction) -> pb.Prediction:
+    return pb.Prediction(
+        label=prediction.label,
+        confidence=prediction.confidence,
+        probabilities=prediction.probabilities,
+        source_weights={str(kind): share for kind, share in prediction.source_weights.items()},
+    )
+
+
+def read_prediction(message: pb.Prediction, model: str, version: str) -> Prediction:
+    weights = {Kind(kind): share for kind, share in message.source_weights.items()}
+    probabilities = dict(message.probabilities)
+    return Prediction(model, version, message.label, message.confidence, probabilities, weights)
+
+
+def write_reading(reading: Reading) -> pb.Reading:
+    return pb.Reading(**asdict(reading))
+
+
+def read_reading(message: pb.Reading) -> Reading:
+    return Reading(
+        message.asset,
+        message.time_ns,
+        message.load_pu if message.HasField("load_pu") else None,
+        message.voltage_pu if message.HasField("voltage_pu") else None,
+        dict(sorted(message.temperatures_c.items())),
+        message.backfill,
+    )
+
+
+def write_request(item: Block | Reading) -> pb.PushRequest:
+    if isinstance(item, Reading):
+        return pb.PushRequest(reading=write_reading(item))
+    return pb.PushRequest(block=write_block(item))
+
+
+def read_request(message: pb.PushRequest | pb.SampleRecord) -> Block | Reading:
+    if message.HasField("reading"):
+        return read_reading(message.reading)
+    if message.HasField("block"):
+        return read_block(message.block)
+    raise BadInputError("the request holds neither a block nor a reading")
+
+
+def write_sample_record(item: Block | Reading) -> bytes:
+    if isinstance(item, Reading):
+        return _serialise(pb.SampleRecord(reading=write_reading(item)))
+    return _serialise(pb.SampleRecord(block=write_block(item)))
+
+
+def read_sample_record(value: bytes) -> Block | Reading:
+    return read_request(_parse(pb.SampleRecord, value))
+
+
+def write_window_record(item: Window | Reading) -> bytes:
+    if isinstance(item, Reading):
+        return _serialise(pb.WindowRecord(reading=write_reading(item)))
+    return _serialise(pb.WindowRecord(window=write_window(item)))
+
+
+def read_window_record(value: bytes) -> Window | Reading:
+    record = _parse(pb.WindowRecord, value)
+    if record.HasField("reading"):
+        return read_reading(record.reading)
+    return read_window(record.window)
+
+
+def write_evidence_record(window: Window, incident: str) -> bytes:
+    return _serialise(pb.EvidenceRecord(window=write_window(window), incident=incident))
+
+
+def read_evidence_record(value: bytes) -> tuple[Window, str]:
+    record = _parse(pb.EvidenceRecord, value)
+    return read_window(record.window), record.incident
+
+
+def _serialise(record: _Record) -> bytes:
+    record.version = RECORD_VERSION
+    return record.SerializeToString(deterministic=True)
+
+
+def _parse(form: type[_Record], value: bytes) -> _Record:
+    name = form.DESCRIPTOR.name
+    try:
+        record = form.FromString(value)
+    except DecodeError as error:
+        raise BadInputError(f"the record is not a protobuf {name}") from error
+    if record.version != RECORD_VERSION:
+        raise BadInputError(f"the {name} has version {record.version}, not {RECORD_VERSION}")
+    if record.WhichOneof("body") is None:
+        raise BadInputError(f"the {name} is empty")
+    return record
+
+
+@lru_cache(maxsize=1024)
+def _write_capture(capture: Capture) -> pb.Capture:
+    fields = asdict(capture)
+    fields["sources"] = [source | {"kind": _TO_PB[source["kind"]]} for source in fields["sources"]]
+    return pb.Capture(**fields)
+
+
+@lru_cache(maxsize=4096)
+def _read_capture(serialised: bytes) -> Capture:
+    """Every block repeats its capture, so each is checked once and then shared."""
+    message = pb.Capture.FromString(serialised)
+    return Capture(
+        message.asset,
+        message.id,
+        message.origin_ns,
+        message.duration_ns,
+        message.line_hz,
+        tuple(map(_read_source, message.sources)),
+        message.backfill,
+    )
+
+
+def _read_source(message: pb.Source) -> Source:
+    texts = [(c.name, c.unit, c.sensor, c.position, c.axis) for c in message.channels]
+    if any(len(text) > MAX_NAME_LENGTH for fields in texts for text in fields):
+        raise BadInputError(f"a channel's fields may have at most {MAX_NAME_LENGTH} characters")
+    channels = tuple(Channel(*fields) for fields in texts)
+    kind = _read_kind(message.kind)
+    return Source(kind, message.rate_hz, channels, message.heterodyned, message.lead_ns)
+
+
+def _read_kind(number: int) -> Kind:
+    if number not in _FROM_PB:
+        raise BadInputError("a kind must be flux, vibration or ultrasound")
+    return _FROM_PB[number]
+
+
+def _write_samples(samples: Samples) -> bytes:
+    return samples.astype("<f4", copy=False).tobytes(order="F")
+
+
+def _read_samples(data: bytes, source: Source) -> Samples:
+    channels = len(source.channels)
+    if len(data) % (4 * channels):
+        raise BadInputError(
+            f"{len(data)} bytes are not whole float32 samples of {channels} {source.kind} channels"
+        )
+    return np.frombuffer(data, "<f4").reshape(-1, channels).T

@@ -1,0 +1,136 @@
+"""Fixtures for tests against Apache Kafka, with each service as its own process."""
+
+import json
+import time
+from itertools import count
+
+import pytest
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+
+from coilwatch import topics, wire
+from coilwatch.broker.admin import create_topics
+from coilwatch.broker.cluster import Cluster
+from tools.local_kafka import LocalKafka, free_port
+from tools.services import plan_services, start_all, stop_all
+
+PARTITIONS = 2
+PATIENCE_S = 120
+
+_prefixes = count()
+
+
+def eventually(probe, patience_s=PATIENCE_S):
+    """Return the first true value that `probe` gives."""
+    deadline = time.monotonic() + patience_s
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"gave up after {patience_s} s"
+        time.sleep(0.1)
+    return value
+
+
+class Deployment:
+    """Topics of its own on a shared broker, and the services that use them."""
+
+    def __init__(self, brokers, folder, models=None, partitions=PARTITIONS, **variables):
+        self.cluster = Cluster(brokers, f"test{next(_prefixes)}")
+        self.partitions = partitions
+        create_topics(self.cluster, partitions, None)
+        self.services = plan_services(
+            self.cluster, folder, models, lambda _: free_port(), variables
+        )
+        self._producer = KafkaProducer(bootstrap_servers=brokers)
+        self._readers = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        stop_all(self.services.values())
+        self._producer.close()
+        for consumer, _ in self._readers.values():
+            consumer.close()
+        for service in self.services.values():
+            if service.log.exists():
+                print(f"--- {service.name}\n{service.log.read_text()[-3000:]}")
+
+    def start(self, *names):
+        start_all({name: self.services[name] for name in names or self.services})
+        return self
+
+    def produce(self, topic, key, value):
+        self._producer.send(self.cluster.name(topic), key=key.encode(), value=value).get(30)
+
+    def send(self, items):
+        """Publish blocks and readings, as a sender with its own Kafka client would."""
+        for item in items:
+            self.produce(topics.SAMPLES, item.asset, wire.write_sample_record(item))
+
+    def command(self, asset, action, **fields):
+        command = {"id": f"c{time.time_ns()}", "asset": asset, "action": action, "by": "operator"}
+        self.produce(topics.COMMANDS, asset, json.dumps(command | fields).encode())
+
+    def records(self, topic):
+        """Return all that a plain consumer has seen on a topic so far."""
+        if topic not in self._readers:
+            consumer = KafkaConsumer(
+                bootstrap_servers=self.cluster.servers,
+                auto_offset_reset="earliest",
+                isolation_level="read_committed",
+            )
+            name = self.cluster.name(topic)
+            consumer.assign([TopicPartition(name, n) for n in range(self.partitions)])
+            self._readers[topic] = consumer, []
+        consumer, seen = self._readers[topic]
+        for partition, end in consumer.end_offsets(list(consumer.assignment())).items():
+            while consumer.position(partition) < end:
+                for batch in consumer.poll(100).values():
+                    seen += batch
+        return seen
+
+    def json(self, topic):
+        return [json.loads(record.value) for record in self.records(topic)]
+
+    def alerts(self, **wanted):
+        alerts = self.json(topics.ALERTS)
+        return [a for a in alerts if all(a[field] == value for field, value in wanted.items())]
+
+    def conditions(self):
+        return {condition["asset"]: condition for condition in self.json(topics.CONDITION)}
+
+    def windows(self):
+        items = (wire.read_window_record(record.value) for record in self.records(topics.WINDOWS))
+        return [item for item in items if hasattr(item, "signals")]
+
+    def wait_until_judged(self, captures):
+        """Wait until alerting has stored its verdict on the last window of every capture."""
+
+        def judged():
+            records = self.records(topics.ALERTING_STATE)
+            states = {record.key: record.value for record in records if b"\0" not in record.key}
+            seen = {}
+            for state in states.values():
+                seen |= json.loads(state)["ballots"]["next_index"]
+            return all(seen.get(capture.key) == capture.windows for capture in captures)
+
+        eventually(judged)
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    broker = LocalKafka(tmp_path_factory.mktemp("kafka"), free_port())
+    broker.start()
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def deploy(kafka, tmp_path):
+    """Make a Deployment, to be used in a `with` statement."""
+    folders = count()
+
+    def make(models=None, **options):
+        folder = tmp_path / f"deployment{next(folders)}"
+        folder.mkdir()
+        return Deployment(kafka.address, folder, models, **options)
+
+    return make

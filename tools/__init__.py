@@ -1,0 +1,1 @@
+"""Runs Apache Kafka and the services on this machine, for `make stack` and for the tests."""
