@@ -1,0 +1,106 @@
+import pytest
+
+from coilwatch.baseline.watch import ABNORMAL_CHANGE, Operating
+from coilwatch_lab.simulator.layout import Layout
+from coilwatch_lab.simulator.state import RUNNING_EVENTS
+
+ONE_ACCELEROMETER = Layout("single", flux=False, ultrasound=False)
+LAYOUTS = [Layout(), ONE_ACCELEROMETER, Layout("per_phase", flux=False), Layout("triaxial")]
+sites = pytest.mark.parametrize(
+    ("layout", "readings"), [(layout, sent) for layout in LAYOUTS for sent in (True, False)]
+)
+
+
+@sites
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"load": 1.0, "temperature": 120, "voltage": 0.96},
+        {"load": 0.1, "temperature": -5, "voltage": 1.05},
+        *({"load": 0.9, "event": event} for event in RUNNING_EVENTS),
+    ],
+    ids=str,
+)
+def test_what_was_never_seen_but_is_healthy_is_normal(commissioned, layout, readings, state):
+    assert commissioned(layout, readings).sees(**state).label == "normal"
+
+
+@sites
+def test_inrush_and_switching_off_are_neither_normal_nor_faults(commissioned, layout, readings):
+    site = commissioned(layout, readings)
+
+    assert site.sees(event="switching_off", event_age_s=60).label == "de_energised"
+    assert site.sees(event="inrush", event_age_s=0.02).label == "transient"
+
+
+@pytest.mark.parametrize("readings", [True, False])
+@pytest.mark.parametrize(
+    ("fault", "channel"),
+    [
+        ("short_middle", "flux_middle"),
+        ("short_lower", "flux_"),
+        ("axial_deformation", "flux_top"),
+        ("loose_winding", "vibration_"),
+        ("loose_bolts", "vibration_"),
+        ("arc", ""),
+    ],
+)
+def test_a_fault_is_named_with_its_channel(commissioned, readings, fault, channel):
+    found = commissioned(sends_readings=readings).sees(fault, load=0.55, temperature=45)
+
+    assert found.label == ABNORMAL_CHANGE
+    assert found.score > 1
+    assert found.causes[0] == fault
+    assert channel in found.departures[0].channel
+
+
+@pytest.mark.parametrize("event", ["rain", "fans", "harmonic_load", "dc_bias"])
+@pytest.mark.parametrize("fault", ["arc", "short_lower"])
+def test_a_healthy_event_hides_no_grave_fault(commissioned, event, fault):
+    assert fault in commissioned().sees(fault, event=event).causes
+
+
+def test_a_load_reading_lets_one_accelerometer_see_more_hum_than_the_load_explains(commissioned):
+    blind, told = (commissioned(ONE_ACCELEROMETER, sent) for sent in (False, True))
+
+    assert told.is_told(told.indicators(load=0.8), Operating(load=0.4)).label == ABNORMAL_CHANGE
+    assert blind.is_told(blind.indicators(load=0.8), Operating(load=0.4)).label == "normal"
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [Operating(), Operating(voltage=1.0), Operating(load=float("nan"), temperature=1e9)],
+    ids=str,
+)
+def test_readings_that_stop_or_go_wild_are_done_without(commissioned, sent):
+    site = commissioned(ONE_ACCELEROMETER, sends_readings=True)
+
+    assert site.is_told(site.indicators(load=0.95), sent).label == "normal"
+
+
+def test_a_dead_source_leaves_the_others_watching(commissioned):
+    site = commissioned()
+
+    assert site.sees(load=0.95, without=["flux"]).label == "normal"
+    assert site.sees("arc", without=["flux", "vibration"]).causes == ("arc",)
+    assert site.sees(without=["flux", "vibration", "ultrasound"]).label == "unknown"
+
+
+def test_an_accelerometer_that_fell_off_does_not_hide_a_short(commissioned):
+    site = commissioned()
+    silent = site.indicators(event="switching_off", event_age_s=60)
+    fallen = {name: value for name, value in silent.items() if name.startswith("vibration")}
+
+    assert site.is_told(site.indicators("short_lower") | fallen).label == ABNORMAL_CHANGE
+    assert site.is_told(site.indicators() | fallen).label == "unknown"
+
+
+def test_the_expected_spectrum_follows_the_load(commissioned):
+    site = commissioned()
+    seen = site.indicators(load=0.8, temperature=70)
+
+    spectra = {s.channel: s for s in site.is_told(seen).expected_spectra}
+
+    hum = next(spectrum for channel, spectrum in spectra.items() if "vibration" in channel)
+    assert hum.amplitudes[1] == pytest.approx(seen[f"vibration/{hum.channel}/2f"], rel=0.15)
+    assert spectra["flux_top"].amplitudes[0] == pytest.approx(seen["flux/flux_top/1f"], rel=0.01)
