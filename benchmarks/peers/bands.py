@@ -22,7 +22,8 @@ def classify(fold: Fold) -> Names:
 
 def log_band_powers(signals: Floats) -> NDArray[np.float64]:
     power = np.abs(np.fft.rfft(signals.astype(float))[..., 1:]) ** 2
-    return np.log(power.reshape(len(signals), -1, POINTS // 2 // BANDS).mean(axis=2) + 1e-12)
+    bands: NDArray[np.float64] = power.reshape(len(signals), -1, POINTS // 2 // BANDS).mean(axis=2)
+    return np.log(bands + 1e-12)
 
 
 def line_phasors(signals: Floats) -> NDArray[np.float64]:

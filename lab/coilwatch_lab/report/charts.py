@@ -126,7 +126,8 @@ def attention(scores: Evaluation) -> Figure:
 @embedded
 def waveform(signal: Floats) -> Figure:
     """Draw (channels, points), small and bare."""
-    figure = Figure((4, 0.9), layout="none")
+    figure = Figure((4, 0.9))
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, CYCLES))
     axes.set_prop_cycle(color=COLOURS)
     axes.plot(np.linspace(0, CYCLES, signal.shape[1]), signal.T, linewidth=0.5, rasterized=True)

@@ -43,7 +43,7 @@ def gallery(scores: Evaluation) -> dict[Kind, list[Specimen]]:
 
 def _specimen(label: str, view: View, kind: Kind, signal: Floats) -> Specimen:
     sums, differences = fields(prepare(view, kind, signal[None])[0, :, :: len(signal)])
-    images = {}
+    images: dict[str, str] = {}
     for series, gasf, gadf in zip(_SERIES[view], sums, differences, strict=True):
         images |= {f"GASF, {series}": heat_map(gasf), f"GADF, {series}": heat_map(gadf)}
     return Specimen(label, rms(signal[None]).item(), waveform(signal), images)
