@@ -88,7 +88,8 @@ def report(bench: Bench) -> list[str]:
         "| Slow: found | Severity when found | Named |",
         "|---|---|---|---|---|---|---|---|---|",
     ]
-    for key in product(FAULTS, (True, False), (False, True), SIGNALS):
+    for fault, fitted, models, readings in product(FAULTS, (True, False), (False, True), SIGNALS):
+        key = fault, fitted, models, readings
         sudden, slow = (results.get((*key, onset)) for onset in SEVERITIES)
         if sudden and slow:
             lines.append(_row(key, sudden, slow))

@@ -55,7 +55,8 @@ class Tape:
                 kept[place] = window.signals[kind]
             indicators = measure(window)
             rows.append(np.fromiter(indicators.values(), np.float32))
-        _save(self.path, {"names": list(indicators), "indicators": rows, **signals})
+        windows = {kind.value: kept for kind, kept in signals.items()}
+        _save(self.path, {"names": list(indicators), "indicators": rows, **windows})
 
     def play(self, classifiers: Sequence[Classifier], first: int | None = None) -> Iterator[Heard]:
         """Yield what was heard: all of it, or only its `first` bursts."""

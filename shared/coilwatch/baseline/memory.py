@@ -5,7 +5,7 @@ be served later, whichever of them are being sent at that moment.
 """
 
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -40,10 +40,10 @@ class Memory(BaseModel):
     kind: Kind
     names: tuple[str, ...]
     started_ns: int
-    observations: int = Field(0, ge=0)
+    observations: int = Field(default=0, ge=0)
     """Counted only until commissioning has enough."""
     frozen: bool = False
-    samples: tuple[Sample, ...] = Field((), max_length=CAPACITY)
+    samples: tuple[Sample, ...] = Field(default=(), max_length=CAPACITY)
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
@@ -107,7 +107,7 @@ class Memory(BaseModel):
     def _conditions(self) -> Floats:
         return np.array([sample.conditions for sample in self.samples], float)
 
-    def _with(self, **changes: object) -> Self:
+    def _with(self, **changes: Any) -> Self:
         """Unlike model_copy, this leaves the cached properties behind."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return self.model_construct(**(fields | changes))

@@ -55,12 +55,8 @@ def learn(recordings: Iterable[Recording]) -> Baseline:
         for window in recording.windows(capture, spread.astype(int).tolist()):
             observations.append(Observation.of(measure(window), Operating()))
 
-    # Where nothing hums the machine is no transformer, and all of it is as it should be.
-    running = [observation for observation in observations if not observation.looks_dead]
     memories: dict[Kind, Memory] = {}
-    for number, observation in enumerate(
-        running if 4 * len(running) > len(observations) else observations
-    ):
+    for number, observation in enumerate(_while_running(observations)):
         for kind, (names, values) in observation.worth_learning().items():
             memory = memories.get(kind) or Memory(kind=kind, names=names, started_ns=0)
             memories[kind] = memory.after(values, observation.conditions, number, len(observations))
@@ -74,6 +70,18 @@ def learn(recordings: Iterable[Recording]) -> Baseline:
     for kind in layouts.keys() - learnt.keys():
         log.warning("%s has too few sound windows, and is left out of the baseline", kind)
     return Baseline(line_hz=50 if first.line_hz == 50 else 60, watch=Watch(memories=learnt))
+
+
+def _while_running(observations: list[Observation]) -> list[Observation]:
+    """Leave out the windows in which the unit was off, unless it hardly ever hums at all."""
+    running = [observation for observation in observations if not observation.looks_dead]
+    if 4 * len(running) >= len(observations):
+        return running
+    log.warning(
+        "the vibration has no hum at twice the line frequency, as a transformer's would. "
+        "Check --line-hz; this baseline will notice little but a threefold rise in level."
+    )
+    return observations
 
 
 def compare(recording: Recording, baseline: Baseline) -> Assessment:
