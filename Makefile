@@ -4,7 +4,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 export OPENBLAS_NUM_THREADS ?= 1
 export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 
-.PHONY: demo test setup stack kafka lint proto models
+.PHONY: demo test setup stack kafka lint generate models
 
 demo: .venv/.serving
 	@$(BIN)/coilwatch demo
@@ -27,9 +27,10 @@ lint: setup
 	$(BIN)/lint-imports
 	buf lint proto
 
-proto: .venv/.lab
+generate: .venv/.lab
 	$(BIN)/python -m grpc_tools.protoc -Icoilwatch/generated=proto \
 		--python_out=shared --pyi_out=shared --grpc_python_out=shared proto/coilwatch.proto
+	$(BIN)/python -m tools.schemas
 
 models: .venv/.lab
 	$(BIN)/python -m coilwatch_lab.shipping

@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from coilwatch.files.sheet import read_sheet
 from pydantic import Field, ValidationError, field_validator
 
 from coilwatch.baseline.commissioning import DAY_S, FEWEST_OBSERVATIONS
 from coilwatch.captures import MAX_NAME_LENGTH
 from coilwatch.contract import Nameplate
 from coilwatch.errors import BadInputError
+from coilwatch.files.sheet import read_sheet
 from coilwatch_alerting.policy import Fleet, Policy
 
 
@@ -39,9 +39,10 @@ class _Row(Nameplate, allow_inf_nan=False):
 def read_fleet(path: Path, default: Policy) -> Fleet:
     listed: dict[str, Policy] = {}
     lines: dict[str, int] = {}
-    for line, cells in read_sheet(path, ("asset",), tuple(_Row.model_fields), others=False):
+    optional = tuple(column for column in _Row.model_fields if column != "asset")
+    for line, cells in read_sheet(path, ("asset",), optional, others=False):
         try:
-            row = _Row.model_validate({column: cell for column, cell in cells.items() if cell})
+            row = _Row.model_validate(cells)
         except ValidationError as error:
             first = error.errors()[0]
             column, cause = first["loc"][0], first["msg"].removeprefix("Value error, ")
