@@ -96,8 +96,10 @@ def plan_services(
             add(model, arguments, 19462 + number, 19051 + number)
         targets += [f"--{model}", services[model].address if model in bundles else "none"]
     add("gateway", ["gateway"], 19460, 19050)
+    services["gateway"].variables.setdefault("COILWATCH_SPOOL", str(folder / "spool"))
     add("windowing", ["windowing"], 19461)
     add("alerting", ["alerting", *targets], 19464)
+    add("console", ["console"], 19465, 19080)
     return services
 
 

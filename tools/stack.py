@@ -47,6 +47,7 @@ def _describe(kafka: LocalKafka, services: dict[str, Service]) -> None:
     for name, service in services.items():
         listens = service.address if service.port else ""
         click.echo(f"  {name:10} {listens:16} http://127.0.0.1:{service.metrics_port}/metrics")
+    click.echo(f"The console is at http://{services['console'].address}/")
     click.echo("ready")
 
 

@@ -1,31 +1,29 @@
 import asyncio
+from contextlib import suppress
 
 import click
 
 
 @click.command("demo")
+@click.option(
+    "--open", "with_console", is_flag=True, help="Show the web console, and run until Ctrl-C."
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    default=0,
+    help="For --open, on 127.0.0.1. Default: any that is free.",
+)
+@click.option("--no-browser", is_flag=True, help="For --open: only print the console's address.")
 @click.option("--fast", is_flag=True, help="Do not pause between bursts.")
 @click.option("--json", "as_json", is_flag=True, help="Print the alerts as the topic carries them.")
-def command(fast: bool, as_json: bool) -> None:
+def command(with_console: bool, port: int, no_browser: bool, fast: bool, as_json: bool) -> None:
     """Watch a small simulated fleet, in which two faults set in."""
-    asyncio.run(_run(fast, as_json))
+    from coilwatch_cli.demo.run import Demo
 
-
-async def _run(fast: bool, as_json: bool) -> None:
-    from coilwatch.models.bundle import find_bundles
-    from coilwatch.models.classifier import Classifier
-    from coilwatch_cli.demo import show
-    from coilwatch_cli.demo.fleet import fleet_of, make_transformers
-    from coilwatch_cli.demo.pipeline import LocalPipeline
-
-    transformers, narrator = make_transformers(), show.Narrator(as_json)
-    classifiers = map(Classifier, find_bundles(None).values())
-    pipeline = LocalPipeline(classifiers, fleet_of(transformers), narrator.hear)
-    narrator.say("Four simulated transformers send flux, vibration and ultrasound.")
-    narrator.say("First a healthy week, from which each one's baseline is learnt.")
-    await show.send_history(pipeline, transformers)
-    narrator.say("Now live, two bursts a second.\n")
-    await show.play(
-        pipeline, transformers, narrator, range(show.ROUNDS), 0 if fast else show.ROUND_S
-    )
-    narrator.sum_up()
+    demo = Demo(fast, as_json)
+    if with_console:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(demo.tell_with_console(port, not no_browser))
+    else:
+        asyncio.run(demo.tell())

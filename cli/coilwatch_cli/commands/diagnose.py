@@ -33,12 +33,19 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Also compare each recording with the asset's healthy past, from `coilwatch learn`.",
 )
+@click.option(
+    "--report",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE.html",
+    help="Also write the evidence, with spectra and waveforms, as one page.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each recording.")
 @read_options
 def command(
     files: tuple[str, ...],
     model: Path | None,
     baseline_path: Path | None,
+    report: Path | None,
     as_json: bool,
     options: ReadOptions,
 ) -> None:
@@ -53,7 +60,10 @@ def command(
     from coilwatch.models.bundle import common_line_hz, find_bundles
     from coilwatch.models.classifier import Classifier
     from coilwatch.models.diagnosis import diagnose
+    from coilwatch_console.report import check_report, study, write_report
 
+    if report:
+        check_report(report, len(files))
     classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
     options = options.with_fallbacks(
         [kind for classifier in classifiers for kind in classifier.kinds],
@@ -62,6 +72,7 @@ def command(
     baseline = read_baseline(baseline_path) if baseline_path else None
     if baseline:
         options = options.with_fallbacks(baseline.watch.memories, baseline.line_hz)
+    cases = []
     for file in files:
         recording = open_recording(Path(file), options)
         capture = recording.capture()
@@ -69,6 +80,8 @@ def command(
         windows = recording.windows(capture)
         shown = tqdm(windows, total=capture.windows, unit="window", leave=False, disable=None)
         diagnoses = diagnose(shown, classifiers)
+        if report:
+            cases.append(study(recording, classifiers, diagnoses, assessment))
         if as_json:
             verdicts = [asdict(diagnosis) for diagnosis in diagnoses]
             line = {"file": file, "windows": capture.windows, "verdicts": verdicts}
@@ -79,6 +92,9 @@ def command(
                 click.echo(_describe(diagnosis))
             if assessment:
                 click.echo(_describe_change(assessment))
+    if report:
+        write_report(cases, report, shipped=model is None)
+        click.echo(f"Wrote {report}", err=True)
 
 
 def _describe(diagnosis: Diagnosis) -> str:

@@ -1,8 +1,10 @@
 import click
 
-from coilwatch_cli.services import alerting, gateway, inference, windowing
+from coilwatch_cli.services import alerting, console, gateway, inference, windowing
+
+_SERVICES = (gateway, windowing, inference, alerting, console)
 
 
-@click.group("serve", commands=[s.command for s in (gateway, windowing, inference, alerting)])
+@click.group("serve", commands=[service.command for service in _SERVICES])
 def command() -> None:
     """Run one service. Each flag can also be set by a COILWATCH_ variable."""

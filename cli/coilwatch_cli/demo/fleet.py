@@ -1,15 +1,19 @@
-"""The demo's four transformers: what each is, what befalls it, and what its sensors send."""
+"""The demo's five transformers: what each is, what befalls it, and what its sensors send."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import pi, sin
+
+import numpy as np
 
 from coilwatch.baseline.commissioning import DAY_S, Commissioning
 from coilwatch.captures import Block
 from coilwatch.contract import Nameplate
 from coilwatch.readings import Reading
 from coilwatch.recipe import shortest_capture_s
+from coilwatch.sources import Kind
 from coilwatch_alerting.policy import Fleet, Policy
+from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import Unit, make_unit
@@ -31,6 +35,8 @@ class Transformer:
     story: str = ""
     fault: str = "normal"
     event: str | None = None
+    broken_sensor: Kind | None = None
+    history_hours: int = HISTORY_HOURS
 
     def state(self, time_s: float, round_: int) -> State:
         load = 0.7 + 0.2 * sin(2 * pi * time_s / DAY_S + len(self.nameplate.name))
@@ -42,6 +48,8 @@ class Transformer:
 
     def sends(self, origin_ns: int, round_: int) -> Iterator[Block | Reading]:
         """Yield one reading and one burst. Rounds below 0 are history."""
+        if round_ < -self.history_hours:
+            return
         state, backfill = self.state(origin_ns / 1e9, round_), round_ < 0
         temperatures_c = {"A": state.temperature - 2, "B": state.temperature}
         yield Reading(
@@ -51,13 +59,17 @@ class Transformer:
             self.unit, state, shortest_capture_s(self.unit.line_hz), round_ + HISTORY_HOURS
         )
         for _, block in burst.blocks(burst.capture(self.asset, origin_ns, backfill)):
-            yield block
+            is_broken = block.kind is self.broken_sensor and round_ >= self.from_round
+            yield replace(block, samples=np.zeros_like(block.samples)) if is_broken else block
 
 
 def make_transformers() -> list[Transformer]:
-    def transformer(number: int, name: str, site: str) -> Transformer:
-        nameplate = Nameplate(name=name, site=site, design="50 kVA dry type", rating_kva=50)
-        return Transformer(f"T{number}", nameplate, make_unit(_FIRST_UNIT + number))
+    def transformer(
+        number: int, name: str, site: str, accelerometers: str = "single"
+    ) -> Transformer:
+        nameplate = Nameplate(name=name, site=site, design="dry type", rating_kva=50)
+        unit = make_unit(_FIRST_UNIT + number, layout=Layout(accelerometers))
+        return Transformer(f"T{number}", nameplate, unit)
 
     return [
         transformer(1, "Lighting", "North"),
@@ -75,6 +87,13 @@ def make_transformers() -> list[Transformer]:
         ),
         replace(
             transformer(4, "Lifts A-D", "South"), from_round=24, fault="arc", story="an arc sets in"
+        ),
+        replace(
+            transformer(5, "Workshop", "East", "per_phase"),
+            from_round=18,
+            broken_sensor=Kind.ULTRASOUND,
+            history_hours=48,
+            story="its microphone's cable breaks",
         ),
     ]
 

@@ -34,7 +34,7 @@ class _LocalJudge:
 
 class LocalPipeline:
     def __init__(
-        self, classifiers: Iterable[Classifier], fleet: Fleet, publish: Callable[[Output], None]
+        self, classifiers: Iterable[Classifier], fleet: Fleet, publish: Callable[[Record], None]
     ) -> None:
         judges = [_LocalJudge(classifier) for classifier in classifiers]
         self._windowing = Windowing(Limits(), {})
@@ -48,7 +48,7 @@ class LocalPipeline:
         judged = await self._alerting.process(self._route(cut.outputs, topics.WINDOWS))
         self._route(judged.outputs)
 
-    def command(self, command: Command) -> None:
+    async def command(self, command: Command) -> None:
         sent = Output(topics.COMMANDS, command.asset.encode(), command.to_bytes())
         self._route(self._alerting.obey(self._route([sent], topics.COMMANDS)).outputs)
 
@@ -57,10 +57,10 @@ class LocalPipeline:
 
     def _route(self, outputs: list[Output], onward: topics.Topic | None = None) -> list[Record]:
         """Publish every output, and return those of one topic as the next stage's records."""
-        for output in outputs:
-            self._publish(output)
-        return [
+        records = [
             Record(output.topic, 0, next(self._offsets), time.time_ns(), output.key, output.value)
             for output in outputs
-            if output.topic == onward
         ]
+        for record in records:
+            self._publish(record)
+        return [record for record in records if record.topic == onward]

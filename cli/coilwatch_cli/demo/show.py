@@ -8,8 +8,9 @@ import click
 from tqdm import tqdm
 
 from coilwatch import topics
-from coilwatch.contract import Alert, Condition
-from coilwatch.records import Output
+from coilwatch.conditions import Category
+from coilwatch.contract import Alert, Condition, Event
+from coilwatch.records import Record
 from coilwatch_cli.demo.fleet import HISTORY_HOURS, Transformer
 from coilwatch_cli.demo.pipeline import LocalPipeline
 
@@ -29,14 +30,14 @@ class Narrator:
     def say(self, line: str) -> None:
         click.echo(line, err=self._as_json)
 
-    def hear(self, output: Output) -> None:
-        if output.topic == topics.CONDITION:
-            condition = Condition.from_bytes(output.value)
+    def hear(self, record: Record) -> None:
+        if record.topic == topics.CONDITION:
+            condition = Condition.from_bytes(record.value)
             self._conditions[condition.asset] = condition
-        elif output.topic == topics.ALERTS and self._as_json:
-            click.echo(output.value)
-        elif output.topic == topics.ALERTS:
-            self._announce(Alert.from_bytes(output.value))
+        elif record.topic == topics.ALERTS and self._as_json:
+            click.echo(record.value)
+        elif record.topic == topics.ALERTS:
+            self._announce(Alert.from_bytes(record.value))
 
     def sum_up(self) -> None:
         self.say(f"\n{'asset':6} {'name':10} {'health':8} alarms")
@@ -47,12 +48,17 @@ class Narrator:
             )
 
     def _announce(self, alert: Alert) -> None:
+        start = f"{_clock()}  {alert.asset}  "
+        if alert.event not in (Event.RAISED, Event.RECURRED):
+            self.say(f"{start}{alert.condition} {alert.event}" + f" by {alert.by}" * bool(alert.by))
+            return
         heading = f"{alert.severity.upper()} {alert.condition} {alert.event}"
-        self.say(f"{_clock()}  {alert.asset}  {click.style(heading, fg='red', bold=True)}")
+        colour = "red" if alert.category is Category.TRANSFORMER else None
+        self.say(start + click.style(heading, fg=colour, bold=True))
         evidence = alert.evidence
         lines = [evidence.summary]
         lines += [
-            f"{moved.indicator} is {moved.value:.3g}, against {moved.expected:.3g} expected"
+            f"{moved.indicator} is {moved.value:.3g} {moved.unit}, against {moved.expected:.3g}"
             for moved in evidence.indicators[:1]
         ]
         lines += [f"Confirm by: {', '.join(evidence.confirm_with)}."] * bool(evidence.confirm_with)

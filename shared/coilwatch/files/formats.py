@@ -7,6 +7,7 @@ from math import inf, isclose
 from pathlib import Path
 
 from coilwatch.errors import BadInputError
+from coilwatch.files import stored
 from coilwatch.files.arrays import read_npy, read_npz
 from coilwatch.files.comtrade import companion, read_comtrade
 from coilwatch.files.contents import Contents, Stream
@@ -42,6 +43,8 @@ def _read(path: Path, rate_hz: float | None) -> Contents:
     suffix = path.suffix.lower()
     if not start:
         raise BadInputError(f"{path} is empty")
+    if suffix == stored.SUFFIX:
+        raise stored.holds_no_samples(path)
     if start.startswith(_SOUND) or suffix == ".wav":
         return read_wav(path)
     if start.startswith(b"TDSm") or suffix == ".tdms":

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from coilwatch.errors import BadInputError
+from coilwatch.files import stored
 from coilwatch.files.contents import Column, Contents
 from coilwatch.files.formats import read_contents
 from coilwatch.files.grid import settle_line_hz
@@ -27,6 +28,8 @@ _COMPANIONS = {".dat", ".hdr", ".inf", ".tdms_index"}
 
 def open_recording(path: Path, options: ReadOptions | None = None) -> Recording:
     options = options or ReadOptions()
+    if path.suffix == stored.SUFFIX and path.is_file():
+        return stored.open_windows(path, options)
     tracks: dict[Kind, Track] = {}
     stated_hz: set[float] = set()
     for file, file_options in parts_of(path, options):

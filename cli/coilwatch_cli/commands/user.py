@@ -1,0 +1,33 @@
+import sys
+from pathlib import Path
+
+import click
+
+from coilwatch_cli.connections import setting
+
+
+@click.command("user")
+@click.argument("name")
+@setting(
+    "--users",
+    "path",
+    type=click.Path(path_type=Path, dir_okay=False),
+    required=True,
+    help="The console's users file, which is created if need be.",
+)
+@click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
+@click.option("--remove", is_flag=True, help="Remove the user.")
+def command(name: str, path: Path, password_stdin: bool, remove: bool) -> None:
+    """Let NAME sign in to the console, or give them a new password."""
+    from coilwatch_console.users import remove_user, set_user
+
+    if remove:
+        remove_user(path, name)
+        click.echo(f"Removed {name} from {path}")
+        return
+    if password_stdin:
+        password = sys.stdin.readline().rstrip("\r\n")
+    else:
+        password = click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
+    set_user(path, name, password)
+    click.echo(f"Set the password of {name} in {path}")

@@ -1,0 +1,79 @@
+"""What the console knows, all of it from the topics' records."""
+
+import logging
+from datetime import datetime
+
+from coilwatch import topics
+from coilwatch.baseline.quantities import describe
+from coilwatch.contract import INCIDENT_ACTIONS, Alert, Command, Condition, Heartbeat, Receipt
+from coilwatch.documents import utc
+from coilwatch.errors import BadInputError
+from coilwatch.history import Snapshot, Trend
+from coilwatch.records import Record
+from coilwatch_console.archive import Archive
+from coilwatch_console.pulse import Pulse
+
+log = logging.getLogger(__name__)
+
+
+class View:
+    """Memory holds a fixed amount for each asset. All that grows with time is in the archive."""
+
+    def __init__(self, partitions: int) -> None:
+        self.conditions: dict[str, Condition] = {}
+        self.indicators: dict[str, dict[str, float]] = {}
+        """By asset: the latest of each kind of source."""
+        self.pulse = Pulse(partitions)
+        self.archive = Archive()
+        self.loading: set[topics.Topic] = set()
+        """Topics that have not yet been read to their end."""
+        self.unreadable = 0
+
+    def take(self, record: Record, now: datetime) -> None:
+        try:
+            self._take(record, now)
+        except BadInputError as error:
+            # Anyone may send a bad command, and alerting has already set it aside.
+            if record.topic != topics.COMMANDS:
+                self.unreadable += 1
+                log.warning("%s at offset %d: %s", record.topic.name, record.offset, error)
+
+    def receipt(self, command: Command) -> Receipt | None:
+        condition = self.conditions.get(command.asset)
+        receipts = condition.receipts if condition else []
+        return next((receipt for receipt in receipts if receipt.command.id == command.id), None)
+
+    def _take(self, record: Record, now: datetime) -> None:
+        appended = min(utc(record.appended_ns), now)
+        match record.topic:
+            case topics.CONDITION if not record.value:
+                self.conditions.pop(record.key.decode(errors="replace"), None)
+            case _ if not record.value:
+                pass
+            case topics.CONDITION:
+                condition = Condition.from_bytes(record.value)
+                self.conditions[condition.asset] = condition
+            case topics.HEARTBEATS:
+                self.pulse.hear(Heartbeat.from_bytes(record.value), appended)
+            case topics.SNAPSHOTS:
+                self._take_snapshot(record)
+            case topics.ALERTS:
+                self.archive.add_alert(Alert.from_bytes(record.value))
+            case topics.COMMANDS:
+                command = Command.from_bytes(record.value)
+                record.check_key(command.asset)
+                # An action on an incident is on record as its alert. A relearning may leave none.
+                if command.action not in INCIDENT_ACTIONS:
+                    self.archive.add_command(command, appended)
+            case topics.TRENDS:
+                self.archive.add_trend(Trend.from_bytes(record.value))
+            case topics.EVIDENCE:
+                self.archive.add_evidence(record.value)
+
+    def _take_snapshot(self, record: Record) -> None:
+        snapshot = Snapshot.from_bytes(record.value)
+        kinds = {describe(name).kind for name in snapshot.indicators}
+        earlier = self.indicators.get(snapshot.asset, {})
+        others = {name: v for name, v in earlier.items() if describe(name).kind not in kinds}
+        self.indicators[snapshot.asset] = others | snapshot.indicators
+        self.archive.add_snapshot(snapshot, record.key, record.value)
