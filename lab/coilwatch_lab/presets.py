@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from coilwatch.models.inputs import View
 
-AUGMENTATIONS = ("none", "noise", "classic")
+AUGMENTATIONS = ("none", "noise", "classic", "diffusion")
 HEADS = ("logistic", "svm", "mlp", "knn", "forest")
 """In order of their cost to serve, which settles a tie."""
 
@@ -88,6 +88,8 @@ class Settings:
     """One of AUGMENTATIONS, or None for the preset's."""
     noise_level: float = 0.05
     """The RMS of the noise that augmentation adds, over the signal's."""
+    generator_steps: int | None = None
+    """For diffusion; None for the preset's."""
     windows_per_class: int | None = None
     head: str | None = None
     """One of HEADS for GAF to serve, or None for the best."""

@@ -37,8 +37,14 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--augment",
-    type=click.Choice(["none", "noise", "classic"]),
+    type=click.Choice(["none", "noise", "classic", "diffusion"]),
     help="`classic` is shift, gain and noise. Default: classic, or none for the paper preset.",
+)
+@click.option(
+    "--generator-steps",
+    type=click.IntRange(1, 10**7),
+    metavar="N",
+    help="Batches that each generator of --augment diffusion trains on. Default: the preset's.",
 )
 @click.option(
     "--windows-per-class",
@@ -76,6 +82,10 @@ def command(
     settings = Settings(**choices)
     if settings.head and settings.architecture != "gaf":
         raise BadInputError("--head chooses among the heads of --arch gaf; leave it out")
+    if settings.generator_steps and settings.augment != "diffusion":
+        raise BadInputError(
+            "--generator-steps is for --augment diffusion; add that, or leave it out"
+        )
     examples = load_examples(manifest, options)
 
     from coilwatch_lab import crossvalidation, summary

@@ -18,6 +18,8 @@ from coilwatch.models.bundle import Blend, Input, Manifest, Provenance
 from coilwatch.models.verdicts import weigh
 from coilwatch.sources import Kind
 from coilwatch_lab.augmentation import augment
+from coilwatch_lab.diffusion.designs import choose_design
+from coilwatch_lab.diffusion.filling import fill_classes
 from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.architectures import Fitted, fit_convnext, fit_gaf
@@ -39,7 +41,12 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
     run = fingerprint(examples, settings)
     if settings.windows_per_class:
         examples = cap_classes(examples, settings.windows_per_class, settings.seed)
-    copies = augment(examples, settings.augmentation, settings.noise_level, settings.seed)
+    if settings.augmentation == "diffusion":
+        design = choose_design(settings.preset, settings.generator_steps)
+        folder = _claim(out, settings.architecture, run) / "generators"
+        copies = fill_classes(examples, design, settings.seed, folder)
+    else:
+        copies = augment(examples, settings.augmentation, settings.noise_level, settings.seed)
     examples = [*examples, *copies]
     table = tabulate(examples, settings.recipe.view)
     folds = inner_folds(examples)

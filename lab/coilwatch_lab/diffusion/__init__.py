@@ -1,0 +1,1 @@
+"""Time–frequency diffusion: new windows of the classes that have few."""
