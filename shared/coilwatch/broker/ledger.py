@@ -104,10 +104,14 @@ class Ledger:
     async def write_obeyed(self, outputs: Sequence[Output], next_command: int) -> None:
         await self._transact(outputs, {self._commands: OffsetAndMetadata(next_command, "")})
 
-    async def end_of_input(self) -> int | None:
-        """Ask the broker. None means that it did not answer."""
+    async def lag(self, taken_to: int) -> int | None:
+        """Ask the broker how much of the input is left. None means that it did not answer."""
         try:
-            return await self._end_of(self._input)
+            end = await self._end_of(self._input) - self._job.trailing_markers
+            if end <= taken_to:
+                return 0
+            retained_from = (await self._reader.beginning_offsets([self._input]))[self._input]
+            return max(0, end - max(taken_to, int(retained_from)))
         except KafkaError:
             return None
 

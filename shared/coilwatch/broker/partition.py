@@ -38,6 +38,7 @@ class Partition(Generic[P]):
         self._clock = time.time_ns(), time.monotonic_ns()
         """The last record's append time, and our own monotonic time when it was taken."""
         self.progressed_at = time.monotonic()
+        """When it last wrote a batch's results, or had nothing left to read."""
 
     async def open(self, make_processor: ProcessorFactory[P]) -> None:
         state, self._written = await self._ledger.open()
@@ -78,7 +79,10 @@ class Partition(Generic[P]):
         next_tick = 0.0
         while not self._stopping:
             if time.monotonic() >= next_tick:
-                await self._write(self.processor.idle(self._log_time_ns()))
+                log_time_ns = self._log_time_ns()
+                await self._write(self.processor.idle(log_time_ns))
+                if log_time_ns is not None:
+                    self.progressed_at = time.monotonic()
                 next_tick = time.monotonic() + _TICK_S
             elif self._queue:
                 await self._take_batch()
@@ -86,7 +90,6 @@ class Partition(Generic[P]):
                 self._arrived.clear()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._arrived.wait(), next_tick - time.monotonic())
-            self.progressed_at = time.monotonic()
 
     async def _take_batch(self) -> None:
         batch = [self._queue.popleft() for _ in range(min(_BATCH, len(self._queue)))]
@@ -95,6 +98,7 @@ class Partition(Generic[P]):
         self._taken_to = batch[-1].offset + 1
         self._clock = batch[-1].appended_ns, time.monotonic_ns()
         await self._write(step)
+        self.progressed_at = time.monotonic()
         metrics.RECORDS_IN.labels(self._job.reads.name).inc(len(batch))
 
     async def _obey(self, processor: Commandable) -> None:
@@ -108,8 +112,7 @@ class Partition(Generic[P]):
         """Note each moment at which nothing was left to read. A backlog or an outage has none."""
         while True:
             asked_ns = time.monotonic_ns()
-            if (end := await self._ledger.end_of_input()) is not None:
-                lag = max(0, end - self._taken_to - self._job.trailing_markers)
+            if (lag := await self._ledger.lag(self._taken_to)) is not None:
                 metrics.CONSUMER_LAG.labels(self._job.reads.name, self._number).set(lag)
                 if lag == 0:
                     self._caught_up_ns = asked_ns
