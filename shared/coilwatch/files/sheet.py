@@ -11,7 +11,7 @@ from coilwatch.errors import BadInputError
 _SEPARATORS = ",;\t|"
 _LARGEST_BYTES = 64 << 20
 _SAVE_AS = 'It must be UTF-8 text; in a spreadsheet, save it as "CSV UTF-8".'
-_FORMULA = re.compile(r"'*[-+=@]")
+_FORMULA = re.compile(r"['\s]*[-+=@]")
 
 
 def as_text(cell: str) -> str:
