@@ -1,1 +1,1 @@
-"""Checks raw sample blocks and publishes them to Kafka."""
+"""Takes what the field sends, checks it, and stores it until Kafka has it."""

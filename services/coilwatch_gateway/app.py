@@ -1,75 +1,73 @@
-"""The gateway service: a gRPC stream in, the samples topic out."""
+"""The gateway service: joins its inputs to the outbox."""
 
 import asyncio
+import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
-from itertools import count
+from dataclasses import dataclass
+from pathlib import Path
 
-import grpc
-
-from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.publisher import Publisher
-from coilwatch.errors import UnavailableError
-from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.generated.coilwatch_pb2_grpc import add_GatewayServiceServicer_to_server
-from coilwatch.serving import metrics
 from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health
-from coilwatch.serving.rpc import serve_rpc
-from coilwatch.topics import SAMPLES
-from coilwatch_gateway.intake import admit
+from coilwatch_gateway.allowances import Limits
+from coilwatch_gateway.folder import Watched, Watcher
+from coilwatch_gateway.gate import Gate
+from coilwatch_gateway.modbus import Poller
+from coilwatch_gateway.mqtt import Subscriber, Subscription
+from coilwatch_gateway.outbox import Outbox
+from coilwatch_gateway.registers import Register
+from coilwatch_gateway.spool import Spool
+from coilwatch_gateway.stream import serve_streams
+from coilwatch_gateway.uplink import Uplink
 
-_UNANSWERED = 32
-"""For each stream. Beyond it nothing more is read, which pushes back on the sender."""
-
-_Pending = asyncio.Queue[tuple[asyncio.Future[None], str, str] | None]
-
-
-class _Servicer:
-    def __init__(self, publisher: Publisher) -> None:
-        self._publisher = publisher
-
-    async def Push(
-        self,
-        requests: AsyncIterator[pb.PushRequest],
-        context: "grpc.aio.ServicerContext[pb.PushRequest, pb.PushResponse]",
-    ) -> AsyncIterator[pb.PushResponse]:
-        pending: _Pending = asyncio.Queue(_UNANSWERED)
-        reading = asyncio.create_task(self._read(requests, pending))
-        try:
-            for number in count():
-                if (entry := await pending.get()) is None:
-                    await reading
-                    return
-                confirmed, topic, refusal = entry
-                await confirmed
-                metrics.RECORDS_OUT.labels(topic).inc()
-                metrics.DEAD_LETTERS.inc(bool(refusal))
-                yield pb.PushResponse(request=number, refusal=refusal)
-        except UnavailableError as error:
-            await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
-        finally:
-            reading.cancel()
-
-    async def _read(self, requests: AsyncIterator[pb.PushRequest], pending: _Pending) -> None:
-        try:
-            async for request in requests:
-                metrics.RECORDS_IN.labels(SAMPLES.name).inc()
-                output, refusal = admit(request, time.time_ns())
-                sent = await asyncio.to_thread(self._publisher.publish, output)
-                await pending.put((asyncio.wrap_future(sent), output.topic.name, refusal))
-        except Exception:
-            await pending.put(None)
-            raise
-        await pending.put(None)
+_STALLED_S = 120
 
 
-async def serve(cluster: Cluster, listen: Address, health: Health, stop: asyncio.Event) -> None:
-    await asyncio.to_thread(check_topics, cluster)
-    with closing(Publisher(cluster)) as publisher:
-        name = pb.DESCRIPTOR.services_by_name["GatewayService"].full_name
-        register = partial(add_GatewayServiceServicer_to_server, _Servicer(publisher))
-        await serve_rpc(name, register, listen, health, stop)
+@dataclass(frozen=True)
+class Settings:
+    cluster: Cluster
+    listen: Address
+    spool: Path
+    spool_bytes: int
+    limits: Limits
+    burst_every_s: float | None
+    subscription: Subscription | None
+    watched: Watched | None
+    registers: Sequence[Register]
+    poll_every_s: float
+
+
+async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None:
+    # We log each outage once; these would repeat it at every attempt.
+    for library in ("kafka", "pymodbus"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    spool = Spool(settings.spool)
+    with closing(Outbox(spool, settings.spool_bytes, Uplink(settings.cluster))) as outbox:
+        gate = Gate(outbox, settings.limits, settings.burst_every_s)
+        work = [serve_streams(gate, settings.listen, health, stop), _show_life(outbox, health)]
+        work += [outbox.forward(), outbox.save()]
+        if settings.subscription:
+            work.append(Subscriber(settings.subscription, gate).run())
+        if settings.watched:
+            work.append(Watcher(settings.watched, gate).run())
+        if settings.registers:
+            work.append(Poller(settings.registers, settings.poll_every_s, gate).run())
+        tasks = [asyncio.create_task(job) for job in work]
+        ended, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in running:
+            task.cancel()
+        for task in ended:
+            task.result()
+        await outbox.flush()
+
+
+async def _show_life(outbox: Outbox, health: Health) -> None:
+    """Kafka's absence is no reason for a restart, but a stuck loop or a stuck disk is."""
+    moved_s = time.monotonic()
+    health.live = lambda: time.monotonic() - moved_s < _STALLED_S
+    while True:
+        await outbox.settle()
+        moved_s = time.monotonic()
+        await asyncio.sleep(1)

@@ -1,19 +1,163 @@
+import os
+import shlex
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import address_setting, cluster_options, metrics_setting
+from coilwatch_cli.connections import address_setting, cluster_options, metrics_setting, setting
+from coilwatch_cli.options import read_options
+from coilwatch_gateway.allowances import Limits
+
+if TYPE_CHECKING:
+    from coilwatch.files import ReadOptions
+
+_PATH = click.Path(path_type=Path)
+_PASSWORD = "COILWATCH_MQTT_PASSWORD"
+
+
+class _Range(click.FloatRange):
+    """Click's own lets `nan` through."""
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number: float = super().convert(value, param, ctx)
+        if number != number:
+            self.fail("it is not a number.", param, ctx)
+        return number
 
 
 @click.command("gateway")
 @cluster_options
 @address_setting("--listen", "127.0.0.1:19050", "Takes the senders' gRPC streams.")
+@setting("--open-to-anyone", is_flag=True, help="Listen off loopback, with no authentication.")
+@setting(
+    "--spool",
+    type=_PATH,
+    show_default="~/.local/state/coilwatch/PREFIX/spool",
+    help="The folder that holds records while Kafka is away.",
+)
+@setting("--spool-mb", type=_Range(1, 1e7), default=2000, help="The most that the spool holds.")
+@setting(
+    "--burst-every-s",
+    type=_Range(1, 86_400),
+    help="Of a long capture, keep only one window this often.",
+)
+@setting("--mqtt", metavar="URL", help="Subscribe at mqtt://HOST[:PORT], or mqtts:// for TLS.")
+@setting("--mqtt-topic", show_default="the prefix", help="Senders publish to TOPIC/ASSET/FORM.")
+@setting("--mqtt-client-id", show_default="PREFIX-gateway", help="Names this gateway's session.")
+@setting("--mqtt-username", help="For the MQTT broker.")
+@setting("--mqtt-password-file", type=_PATH, help=f"Holds the password; or set {_PASSWORD}.")
+@setting("--mqtt-ca", type=_PATH, show_default="the system's", help="The CA to trust, as PEM.")
+@setting(
+    "--watch",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Send the recordings that are dropped into DIRECTORY/ASSET/.",
+)
+@setting(
+    "--settle-s",
+    type=_Range(0.1, 3600),
+    default=10,
+    help="How long a dropped file must lie unchanged to count as complete.",
+)
+@read_options
+@setting("--modbus", type=_PATH, help="A CSV of the Modbus TCP registers to poll.")
+@setting("--poll-every-s", type=_Range(0.1, 3600), default=10, help="How often to poll them.")
+@setting(
+    "--max-assets",
+    type=click.IntRange(1),
+    default=Limits.assets,
+    help="The most assets that may send within an hour.",
+)
+@setting(
+    "--asset-mb-per-s",
+    type=_Range(0.01, 1e6),
+    default=Limits.asset_mb_per_s,
+    help="An asset that sends faster is slowed to this.",
+)
 @metrics_setting(19460)
-def command(cluster: Cluster, listen: Address, metrics: Address) -> None:
-    """Check raw sample blocks and publish them."""
+def command(
+    cluster: Cluster,
+    listen: Address,
+    open_to_anyone: bool,
+    spool: Path | None,
+    spool_mb: float,
+    burst_every_s: float | None,
+    mqtt: str | None,
+    mqtt_topic: str | None,
+    mqtt_client_id: str | None,
+    mqtt_username: str | None,
+    mqtt_password_file: Path | None,
+    mqtt_ca: Path | None,
+    watch: Path | None,
+    settle_s: float,
+    options: "ReadOptions",
+    modbus: Path | None,
+    poll_every_s: float,
+    max_assets: int,
+    asset_mb_per_s: float,
+    metrics: Address,
+) -> None:
+    """Take samples and readings by gRPC, MQTT, folder and Modbus, and get them to Kafka."""
     from coilwatch.serving.process import run_service
-    from coilwatch_gateway.app import serve
+    from coilwatch_gateway.app import Settings, serve
+    from coilwatch_gateway.folder import Watched
+    from coilwatch_gateway.mqtt import Subscription, locate_broker
+    from coilwatch_gateway.registers import read_registers
+    from coilwatch_gateway.spool import default_folder
+    from coilwatch_gateway.stream import check_closed
 
-    run_service("gateway", partial(serve, cluster, listen), metrics)
+    if not open_to_anyone:
+        check_closed(listen)
+    subscription = None
+    if mqtt:
+        broker, tls = locate_broker(mqtt, mqtt_ca)
+        names = mqtt_topic or cluster.prefix, mqtt_client_id or f"{cluster.prefix}-gateway"
+        password = os.environ.get(_PASSWORD)
+        if mqtt_password_file:
+            password = _read_text(mqtt_password_file).rstrip("\r\n")
+        subscription = Subscription(broker, *names, tls, mqtt_username, password)
+    settings = Settings(
+        cluster,
+        listen,
+        spool or default_folder(cluster.prefix),
+        round(spool_mb * 1e6),
+        Limits(max_assets, asset_mb_per_s),
+        burst_every_s,
+        subscription,
+        Watched(watch, settle_s, options, _read_flags) if watch else None,
+        read_registers(modbus) if modbus else (),
+        poll_every_s,
+    )
+    run_service("gateway", partial(serve, settings), metrics)
+
+
+@click.command(add_help_option=False)
+@read_options
+def _flags(options: "ReadOptions") -> "ReadOptions":
+    return options
+
+
+def _read_flags(path: Path) -> "ReadOptions":
+    """Read flags as they are typed, so that a message such as "Pass --rate" applies as it is."""
+    text = _read_text(path)
+    try:
+        with _flags.make_context(path.name, shlex.split(text, comments=True)) as context:
+            options: ReadOptions = _flags.invoke(context)
+    except click.UsageError as error:
+        raise BadInputError(f"{path}: {error.format_message()}") from error
+    except (BadInputError, ValueError) as error:
+        raise BadInputError(f"{path}: {error}") from error
+    return options
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise BadInputError(f"{path} cannot be read: {error.strerror}") from error

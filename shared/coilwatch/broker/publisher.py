@@ -1,6 +1,8 @@
 """Publishes records outside a transaction, with kafka-python."""
 
-from concurrent.futures import Future
+from collections.abc import Iterable
+from concurrent.futures import Future, wait
+from contextlib import suppress
 
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
@@ -9,6 +11,9 @@ from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
 from coilwatch.errors import UnavailableError
 from coilwatch.records import Output
 from coilwatch.topics import MAX_RECORD_BYTES
+
+_LONGEST_WAIT_S = 60
+"""Well past the delivery timeout, so it ends a wait only if the client itself has stuck."""
 
 
 class Publisher:
@@ -50,5 +55,20 @@ class Publisher:
             sent.add_callback(lambda _: confirmed.set_result(None)).add_errback(fail)
         return confirmed
 
+    def publish_all(self, outputs: Iterable[Output]) -> None:
+        """Return once Kafka has them all. After a failure it may have any of them."""
+        sent = []
+        for output in outputs:
+            sent.append(self.publish(output))
+            if sent[-1].done() and sent[-1].exception():
+                break
+        ended, stuck = wait(sent, _LONGEST_WAIT_S)
+        for confirmed in ended:
+            confirmed.result()
+        if stuck:
+            raise self._cluster.unreachable()
+
     def close(self) -> None:
-        self._producer.close(timeout=5)
+        # Whoever needs a record confirmed has waited for its future.
+        with suppress(KafkaError):
+            self._producer.close(timeout=5)

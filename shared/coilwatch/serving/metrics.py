@@ -34,3 +34,17 @@ SAMPLE_TO_ALARM_SECONDS = Histogram(
 )
 ALERTS = Counter("coilwatch_alerts", "Alert events published.", ["condition", "event"])
 OPEN_ALARMS = Gauge("coilwatch_open_alarms", "Alarms that are active.", ["severity"])
+
+TAKEN = Counter("coilwatch_gateway_taken", "Blocks and readings taken.", ["input"])
+REFUSED = Counter("coilwatch_gateway_refused", "Requests, messages and files refused.", ["input"])
+PUSHED_BACK = Counter("coilwatch_gateway_pushed_back", "Offers that found no room.", ["input"])
+THROTTLED_SECONDS = Counter(
+    "coilwatch_gateway_throttled_seconds", "Time that assets waited for their throughput."
+)
+INPUTS_DOWN = Gauge(
+    "coilwatch_gateway_inputs_down", "Brokers, folders and registers that fail.", ["input"]
+)
+KAFKA_UP = Gauge("coilwatch_gateway_kafka_up", "0 while the gateway cannot publish.")
+SPOOL_BYTES = Gauge("coilwatch_spool_bytes", "Records on disk that Kafka has yet to confirm.")
+SPOOL_CAPACITY_BYTES = Gauge("coilwatch_spool_capacity_bytes", "The most that the spool holds.")
+SPOOL_FULL = Gauge("coilwatch_spool_full", "1 while the gateway pushes back.")
