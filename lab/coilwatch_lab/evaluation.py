@@ -22,6 +22,10 @@ _RAW_POINTS = 256
 _CALIBRATION_BINS = 10
 
 
+class NothingToJudgeError(BadInputError):
+    """No window fits this model, though another model may take them."""
+
+
 @dataclass(frozen=True)
 class ClassScore:
     label: str
@@ -65,6 +69,8 @@ class Evaluation:
     """One window's signals for each true label."""
     skipped: dict[str, int] = field(default_factory=dict)
     """The windows that were `bad_data` or `not_applicable`."""
+    simulated: bool = False
+    """Whether any window came from the simulator."""
 
     @property
     def windows(self) -> int:
@@ -124,7 +130,7 @@ def evaluate(classifier: Classifier, examples: Iterable[Example]) -> Evaluation:
         inputs = classifier.manifest.inputs
         layout = " or ".join(f"{kind} with {inputs[kind].channels} channel(s)" for kind in inputs)
         cause = "has a defect" if BAD_DATA in skipped else "has another layout"
-        raise BadInputError(
+        raise NothingToJudgeError(
             f"the {classifier.architecture} model takes {layout}, and every window {cause}. "
             "Check --signal."
         )
@@ -133,13 +139,14 @@ def evaluate(classifier: Classifier, examples: Iterable[Example]) -> Evaluation:
 
 def join(parts: Sequence[Evaluation]) -> Evaluation:
     """Stack the rows of evaluations that have the same labels and kinds."""
+    simulated = any(part.simulated for part in parts)
     names = [item.name for item in fields(Evaluation)]
     stacked = {
         name: np.concatenate([getattr(part, name) for part in parts])
         for name in names
         if isinstance(getattr(parts[0], name), np.ndarray)
     }
-    return replace(parts[0], **stacked)  # type: ignore[arg-type]
+    return replace(parts[0], simulated=simulated, **stacked)  # type: ignore[arg-type]
 
 
 def _tabulate(
@@ -169,6 +176,7 @@ def _tabulate(
         labels=classifier.labels,
         kinds=kinds,
         models=(),
+        simulated=any(example.simulated for example in examples),
     )
 
 

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from coilwatch.errors import BadInputError
 from coilwatch.files import Entry, ReadOptions, open_recording, read_manifest
 from coilwatch.windows import Window
+from coilwatch_lab.simulator.layout import SIMULATED
 
 MAX_WINDOWS = 20_000
 """Drawn from one manifest for training: 0.8 GB with three sources, and enough for these models."""
@@ -30,6 +31,13 @@ class Example:
     """Tells one recording from another, and names it in messages."""
     generated: bool = False
     """Such a window is only ever trained on."""
+
+    @property
+    def simulated(self) -> bool:
+        channels = (
+            channel for source in self.window.capture.sources for channel in source.channels
+        )
+        return any(channel.sensor.startswith(SIMULATED) for channel in channels)
 
 
 def load_examples(

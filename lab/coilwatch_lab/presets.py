@@ -21,11 +21,13 @@ class Preset:
     learning_rate: float
     weight_decay: float
     augment: str
+    threads: int | None = None
+    """None for all. A small network gains nothing from a second, and stalls if that is busy."""
     stem: int = 0
     hidden: int = 0
     """Units between the fused sources and the classes; 0 for none."""
-    steps: int | None = None
-    """Under a cosine schedule. None is the paper's: 50 epochs, halving the rate on a plateau."""
+    steps: tuple[int, int] | None = None
+    """The least and the most, under a cosine schedule. None is the paper's schedule."""
 
 
 PRESETS = {
@@ -38,9 +40,10 @@ PRESETS = {
         learning_rate=3e-3,
         weight_decay=0.05,
         augment="classic",
-        stem=16,
+        threads=1,
+        stem=32,
         hidden=64,
-        steps=600,
+        steps=(400, 3000),
     ),
     ("convnext", "paper"): Preset(
         View.WAVEFORM,
@@ -62,7 +65,8 @@ PRESETS = {
         learning_rate=3e-3,
         weight_decay=0.05,
         augment="classic",
-        steps=300,
+        threads=1,
+        steps=(200, 1500),
     ),
     ("gaf", "paper"): Preset(
         View.WINDOW_FIELD,
@@ -93,7 +97,8 @@ class Settings:
     windows_per_class: int | None = None
     head: str | None = None
     """One of HEADS for GAF to serve, or None for the best."""
-    least_confidence: float = 0.7
+    normal_odds: float = 1.0
+    """Above 1, a faint fault is called `normal` sooner than a healthy unit is called faulty."""
 
     @property
     def recipe(self) -> Preset:

@@ -8,23 +8,26 @@ import click
 from tqdm import tqdm
 
 from coilwatch.models.bundle import SHIPPED
+from coilwatch.predictions import NORMAL, TRANSIENT
 from coilwatch.recipe import LINE_FREQUENCIES_HZ, shortest_capture_s
 from coilwatch.sources import Kind
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.simulator.corpus import corpus
-from coilwatch_lab.simulator.state import CORPUS_LABELS
+from coilwatch_lab.simulator.state import GAF_LABELS, LABELS
 from coilwatch_lab.training.pipeline import train
 
-UNITS = range(1_000_000, 1_000_600)
+UNITS = range(1_000_000, 1_001_000)
 """Far from the seeds that the demo, the tests and `coilwatch simulate` start with."""
-GAF = Settings("gaf", steps=1000, least_confidence=0.9)
-CONVNEXT = Settings("convnext", steps=1200, least_confidence=0.9)
+SHIPPED_LABELS = (*LABELS, TRANSIENT)
+"""Not `de_energised`: it is only noise, so a model that knew it would give it to any noise."""
+GAF = Settings("gaf", head="logistic", normal_odds=5.0)
+CONVNEXT = Settings("convnext", normal_odds=5.0)
 
 
 def simulated_examples(
     units: Iterable[int],
-    labels: Sequence[str] = CORPUS_LABELS,
+    labels: Sequence[str] = SHIPPED_LABELS,
     severities: tuple[float, float] = (0.4, 1.0),
 ) -> list[Example]:
     """Return one window of each unit in each condition. Every other unit is on a 60 Hz grid."""
@@ -40,9 +43,19 @@ def simulated_examples(
     return examples
 
 
-def keep_only(examples: Iterable[Example], kind: Kind) -> list[Example]:
+def for_gaf(examples: Iterable[Example]) -> list[Example]:
+    """Keep the vibration, and call `normal` whatever has none of the GAF paper's three faults.
+
+    A model that had never felt a short or an arc would name the nearest fault that it knew.
+    """
     return [
-        replace(one, window=replace(one.window, signals={kind: one.window.signals[kind]}))
+        replace(
+            one,
+            window=replace(
+                one.window, signals={Kind.VIBRATION: one.window.signals[Kind.VIBRATION]}
+            ),
+            label=one.label if one.label in (*GAF_LABELS, TRANSIENT) else NORMAL,
+        )
         for one in examples
     ]
 
@@ -53,7 +66,7 @@ def main(out: Path) -> None:
     """Train both default models on simulated transformers."""
     examples = simulated_examples(UNITS)
     data = f"simulator, units {UNITS.start} to {UNITS.stop - 1}"
-    train(keep_only(examples, Kind.VIBRATION), GAF, out / "gaf", data)
+    train(for_gaf(examples), GAF, out / "gaf", data)
     train(examples, CONVNEXT, out / "convnext", data)
 
 

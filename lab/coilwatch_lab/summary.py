@@ -17,6 +17,7 @@ def as_record(scores: Evaluation) -> dict[str, Any]:
         "unknown_share": scores.unknown_share,
         "wrong_fault_share": scores.wrong_fault_share,
         "calibration_error": scores.calibration_error,
+        "simulated": scores.simulated,
         "skipped": scores.skipped,
         "classes": [asdict(score) for score in scores.classes],
         "verdicts": {
@@ -42,7 +43,7 @@ def as_text(scores: Evaluation) -> str:
     width = max(len(name) for name in ["class", *(score.label for score in classes)])
     skipped = "".join(f", and {count} {label}" for label, count in scores.skipped.items())
     lines = [
-        f"  windows      {scores.windows}{skipped}",
+        f"  windows      {scores.windows}{' simulated' * scores.simulated}{skipped}",
         f"  accuracy     {scores.accuracy:.1%} by the likeliest class",
         f"  unknown      {scores.unknown_share:.1%}",
         f"  wrong fault  {scores.wrong_fault_share:.1%}",
@@ -51,7 +52,7 @@ def as_text(scores: Evaluation) -> str:
     ]
     lines += [
         f"  {one.label:<{width}}  {one.windows:7}  {one.precision:9.3f}  {one.recall:6.3f}  "
-        f"{one.f1:5.3f}"
+        f"{one.f1:5.3f}{'' if one.label in scores.labels else '  (not a class of this model)'}"
         for one in classes
     ]
     return "\n".join(lines)

@@ -62,12 +62,19 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Also score the recipe on groups left out, by training up to five more models.",
 )
+@click.option(
+    "--report",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE.html",
+    help="Cross-validate, and write the scores and charts as one page.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @read_options
 def command(
     manifest: Path,
     out: Path,
     cross_validate: bool,
+    report: Path | None,
     as_json: bool,
     options: ReadOptions,
     **choices: Any,
@@ -89,11 +96,12 @@ def command(
     examples = load_examples(manifest, options)
 
     from coilwatch_lab import crossvalidation, summary
-    from coilwatch_lab.training.pipeline import train
+    from coilwatch_lab.training.pipeline import train, train_once
 
+    cross_validate = cross_validate or report is not None
     if cross_validate:
         crossvalidation.group_splits(examples)  # refuses a single group before any training
-    model = train(examples, settings, out, manifest.name)
+    model = (train_once if cross_validate else train)(examples, settings, out, manifest.name)
     result: dict[str, Any] = {
         "model": model.architecture,
         "version": model.version,
@@ -106,6 +114,10 @@ def command(
         scores = crossvalidation.cross_validate(examples, settings, out / "folds")
         result["cross_validation"] = summary.as_record(scores)
         lines += ["", f"Cross-validation over {len(scores.models)} folds", summary.as_text(scores)]
+        if report:
+            from coilwatch_lab.report import write_report
+
+            write_report(scores, report, manifest.name, scores.simulated)
     click.echo(json.dumps(result) if as_json else "\n".join(lines))
 
 

@@ -15,7 +15,7 @@ KERNEL = 7
 _DROP_PATH = 0.1
 _LAYER_SCALE = 0.1
 """ConvNeXt's 1e-6 is for deep networks and long schedules; in a short one it mutes the blocks."""
-_INDICATOR_NOISE = 0.2
+_INDICATOR_NOISE = 0.1
 
 
 class Block(nn.Module):

@@ -18,6 +18,7 @@ Integers = NDArray[np.int64]
 _RECORDINGS_PER_CENTRE = 20
 _MOST_CENTRES = 8
 _NOWHERE = 1e6
+_OUTLIERS = 0.005
 
 
 class Distances(nn.Module):
@@ -39,9 +40,44 @@ class Distances(nn.Module):
         nearest = squares.reshape(-1, *self.centres.shape[:2]).amin(dim=2)
         return (nearest.clamp(min=0) / flat.shape[1]).sqrt()
 
-    def of(self, indicators: Floats) -> Floats:
-        distances: Floats = self(torch.from_numpy(indicators)).numpy()
-        return distances
+
+class Ranges(nn.Module):
+    """A distance averages over the indicators, and so misses a signal that is odd in only one."""
+
+    middles: Tensor
+    reaches: Tensor
+
+    def __init__(self, indicators: Floats, truth: Integers, groups: Integers, classes: int) -> None:
+        super().__init__()
+        middles = np.zeros((classes, indicators.shape[1]), np.float32)
+        reaches = np.ones_like(middles)
+        for label in np.unique(truth):
+            members = truth == label
+            low, high = np.quantile(indicators[members], [_OUTLIERS, 1 - _OUTLIERS], axis=0)
+            # A few groups do not show how far a class strays in the next one.
+            unseen = indicators.std(axis=0) / np.sqrt(len(np.unique(groups[members])))
+            middles[label], reaches[label] = (low + high) / 2, (high - low) / 2 + unseen + 1e-2
+        self.register_buffer("middles", torch.from_numpy(middles))
+        self.register_buffer("reaches", torch.from_numpy(reaches))
+
+    def forward(self, indicators: Tensor) -> Tensor:
+        """Return (windows, classes): the oddest indicator, where 1 is the edge of its range."""
+        return ((indicators[:, None] - self.middles).abs() / self.reaches).amax(dim=2)
+
+
+class Likeness(nn.Module):
+    limits: Tensor
+    """(2, classes): of the distances, then of the ranges."""
+
+    def __init__(self, distances: Distances, ranges: Ranges, limits: Doubles) -> None:
+        super().__init__()
+        self.distances, self.ranges = distances, ranges
+        self.register_buffer("limits", torch.tensor(limits, dtype=torch.float32))
+
+    def forward(self, indicators: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the distance from each class, and the novelty, which is above 1 if unlike it."""
+        distances, oddest = self.distances(indicators), self.ranges(indicators)
+        return distances, torch.maximum(distances / self.limits[0], oddest / self.limits[1])
 
 
 def fit_distances(
@@ -81,8 +117,10 @@ def _whitening(residuals: Doubles, values: Doubles, real: int) -> Doubles:
     width = residuals.shape[1]
     shrinkage = max(0.02, width / (width + real))
     covariance = residuals.T @ residuals / len(residuals)
-    # An indicator that never varied within a class has not been shown to be constant.
-    floor = values.var(axis=0) / real + 1e-6
+    # An indicator that never varied within a class has not been shown to be constant. The cap
+    # keeps that doubt from muting just those indicators that differ most between the classes.
+    spread = values.var(axis=0)
+    floor = np.minimum(spread, np.median(spread)) / real + 1e-6
     covariance = (1 - shrinkage) * covariance + np.diag(shrinkage * covariance.diagonal() + floor)
     whitening: Doubles = np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float64)
     return whitening

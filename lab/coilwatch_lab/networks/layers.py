@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from coilwatch.models.indicators import Floats
-
-_FAR = 8.0
 
 
 @dataclass(frozen=True)
@@ -21,16 +20,22 @@ class Batch:
 
 
 class Standardise(nn.Module):
-    """Takes the first `count` indicators, in standard deviations of the training windows."""
+    """Centres and scales the first `count` indicators.
 
-    mean: Tensor
+    By quartiles and a logarithm, so that the gross faults do not flatten the faint ones.
+    """
+
+    middle: Tensor
     scale: Tensor
 
     def __init__(self, indicators: Floats, count: int | None) -> None:
         super().__init__()
         self.width = indicators[:, :count].shape[1]
-        self.register_buffer("mean", torch.tensor(indicators.mean(axis=0)))
-        self.register_buffer("scale", torch.tensor(indicators.std(axis=0) + 1e-3))
+        low, middle, high = np.quantile(indicators, [0.25, 0.5, 0.75], axis=0)
+        scale = np.maximum(high - low, indicators.std(axis=0) / 4) / 2 + 1e-3
+        self.register_buffer("middle", torch.tensor(middle, dtype=torch.float32))
+        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
 
     def forward(self, indicators: Tensor) -> Tensor:
-        return ((indicators - self.mean) / self.scale)[:, : self.width].clamp(-_FAR, _FAR)
+        scaled = ((indicators - self.middle) / self.scale)[:, : self.width]
+        return scaled.sign() * scaled.abs().log1p()

@@ -7,6 +7,8 @@ from coilwatch_lab.simulator.state import check_choice
 
 RATE_HZ = {Kind.FLUX: 1_600.0, Kind.VIBRATION: 25_600.0, Kind.ULTRASOUND: 192_000.0}
 ACCELEROMETERS = ("single", "triaxial", "per_phase")
+SIMULATED = "simulated_"
+"""Starts each sensor's name, so that no score on these signals can pass for a real one."""
 PHASES = "ABC"
 AXES = "xyz"
 _VERTICAL = AXES.index("z")
@@ -33,19 +35,23 @@ class Layout:
         channels = {}
         if self.flux:
             channels[Kind.FLUX] = tuple(
-                Channel(f"flux_{place}", "mT", f"flux_{place}", place, "radial")
+                Channel(f"flux_{place}", "mT", f"{SIMULATED}flux_{place}", place, "radial")
                 for place in ("top", "middle", "bottom")
             )
         channels[Kind.VIBRATION] = tuple(
             _accelerometer(PHASES[phase], AXES[axis]) for phase, axis in self.mounts(watched_phase)
         )
         if self.ultrasound:
-            channels[Kind.ULTRASOUND] = (Channel("ultrasound", "Pa", "microphone", "middle"),)
+            channels[Kind.ULTRASOUND] = (
+                Channel("ultrasound", "Pa", f"{SIMULATED}microphone", "middle"),
+            )
         return tuple(Source(kind, RATE_HZ[kind], listed) for kind, listed in channels.items())
 
 
 def _accelerometer(phase: str, axis: str) -> Channel:
-    return Channel(f"vibration_{phase}_{axis}", "m/s2", f"accelerometer_{phase}", phase, axis)
+    return Channel(
+        f"vibration_{phase}_{axis}", "m/s2", f"{SIMULATED}accelerometer_{phase}", phase, axis
+    )
 
 
 DEFAULT_LAYOUT = Layout()

@@ -25,7 +25,10 @@ from coilwatch_lab.training.export import export_fusion
 from coilwatch_lab.training.folds import Folds
 from coilwatch_lab.training.table import Mask, Table
 
+_PASSES = 12
+"""Through the training windows, within the preset's least and most steps."""
 _EPOCHS = 15
+"""The points of the training curve, at which a run can also resume."""
 _LAST_SHARE = 0.25
 """Of the default ConvNeXt's steps, taken after the validation groups have joined the others."""
 _LAST_RATE = 0.3
@@ -76,11 +79,9 @@ def fit_gaf(table: Table, folds: Folds, settings: Settings, checkpoints: Path) -
     embeddings = _embed(network, table, np.arange(len(rows)))
     for kind, embedding in zip(table.kinds, embeddings, strict=True):
         features, present = embedding.numpy(), table.present[kind]
-        splits = [(a & present, b & present) for a, b in folds.splits if (b & present).any()]
+        splits = folds.among(present)
         found = {
-            head: heads.search(
-                head, features, table.truth, splits or [(present, present)], settings.seed
-            )
+            head: heads.search(head, features, table.truth, splits, settings.seed)
             for head in tqdm([settings.head] if settings.head else HEADS, f"{kind} heads")
         }
         best = max(found, key=lambda head: found[head][2])
@@ -98,8 +99,11 @@ def fit_gaf(table: Table, folds: Folds, settings: Settings, checkpoints: Path) -
 
 def _schedule(settings: Settings, rows: Mask) -> Schedule:
     preset = settings.recipe
+    steps = PAPER_EPOCHS * math.ceil(rows.sum() / BATCH)
+    if preset.steps:
+        steps = int(np.clip(_PASSES * len(rows) / BATCH, *preset.steps))
     return Schedule(
-        steps=settings.steps or preset.steps or PAPER_EPOCHS * math.ceil(rows.sum() / BATCH),
+        steps=settings.steps or steps,
         epochs=_EPOCHS if preset.steps else PAPER_EPOCHS,
         learning_rate=preset.learning_rate,
         weight_decay=preset.weight_decay,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
@@ -13,50 +14,58 @@ from coilwatch.models.indicators import Floats
 from coilwatch.models.verdicts import Doubles, distance_scores, mix
 from coilwatch.predictions import NORMAL, is_fault
 from coilwatch.sources import Kind
-from coilwatch_lab.networks.distances import Distances, Integers, fit_distances
+from coilwatch_lab.networks.distances import Distances, Integers, Likeness, Ranges, fit_distances
 from coilwatch_lab.training.folds import Folds
 from coilwatch_lab.training.table import Mask, Table
 
-_USUAL = 0.9
-_MARGIN = 2.0
-"""A limit is this many times the distance within which the _USUAL share of left-out windows lay."""
-_ENOUGH_RECORDINGS = 10
-"""To judge a class by itself."""
+_ENOUGH_FOR_LIMIT = 50
+"""Recordings of a class, for it to have limits of its own. The others share theirs."""
+_ENOUGH_FOR_BLINDNESS = 10
 _SEPARABLE_AUC = 0.85
 
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """One source's distances from the classes."""
+    """How like each class one source is."""
 
-    model: Distances
+    model: Likeness
     left_out: Floats
-    """For each row, by a model that did not see its fold. NaN for a row that none tested."""
-    limits: tuple[float, ...]
+    """Each row's distances, by a model that did not see its fold. NaN if no fold tested it."""
 
 
 def fit_reach(table: Table, kind: Kind, folds: Folds) -> Reach:
     indicators, present = table.indicators[kind], table.present[kind]
+    classes = len(table.labels)
 
-    def fit(rows: Mask) -> Distances:
-        known = indicators[rows], table.truth[rows], table.recordings[rows]
-        return fit_distances(*known, int(table.real[rows].sum()), len(table.labels))
+    def fit(rows: Mask) -> tuple[Distances, Ranges]:
+        known, real = (indicators[rows], table.truth[rows]), int(table.real[rows].sum())
+        return (
+            fit_distances(*known, table.recordings[rows], real, classes),
+            Ranges(*known, table.groups[rows], classes),
+        )
 
-    model = fit(present)
-    left_out = np.full((len(present), len(table.labels)), np.nan, np.float32)
-    for rows, test in folds.splits:
-        left_out[test & present] = fit(rows & present).of(indicators[test & present])
-    tested = ~np.isnan(left_out[:, 0])
-    distances = left_out if tested.any() else model.of(indicators)
-    tested = tested if tested.any() else present
-    own = distances[np.arange(len(present)), table.truth]
-    pooled = np.quantile(own[tested], _USUAL)
+    left_out = np.full((2, len(present), classes), np.nan, np.float32)
+    for rows, test in folds.among(present):
+        left_out[:, test] = [part(torch.from_numpy(indicators[test])) for part in fit(rows)]
+    distances, oddest = left_out[:, np.arange(len(present)), table.truth]
+    limits = np.array(
+        [_limits(table, distances, 0.98), np.maximum(_limits(table, oddest, 0.995), 1)]
+    )
+    return Reach(Likeness(*fit(present), limits), left_out[0])
+
+
+def _limits(table: Table, own: Floats, share: float) -> list[float]:
+    """Return a limit for each class, from how far left-out windows lay from their own."""
+    tested = ~np.isnan(own)
     limits = []
     for label in range(len(table.labels)):
         rows = tested & (table.truth == label)
-        usual = np.quantile(own[rows], _USUAL) if _enough(table, rows) else pooled
-        limits.append(round(_MARGIN * float(usual), 4))
-    return Reach(model, left_out, tuple(limits))
+        # Among few recordings the farthest tenth may be one or two that are mislabelled.
+        is_common = _count_recordings(table, rows) >= _ENOUGH_FOR_LIMIT
+        usual = np.quantile(own[rows], share) if is_common else np.quantile(own[tested], 0.9)
+        groups = len(np.unique(table.groups[table.real & (table.truth == label)]))
+        limits.append(max(float(usual), 0.1) * (1.15 + 1.5 / groups**0.5))
+    return limits
 
 
 def fit_blend(
@@ -103,12 +112,13 @@ def _blind(table: Table, rows: Integers, probabilities: Doubles) -> tuple[str, .
     blind = []
     for column, label in enumerate(table.labels):
         faulty, healthy = truth == column, truth == normal
-        if is_fault(label) and _enough(table, rows[faulty]) and _enough(table, rows[healthy]):
+        fewest = min(_count_recordings(table, rows[some]) for some in (faulty, healthy))
+        if is_fault(label) and fewest >= _ENOUGH_FOR_BLINDNESS:
             odds = probabilities[:, column] / probabilities[:, normal]
             if roc_auc_score(faulty[faulty | healthy], odds[faulty | healthy]) < _SEPARABLE_AUC:
                 blind.append(label)
     return tuple(blind)
 
 
-def _enough(table: Table, rows: Mask | Integers) -> bool:
-    return len(np.unique(table.recordings[rows])) >= _ENOUGH_RECORDINGS
+def _count_recordings(table: Table, rows: Mask | Integers) -> int:
+    return len(np.unique(table.recordings[rows]))

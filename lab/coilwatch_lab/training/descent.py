@@ -4,11 +4,13 @@ import json
 import math
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 from tqdm import tqdm
 
@@ -55,6 +57,20 @@ class Schedule:
             if stalled > _PATIENCE:
                 rate, stalled = max(rate / 2, _LEAST_RATE), 0
         return rate
+
+
+@contextmanager
+def tuned_processor(threads: int | None) -> Iterator[None]:
+    """Use so many threads (None for all), and skip the slow arithmetic of vanishing gradients."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or before)
+    torch.set_flush_denormal(True)
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(before)
 
 
 def descend(

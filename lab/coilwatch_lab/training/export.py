@@ -8,25 +8,23 @@ import torch
 from torch import Tensor, nn
 
 from coilwatch_lab.networks.convnext import Fusion
-from coilwatch_lab.networks.distances import Distances
+from coilwatch_lab.networks.distances import Likeness
 
 OPSET = 20
 
 
 class _Source(nn.Module):
-    def __init__(self, branch: nn.Module, distances: Distances) -> None:
+    def __init__(self, branch: nn.Module, likeness: Likeness) -> None:
         super().__init__()
-        self.branch, self.distances = branch, distances
+        self.branch, self.likeness = branch, likeness
 
-    def forward(self, view: Tensor, indicators: Tensor) -> tuple[Tensor, Tensor]:
-        return self.branch(view, indicators), self.distances(indicators)
+    def forward(self, view: Tensor, indicators: Tensor) -> tuple[Tensor, ...]:
+        return self.branch(view, indicators), *self.likeness(indicators)
 
 
-def export_branch(
-    branch: nn.Module, distances: Distances, view: Tensor, indicators: Tensor
-) -> bytes:
+def export_branch(branch: nn.Module, likeness: Likeness, view: Tensor, indicators: Tensor) -> bytes:
     feed = {"view": view, "indicators": indicators}
-    return to_graph(_Source(branch, distances), feed, ["embedding", "distances"])
+    return to_graph(_Source(branch, likeness), feed, ["embedding", "distances", "novelty"])
 
 
 def export_fusion(fusion: Fusion) -> bytes:

@@ -25,6 +25,11 @@ class Folds:
     splits: list[tuple[Mask, Mask]]
     """The rows to fit on and the rows to test on. The first split validates the network."""
 
+    def among(self, present: Mask) -> list[tuple[Mask, Mask]]:
+        """Return the splits of one source's rows. If none tests any, they test themselves."""
+        splits = [(fit & present, test & present) for fit, test in self.splits]
+        return [(fit, test) for fit, test in splits if test.any()] or [(present, present)]
+
 
 def deal(units: Sequence[Hashable], labels: Sequence[str], most: int = FOLDS) -> Integers:
     """Return each window's fold: whole units, with every class spread as evenly as they allow."""

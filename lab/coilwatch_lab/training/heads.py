@@ -43,7 +43,7 @@ def build(head: str, seed: int) -> tuple[Pipeline, dict[str, list[Any]]]:
             MLPClassifier(learning_rate_init=0.005, max_iter=60, tol=3e-3, random_state=seed),
             {"alpha": [0.1, 0.001]},
         ),
-        "knn": (KNeighborsClassifier(weights="distance"), {"n_neighbors": [5, 1, 11]}),
+        "knn": (KNeighborsClassifier(), {"n_neighbors": [5, 1, 11]}),
         "forest": (RandomForestClassifier(40, random_state=seed), {"max_depth": [12, 6]}),
     }
     estimator, grid = choices[head]

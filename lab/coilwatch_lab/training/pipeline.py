@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from hashlib import sha256
 from importlib.metadata import version
@@ -24,6 +25,7 @@ from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.architectures import Fitted, fit_convnext, fit_gaf
 from coilwatch_lab.training.calibration import Reach, fit_blend, fit_reach
+from coilwatch_lab.training.descent import tuned_processor
 from coilwatch_lab.training.export import export_branch
 from coilwatch_lab.training.folds import inner_folds
 from coilwatch_lab.training.table import Mask, Table, tabulate
@@ -54,8 +56,9 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
 
     torch.manual_seed(settings.seed)
     fit = fit_convnext if settings.architecture == "convnext" else fit_gaf
-    fitted = fit(table, folds, settings, checkpoints)
-    reaches = {kind: fit_reach(table, kind, folds) for kind in table.kinds}
+    with tuned_processor(settings.recipe.threads):
+        fitted = fit(table, folds, settings, checkpoints)
+        reaches = {kind: fit_reach(table, kind, folds) for kind in table.kinds}
     blends, accuracy = _calibrate(table, folds.splits[0][1], fitted, reaches, settings)
 
     graphs = dict(fitted.graphs)
@@ -70,12 +73,9 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
         view=settings.recipe.view,
         labels=table.labels,
         line_hz=tuple(sorted({example.window.capture.line_hz for example in real})),
-        inputs={
-            kind: Input(channels=count, limits=reaches[kind].limits)
-            for kind, count in table.channels.items()
-        },
+        inputs={kind: Input(channels=count) for kind, count in table.channels.items()},
         blends=tuple(blends),
-        least_confidence=settings.least_confidence,
+        normal_odds=settings.normal_odds,
         checksums=bundle.checksums(graphs),
         provenance=Provenance(
             coilwatch=version("coilwatch"),
@@ -97,13 +97,15 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
     return manifest
 
 
-def train_once(examples: Sequence[Example], settings: Settings, out: Path) -> Manifest:
+def train_once(
+    examples: Sequence[Example], settings: Settings, out: Path, data: str = ""
+) -> Manifest:
     """Train, unless `out` already holds the bundle of just these windows and settings."""
-    if (out / bundle.MANIFEST).exists():
+    with suppress(BadInputError):
         manifest = bundle.read_bundle(out)
         if manifest.provenance.fingerprint == fingerprint(examples, settings):
             return manifest
-    return train(examples, settings, out)
+    return train(examples, settings, out, data)
 
 
 def fingerprint(examples: Sequence[Example], settings: Settings) -> str:

@@ -32,6 +32,7 @@ class Table:
     indicators: dict[Kind, Floats]
     present: dict[Kind, Mask]
     truth: Integers
+    groups: Integers
     recordings: Integers
     real: Mask
 
@@ -68,6 +69,7 @@ def tabulate(examples: Sequence[Example], view: View) -> Table:
         indicators,
         present,
         truth=np.array([labels.index(example.label) for example in examples]),
+        groups=np.unique([example.group for example in examples], return_inverse=True)[1],
         recordings=np.unique([example.recording for example in examples], return_inverse=True)[1],
         real=np.array([not example.generated for example in examples]),
     )

@@ -31,8 +31,6 @@ class _Record(BaseModel):
 
 class Input(_Record):
     channels: int = Field(ge=1, le=MAX_CHANNELS)
-    limits: tuple[Weight, ...]
-    """For each class, the distance from it beyond which this source is unlike it."""
 
 
 class Blend(_Record):
@@ -91,15 +89,13 @@ class Manifest(_Record):
     line_hz: tuple[float, ...]
     inputs: dict[Kind, Input] = Field(min_length=1)
     blends: tuple[Blend, ...]
-    least_confidence: Share
-    """Below this probability no fault is named."""
+    normal_odds: float = Field(gt=0)
+    """How many times as likely as any one fault `normal` is taken to be, before the evidence."""
     checksums: dict[str, str]
     provenance: Provenance
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if any(len(source.limits) != len(self.labels) for source in self.inputs.values()):
-            raise ValueError("every input needs one limit for each label")
         if [blend.kinds for blend in self.blends] != subsets(self.kinds):
             raise ValueError("there must be one blend for each set of inputs")
         if set(self.checksums) != set(self.graphs):

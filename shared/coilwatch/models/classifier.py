@@ -34,7 +34,7 @@ class Finding:
     prediction: Prediction
     embedding: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     novelty: float = 0.0
-    """The distance from the likeliest class, where 1 is the limit."""
+    """How far the strangest source lies from the likeliest class, where 1 is the limit."""
     by_network: str = ""
     """The likeliest class by the network alone."""
     by_indicators: str = ""
@@ -103,25 +103,28 @@ class Classifier:
 
     def _judge(self, signals: dict[Kind, Floats]) -> list[Finding]:
         blend = self._blends[tuple(signals)]
-        embeddings, distances = {}, []
+        embeddings, distances, novelties = {}, [], []
         for kind, signal in signals.items():
             feed = {
                 "view": prepare(self.manifest.view, kind, signal),
                 "indicators": measure(kind, signal),
             }
-            embeddings[kind], distance = self._run(bundle.branch_file(kind), feed)
+            embeddings[kind], distance, novel = self._run(bundle.branch_file(kind), feed)
             distances.append(distance)
+            novelties.append(novel)
         decide = self._fuse if self.architecture == "convnext" else self._ask_heads
         scores, weights, joined = decide(embeddings)
         probabilities = verdicts.weigh(blend, self.labels, scores, distances)
+        odds = self.manifest.normal_odds
+        probabilities = verdicts.favour_normal(probabilities, self.labels, odds)
         best = probabilities.argmax(axis=1)
-        novelty = verdicts.novelty(self.manifest, blend, best, distances).tolist()
+        novelty = np.max(novelties, axis=0)[np.arange(len(best)), best].tolist()
         by_network = np.sum(scores, axis=0).argmax(axis=1)
         by_indicators = np.prod(distances, axis=0).argmin(axis=1)
         findings = []
         for row, shares in enumerate(probabilities.tolist()):
             likeliest, share = self.labels[best[row]], shares[best[row]]
-            label = verdicts.verdict(likeliest, share, novelty[row], self.manifest.least_confidence)
+            label = verdicts.verdict(likeliest, share, novelty[row])
             prediction = Prediction(
                 self.architecture,
                 self.version,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from coilwatch.models.bundle import Blend, Manifest
+from coilwatch.models.bundle import Blend
 from coilwatch.models.indicators import Floats
 from coilwatch.predictions import NORMAL, UNKNOWN, is_fault
 
@@ -13,6 +13,7 @@ Doubles = NDArray[np.float64]
 
 _SHARPNESS = 10.0
 _MAJORITY = 0.5
+_SURE_OF_FAULT = 0.7
 
 
 def head_scores(probabilities: Floats) -> Floats:
@@ -51,20 +52,14 @@ def weigh(
     return probabilities
 
 
-def novelty(
-    manifest: Manifest, blend: Blend, best: NDArray[np.intp], distances: Sequence[Floats]
-) -> Doubles:
-    """Return how far the strangest source lies from each window's class, where 1 is the limit."""
-    rows = np.arange(len(best))
-    ratios = [
-        distance[rows, best] / np.maximum(manifest.inputs[kind].limits, 1e-9)[best]
-        for kind, distance in zip(blend.kinds, distances, strict=True)
-    ]
-    worst: Doubles = np.max(ratios, axis=0)
-    return worst
+def favour_normal(probabilities: Doubles, labels: Sequence[str], odds: float) -> Doubles:
+    """Apply Bayes' rule for a fleet in which health is commoner than it was in training."""
+    weighted = probabilities * [odds if label == NORMAL else 1 for label in labels]
+    shares: Doubles = weighted / weighted.sum(axis=1, keepdims=True)
+    return shares
 
 
-def verdict(label: str, probability: float, strangeness: float, least_confidence: float) -> str:
+def verdict(label: str, probability: float, novelty: float) -> str:
     """Return the likeliest class if the window is like it and clearly no other, else `unknown`."""
-    needed = least_confidence if is_fault(label) else _MAJORITY
-    return label if strangeness <= 1 and probability >= needed else UNKNOWN
+    needed = _SURE_OF_FAULT if is_fault(label) else _MAJORITY
+    return label if novelty <= 1 and probability >= needed else UNKNOWN

@@ -1,0 +1,1 @@
+"""The figures for Coilwatch's own classifiers that no peer has a counterpart of."""

@@ -1,0 +1,132 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from coilwatch.errors import BadInputError
+from coilwatch.models.bundle import Epoch
+from coilwatch.models.classifier import Classifier
+from coilwatch.models.verdicts import weigh
+from coilwatch.sources import Kind
+from coilwatch_lab import crossvalidation
+from coilwatch_lab.evaluation import evaluate
+from coilwatch_lab.presets import HEADS, Settings
+from coilwatch_lab.training import descent, pipeline
+from coilwatch_lab.training.calibration import fit_blend
+from coilwatch_lab.training.pipeline import train
+from coilwatch_lab.training.table import Table
+
+QUICK = Settings("convnext", steps=12, augment="none")
+
+
+@pytest.mark.parametrize("architecture", ["gaf", "convnext"])
+def test_a_model_names_what_it_learnt_and_nothing_else(architecture, tones, tone, tmp_path):
+    manifest = train(tones(), Settings(architecture, steps=60), tmp_path)
+    classifier = Classifier(tmp_path)
+
+    scores = evaluate(classifier, tones(groups=[7, 8]))
+
+    assert scores.verdicts.tolist() == scores.truth.tolist()
+    assert np.mean(scores.by_network == scores.truth) > 0.7
+    assert {one.label for one in classifier.classify(list(tone(1500).windows()))} == {"unknown"}
+    searched = manifest.provenance.heads
+    assert [head.head for head in searched] == (list(HEADS) if architecture == "gaf" else [])
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(
+        [*manifest.graphs, "bundle.json"]
+    )
+
+
+@pytest.mark.parametrize("architecture", ["gaf", "convnext"])
+def test_two_windows_a_class_are_enough(architecture, tones, tmp_path):
+    settings = Settings(architecture, steps=12, augment="none", windows_per_class=2)
+
+    manifest = train(tones(), settings, tmp_path)
+
+    assert set(manifest.provenance.windows.values()) == {2}
+    assert evaluate(Classifier(tmp_path), tones(groups=[7])).accuracy == 1
+
+
+def test_an_interrupted_run_resumes_to_the_very_same_model(tones, tmp_path, monkeypatch):
+    unbroken = train(tones(), QUICK, tmp_path / "unbroken")
+    step, taken = descent._step, []
+
+    def fail_once(*arguments):
+        taken.append(1)
+        if len(taken) == 6:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(descent, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(descent, "_step", fail_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(tones(), QUICK, tmp_path / "resumed")
+    resumed = train(tones(), QUICK, tmp_path / "resumed")
+
+    assert resumed == unbroken
+    assert len(taken) == QUICK.steps + 1
+    assert train(tones(), replace(QUICK, seed=1), tmp_path / "other").version != unbroken.version
+
+
+def test_cross_validation_tests_each_window_once_and_keeps_its_folds(tones, tmp_path, monkeypatch):
+    examples = tones(groups=[0, 1], labels=["normal", "loose"]) + tones([1], ["worn"])
+
+    scores = crossvalidation.cross_validate(examples, QUICK, tmp_path)
+
+    assert sorted(scores.recordings) == sorted(example.recording for example in examples)
+    assert set(zip(scores.folds, scores.groups, strict=True)) == {(0, "unit0"), (1, "unit1")}
+    assert {score.label: score.recall for score in scores.classes} == {
+        "normal": 1,
+        "loose": 1,
+        "worn": 0,
+    }
+    monkeypatch.setattr(pipeline, "train", None)
+    again = crossvalidation.cross_validate(examples, QUICK, tmp_path)
+    np.testing.assert_array_equal(again.probabilities, scores.probabilities)
+
+
+def test_one_architecture_does_not_overwrite_the_other(tones, tmp_path):
+    train(tones(), QUICK, tmp_path)
+
+    with pytest.raises(BadInputError, match="holds a convnext model"):
+        train(tones(), Settings("gaf"), tmp_path)
+
+
+def test_the_papers_schedule_warms_up_and_halves_on_a_plateau():
+    schedule = descent.Schedule(500, 50, 5e-4, 0.01, plateau=True, shift=False, seed=0)
+    stalled = [
+        Epoch(step=step, loss=1, accuracy=0, validation_loss=1, validation_accuracy=0)
+        for step in range(10, 100, 10)
+    ]
+
+    assert schedule.rate(24, stalled[:2]) == pytest.approx(2.5e-4)
+    assert schedule.rate(80, stalled[:8]) == 5e-4
+    assert schedule.rate(90, stalled) == 2.5e-4
+
+
+def blend_of(scores, truth, labels):
+    rows = np.arange(len(truth))
+    table = Table(labels, {}, {}, {}, {}, truth, rows, rows, rows >= 0)
+    return fit_blend(table, (Kind.FLUX,), rows, [scores], [], blended=False)
+
+
+def test_calibration_undoes_overconfidence():
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=4000)
+    honest = 2 * (2 * np.eye(2)[truth] + random.normal(size=(4000, 2)))
+
+    blend = blend_of(5 * honest, truth, ("normal", "arc"))
+
+    assert blend.network[0] == pytest.approx(1 / 5, rel=0.15)
+    assert blend.blind == ()
+
+
+def test_a_fault_that_leaves_no_mark_counts_as_normal():
+    labels, truth = ("normal", "arc", "short"), np.arange(300) % 3
+    scores = 6 * np.array([[1, 0, 1], [0, 1, 0], [1, 0, 1]])[truth]
+    scores = scores + np.random.default_rng(0).normal(size=scores.shape)
+
+    blend = blend_of(scores, truth, labels)
+
+    assert blend.blind == ("short",)
+    probabilities = weigh(blend, labels, [scores], [np.ones_like(scores)])
+    assert probabilities.argmax(axis=1).tolist() == [0, 1, 0] * 100
