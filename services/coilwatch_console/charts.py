@@ -84,9 +84,10 @@ def trace(xs: Floats, ys: Floats, gap: float = np.inf) -> str:
     return "".join(path)
 
 
-def waveform_chart(points: ArrayLike, duration_ms: float) -> Chart:
+def waveform_chart(points: ArrayLike, duration_ms: float, fellows: ArrayLike) -> Chart:
+    """Draw a channel on a scale that holds its fellows too: a fault may lie in their ratios."""
     values = np.asarray(points, float)
-    x, (y, y_ticks) = across(0, duration_ms), upward(values)
+    x, (y, y_ticks) = across(0, duration_ms), upward(fellows)
     times = np.linspace(0, duration_ms, len(values), endpoint=False)
     marks = [(float(ms), f"{ms} ms" if ms == 0 else str(ms)) for ms in range(0, 160, 40)]
     return Chart(x.ticks(marks), y_ticks, [Stroke("wave", trace(x(times), y(values)))])

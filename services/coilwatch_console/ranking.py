@@ -37,6 +37,10 @@ class Standing:
         return next((alarm for alarm in self.alarms if is_live(alarm)), None)
 
     @property
+    def is_impaired(self) -> bool:
+        return any(a.active and a.category is Category.MONITORING for a in self.condition.alarms)
+
+    @property
     def status(self) -> str:
         """The condition's health, but never `normal` on the word of a dead pipeline."""
         health = self.condition.health
@@ -98,4 +102,4 @@ def _need(standing: Standing) -> tuple[int, tuple[float, ...], str]:
     if max(score, oddness) >= 1:
         return 1, (-max(score, oddness),), asset
     # Below the threshold a score is noise, and would shuffle the rows under the operator's hand.
-    return (3 if standing.status == "normal" else 2), (), asset
+    return (3 if standing.status == "normal" and not standing.is_impaired else 2), (), asset

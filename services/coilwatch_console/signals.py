@@ -1,11 +1,9 @@
 """One window as an engineer looks at it: each channel's spectrum, waveform and GAF images."""
 
-from base64 import b64decode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from coilwatch import wire
 from coilwatch.baseline.outliers import Outlier, rank_phases
 from coilwatch.baseline.quantities import channel_names, spectra
 from coilwatch.defects import Defect
@@ -16,6 +14,7 @@ from coilwatch.sources import Kind
 from coilwatch.windows import Window
 from coilwatch_console.charts import Chart, spectrum_chart, waveform_chart
 from coilwatch_console.images import gaf_images
+from coilwatch_console.snapshots import window_of
 from coilwatch_console.wording import channel_words
 
 
@@ -57,7 +56,7 @@ def draw_window(
                     spectrum.unit,
                     spectrum_chart(spectrum.orders, spectrum.amplitudes, healthy),
                     bool(healthy),
-                    waveform_chart(points, 1000 * CYCLES / window.capture.line_hz),
+                    waveform_chart(points, 1000 * CYCLES / window.capture.line_hz, signal),
                     *gaf_images(points),
                 )
             )
@@ -69,10 +68,9 @@ def draw_snapshots(newest_first: Iterable[Snapshot]) -> list[Signals]:
     """Draw the latest window of each set of sensors that a newer set has not replaced."""
     drawn, seen = [], set[tuple[Kind, str]]()
     for snapshot in newest_first:
-        window = wire.read_window_record(b64decode(snapshot.window_base64))
-        if isinstance(window, Window):
-            sensors = {(s.kind, c.sensor) for s in window.capture.sources for c in s.channels}
-            if not sensors <= seen:
-                drawn.append(draw_window(window, snapshot.indicators, snapshot.expected))
-            seen |= sensors
+        window = window_of(snapshot)
+        sensors = {(s.kind, c.sensor) for s in window.capture.sources for c in s.channels}
+        if not sensors <= seen:
+            drawn.append(draw_window(window, snapshot.indicators, snapshot.expected))
+        seen |= sensors
     return drawn

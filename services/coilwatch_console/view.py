@@ -12,6 +12,7 @@ from coilwatch.history import Snapshot, Trend
 from coilwatch.records import Record
 from coilwatch_console.archive import Archive
 from coilwatch_console.pulse import Pulse
+from coilwatch_console.snapshots import window_of
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ class View:
 
     def _take_snapshot(self, record: Record) -> None:
         snapshot = Snapshot.from_bytes(record.value)
-        kinds = {describe(name).kind for name in snapshot.indicators}
+        kinds = {source.kind for source in window_of(snapshot).capture.sources}
         earlier = self.indicators.get(snapshot.asset, {})
         others = {name: v for name, v in earlier.items() if describe(name).kind not in kinds}
         self.indicators[snapshot.asset] = others | snapshot.indicators

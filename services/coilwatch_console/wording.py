@@ -20,8 +20,9 @@ _OPERATING = {
 def number(value: float) -> str:
     """Three figures, with an exponent only where the zeros would be hard to count."""
     if value and not 1e-4 <= abs(value) < 1e6:
-        return f"{value:.2e}".replace("-", "−")
-    text = np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
+        text = np.format_float_scientific(value, 2, trim="-", exp_digits=1)
+    else:
+        text = np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
     return text.replace("-", "−")
 
 

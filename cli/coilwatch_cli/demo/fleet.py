@@ -38,8 +38,10 @@ class Transformer:
     broken_sensor: Kind | None = None
     history_hours: int = HISTORY_HOURS
 
-    def state(self, time_s: float, round_: int) -> State:
-        load = 0.7 + 0.2 * sin(2 * pi * time_s / DAY_S + len(self.nameplate.name))
+    def state(self, round_: int) -> State:
+        # By the round and not by the clock, so that the story is the same at any time of day.
+        hour = min(round_, 0) + self.unit.seed - _FIRST_UNIT
+        load = 0.7 + 0.2 * sin(2 * pi * hour / 24)
         healthy = State(load=load, temperature=35 + 70 * load**2)
         if round_ < self.from_round:
             return healthy
@@ -50,7 +52,7 @@ class Transformer:
         """Yield one reading and one burst. Rounds below 0 are history."""
         if round_ < -self.history_hours:
             return
-        state, backfill = self.state(origin_ns / 1e9, round_), round_ < 0
+        state, backfill = self.state(round_), round_ < 0
         temperatures_c = {"A": state.temperature - 2, "B": state.temperature}
         yield Reading(
             self.asset, origin_ns, state.carried_load, state.voltage, temperatures_c, backfill

@@ -41,14 +41,15 @@ class StoredWindows(Recording):
     def windows(
         self, capture: Capture | None = None, indexes: Iterable[int] | None = None
     ) -> Iterator[Window]:
+        capture = capture or self.capture()
         for index in range(len(self.spans)) if indexes is None else indexes:
             window = _read_window(self.path, self.spans[index])
             if layout_of(window.capture) != self.layout:
                 raise _damaged(self.path, f"window {index + 1} is of other sensors than the first")
-            sources = tuple(s for s in window.capture.sources if s.kind in self.tracks)
             yield replace(
                 window,
-                capture=replace(window.capture, sources=sources),
+                capture=capture,
+                index=index,
                 signals={k: signal for k, signal in window.signals.items() if k in self.tracks},
                 defects={k: defect for k, defect in window.defects.items() if k in self.tracks},
             )
@@ -60,7 +61,7 @@ class StoredWindows(Recording):
 def layout_of(capture: Capture) -> str:
     """Name what the windows of one file share."""
     sources = sorted(capture.sources, key=lambda source: source.kind)
-    forms = [(source.kind, [*map(astuple, source.channels)]) for source in sources]
+    forms = [(s.kind, s.heterodyned, [*map(astuple, s.channels)]) for s in sources]
     return stable_id(json.dumps([round(capture.line_hz), forms]))
 
 

@@ -1,0 +1,226 @@
+"""From records to what a page says, with the time given."""
+
+import json
+import re
+import tracemalloc
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coilwatch import topics
+from coilwatch.broker.partitioning import partition_of
+from coilwatch.conditions import meaning_of
+from coilwatch.contract import Alarm, Condition, Evidence, Heartbeat, Nameplate
+from coilwatch.history import Trend
+from coilwatch.records import Record
+from coilwatch_console import charts, ranking
+from coilwatch_console.archive import Archive
+from coilwatch_console.names import file_stem
+from coilwatch_console.pages import Focus, Visit, asset_page, fleet_page
+from coilwatch_console.view import View
+from tests.console.room import FAULTY_STORY
+
+NOW = datetime(2030, 1, 10, tzinfo=UTC)
+
+
+def condition(asset, *alarms, health="normal", design=""):
+    empty = {"models": [], "baselines": [], "temperatures_c": {}, "receipts": []}
+    unknown = {"heard": None, "load_pu": None, "voltage_pu": None}
+    return Condition(
+        asset=asset,
+        sequence=0,
+        time=NOW,
+        health=health,
+        nameplate=Nameplate(design=design),
+        alarms=list(alarms),
+        **empty | unknown,
+    )
+
+
+def alarm(label, **fields):
+    meaning = meaning_of(label)
+    return Alarm(
+        incident=label,
+        condition=label,
+        category=meaning.category,
+        severity=meaning.severity,
+        raised=NOW,
+        evidence=Evidence(summary=meaning.words),
+        **fields,
+    )
+
+
+def take(view, topic, document, seconds=0):
+    time = NOW + timedelta(seconds=seconds)
+    view.take(Record(topic, 0, 0, int(time.timestamp() * 1e9), b"", document.to_bytes()), time)
+
+
+def beat(view, partition, seconds, caught_up=True):
+    fields = {"partitions": 2, "time": NOW, "assets": 1, "absent_models": []}
+    heartbeat = Heartbeat(partition=partition, caught_up=caught_up, **fields)
+    take(view, topics.HEARTBEATS, heartbeat, seconds)
+
+
+def fleet_at(view, seconds, search=""):
+    return fleet_page(view, Visit(NOW + timedelta(seconds=seconds), None), search)
+
+
+def statuses(page):
+    return re.findall(r'class="status (\w+)"', page)
+
+
+def test_a_dead_pipeline_never_looks_like_a_quiet_fleet():
+    view = View(2)
+    for partition in (0, 1):
+        asset = next(name for name in "ABCDEFGH" if partition_of(name, 2) == partition)
+        take(view, topics.CONDITION, condition(asset))
+    assert "No heartbeat has come" in fleet_at(view, 0)
+
+    beat(view, 0, 0)
+    beat(view, 1, 0)
+    assert statuses(fleet_at(view, 30)) == ["normal", "normal"]
+    assert "not being watched" not in fleet_at(view, 30)
+
+    beat(view, 0, 30)
+    assert statuses(fleet_at(view, 40)) == ["not_watched", "normal"]
+    assert "Part of the fleet is not being watched" in fleet_at(view, 40)
+    assert statuses(fleet_at(view, 600)) == ["not_watched", "not_watched"]
+    assert "Heartbeats from alerting stopped 9 min ago" in fleet_at(view, 600)
+
+
+def test_only_a_lasting_backlog_is_announced():
+    view = View(2)
+    said = []
+    for seconds in range(0, 90, 10):
+        beat(view, 0, seconds, caught_up=seconds == 80)
+        said.append("Alerting is behind" in fleet_at(view, seconds))
+
+    assert said == [False] * 7 + [True, False]
+
+
+def test_the_fleet_is_ranked_by_need_of_attention():
+    ranked = [
+        condition("z", alarm("loose_bolts"), alarm("arc"), health="alarm"),
+        condition("y", alarm("arc", acknowledged=True), health="alarm"),
+        condition("x", alarm("loose_bolts"), health="alarm"),
+        condition("w", alarm("arc", shelved_until=NOW), health="alarm"),
+        condition("c", alarm("sensor_dead")),
+        condition("d", health="unknown"),
+        condition("b"),
+        condition("a", alarm("arc", out_of_service=True), health="out_of_service"),
+    ]
+    view = View(1)
+    beat(view, 0, 0)
+    everything = [condition("coilwatch", alarm("inference_absent")), *reversed(ranked)]
+
+    rows = ranking.rank_fleet(everything, view.pulse.vitals(NOW), {})
+
+    assert [row.condition for row in rows] == ranked
+    assert [c.asset for c, _ in ranking.other_alarms(everything)] == ["coilwatch", "c"]
+
+
+def test_a_long_fleet_is_cut_short_but_never_before_an_alarm():
+    view = View(1)
+    for number in range(300):
+        alarms = [alarm("arc")] * (number < 250)
+        take(view, topics.CONDITION, condition(f"T{number}", *alarms))
+
+    assert fleet_at(view, 0).count('<tr id="asset-') == 250
+    assert "50 more" in fleet_at(view, 0)
+    assert re.findall(r'<tr id="asset-(\w+)', fleet_at(view, 0, "t299")) == ["T299"]
+
+
+def test_a_unit_that_is_faulty_from_the_start_stands_out_among_its_own_design(room):
+    for unit, label in enumerate(["normal", "normal", "short_lower", "normal"]):
+        room.hears(f"T{unit}", [label], unit)
+    view = room.view
+
+    page = room.call(fleet_page, view, Visit(datetime.now(UTC), None), "")
+    oddest, *others = ranking.rank_like_units(view.conditions.values(), view.indicators).values()
+
+    assert re.findall(r'<tr id="asset-(\w+)', page)[0] == oddest.name == "T2"
+    assert oddest.score >= 1 > others[0].score
+    assert page.count("commissioning, 8%") == 4
+    apart = [condition(asset, design=asset) for asset in view.conditions]
+    assert ranking.rank_like_units(apart, view.indicators) == {}
+
+
+def test_bad_records_are_counted_and_leave_the_pages_standing(room):
+    room.hears("T1", FAULTY_STORY)
+    view, now = View(1), datetime.now(UTC)
+    read = (topics.CONDITION, topics.SNAPSHOTS, topics.ALERTS, topics.EVIDENCE, topics.HEARTBEATS)
+    latest = {record.topic: record for record in room.records if record.topic in read}
+    for record in room.records:
+        view.take(record, now)
+    whole = asset_page(view, Visit(now, None), view.conditions["T1"], Focus())
+
+    for record in latest.values():
+        view.take(replace(record, value=record.value[:-9]), now)
+    snapshot = json.loads(latest[topics.SNAPSHOTS].value)
+    for damage in ({"indicators": {}}, {"expected": {"flux/1/1f": 1}}, {"window_base64": "é"}):
+        value = json.dumps(snapshot | damage).encode()
+        view.take(replace(latest[topics.SNAPSHOTS], value=value), now)
+
+    page = asset_page(view, Visit(now, None), view.conditions["T1"], Focus())
+    assert "8 record(s) could not be read" in page
+    assert page.partition("<main")[2] == whole.partition("<main")[2]
+
+
+def test_late_records_of_an_hour_merge_by_count_and_old_hours_are_forgotten():
+    archive, earlier = Archive(), NOW - timedelta(days=401)
+    archive.add_trend(Trend(asset="T", hour=NOW, means={"a": 1, "b": 7}, counts={"a": 3, "b": 1}))
+    archive.add_trend(Trend(asset="T", hour=earlier, means={"b": 2}, counts={"b": 1}))
+    archive.add_trend(Trend(asset="T", hour=NOW, means={"a": 5}, counts={"a": 1}))
+    archive.add_trend(Trend(asset="T", hour=NOW))
+    archive.add_trend(Trend(asset="U", hour=NOW, means={"a": 9}, counts={"a": 1}))
+
+    hours = archive.hours("T")
+    assert hours.times_s.tolist() == [earlier.timestamp(), NOW.timestamp()]
+    merged = dict(zip(hours.names, hours.means.T, strict=True))
+    np.testing.assert_equal(merged, {"a": [np.nan, 2], "b": [2, 7]})
+    archive.forget_old("T", NOW)
+    assert archive.hours("T").times_s.tolist() == [NOW.timestamp()]
+
+
+def test_history_takes_no_room_on_the_heap():
+    view, means = View(1), {f"series {number}": 1.0 for number in range(60)}
+    tracemalloc.start()
+    for hour in range(1000):
+        take(view, topics.TRENDS, Trend(asset="T", hour=NOW + timedelta(hours=hour), means=means))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert view.archive.hours("T").means.shape == (1000, 60)
+    assert held < 1000 * 60 * 4 / 2
+
+
+@given(st.lists(st.floats(-(2.0**40), 2.0**40, width=32), min_size=1, max_size=5))
+def test_an_axis_holds_its_values_between_few_ticks(values):
+    scale, ticks = charts.upward(values)
+
+    slack = 1e-8 * (scale.high - scale.low)
+    assert scale.low - slack <= min(values) <= max(values) <= scale.high + slack
+    assert 2 <= len({text for _, text in ticks}) == len(ticks) <= 7
+
+
+@pytest.mark.parametrize("peak", [0, 4321, 9599])
+def test_a_year_drawn_small_keeps_a_single_peak_and_a_gap(peak):
+    xs, ys = charts.across(0, 9600)(np.arange(9600)), np.full(9600, 50.0)
+    ys[peak] = 9
+    kept = (xs < 100) | (xs > 110)
+
+    path = charts.trace(xs[kept], ys[kept], gap=2)
+
+    assert f"{xs[peak]:g},9" in path
+    assert path.count("M") == 2
+    assert path.count(",") <= 2 * charts.WIDTH
+
+
+@given(st.text(min_size=1, max_size=128))
+def test_a_file_name_is_plain_and_tells_names_apart(name):
+    assert re.fullmatch(r"[A-Za-z0-9]\w{0,39}-\w{8}", file_stem(name), re.ASCII)
+    assert len({file_stem(name + end).lower() for end in ("/a", "_a", "_A")}) == 3

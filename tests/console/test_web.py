@@ -1,0 +1,125 @@
+"""Who is answered, and what becomes of a form."""
+
+import csv
+import json
+import re
+from base64 import b64encode
+
+import pytest
+from click.testing import CliRunner
+
+from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch.serving.address import Address
+from coilwatch_cli.commands import user
+from coilwatch_console.names import link
+from coilwatch_console.users import Users, remove_user, set_user
+from coilwatch_console.web import Door
+from tests.console.room import AWKWARD_NAMES, FAULTY_STORY, ask
+
+TEST_ALARM = {"asset": "coilwatch", "action": "test", "by": "typed"}
+
+
+def signed(name, password):
+    return {"Authorization": "Basic " + b64encode(f"{name}:{password}".encode()).decode()}
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "console.example"])
+def test_off_loopback_it_needs_users(host, tmp_path):
+    with pytest.raises(BadInputError, match="--users"):
+        Door(Address(host, 80))
+
+    set_user(tmp_path / "users", "op", "long enough")
+    assert Door(Address(host, 80), Users(tmp_path / "users")).users
+
+
+def test_the_commands_add_a_user_and_refuse_a_file_without_one(coilwatch, tmp_path):
+    path = tmp_path / "users.json"
+    for name in ("one", "two"):
+        arguments = [name, "--users", str(path), "--password-stdin"]
+        assert CliRunner().invoke(user.command, arguments, input="same password\n").exit_code == 0
+
+    one, two = json.loads(path.read_text())["users"].values()
+    assert one["scrypt"] != two["scrypt"]
+    assert path.stat().st_mode & 0o077 == 0
+    assert Users(path).is_right("two", "same password")
+    for name in ("one", "two"):
+        remove_user(path, name)
+    assert "lists no user" in coilwatch("serve", "console", "--users", path, status=2).stderr
+
+
+def test_with_users_every_path_needs_a_password_and_the_user_is_who_acts(room, tmp_path):
+    path = tmp_path / "users.json"
+    set_user(path, "opérateur", "pass:wörd 1")
+    right = signed("opérateur", "pass:wörd 1")
+    with room.console(Users(path)) as url:
+        assert "Signed in as <b>opérateur" in ask(url, **right).text
+        for wrong in ({}, signed("opérateur", ""), signed("x", "y"), {"Authorization": "Basic *"}):
+            assert ask(url, **wrong).status == 401
+        for place in ("/asset?name=T1", "/trends.csv?name=T1", "/static/console.js"):
+            assert ask(url, place).status == 401
+        assert ask(url, "/act", TEST_ALARM).status == 401
+        assert not room.view.conditions
+
+        assert ask(url, "/act", TEST_ALARM, **right).status == 200
+        assert room.view.conditions["coilwatch"].receipts[0].command.by == "opérateur"
+
+        set_user(path, "opérateur", "another one")
+        assert ask(url, **right).status == 401
+
+
+def test_another_site_can_neither_act_nor_read(room):
+    with room.console() as url:
+        for headers in (
+            {"Origin": "http://elsewhere.example"},
+            {"Origin": "null"},
+            {"Sec_Fetch_Site": "same-site", "Origin": url.rstrip("/")},
+        ):
+            assert ask(url, "/act", TEST_ALARM, **headers).status == 403
+        assert ask(url, Host="localhost.elsewhere.example:80").status == 421
+        assert not room.view.conditions
+
+        assert [ask(url, Host=host).status for host in ("localhost:1", "[::1]")] == [200, 200]
+        assert ask(url, "/act", TEST_ALARM, Origin=url.rstrip("/")).status == 200
+        assert "default-src 'none'" in ask(url).getheader("Content-Security-Policy")
+
+
+def test_a_refusal_is_shown_with_its_reason(room):
+    room.hears("T1", FAULTY_STORY)
+    shelve = {"asset": "T1", "action": "shelve", "incident": room.alarm("T1").incident, "by": "op"}
+    with room.console() as url:
+        answer = ask(url, "/act", shelve | {"hours": "9999"})
+
+        assert (answer.status, "30 days" in answer.text) == (409, True)
+        assert "Refused to shelve: a shelf must end" in ask(url, "/asset?name=T1").text
+        for wrong in ({"hours": "nan"}, {"by": " "}, {"action": "trip"}, {"note": "x" * 1001}):
+            assert ask(url, "/act", shelve | {"hours": "1"} | wrong).status == 400
+        assert ask(url, "/act", shelve | {"hours": "1", "asset": "T2"}).status == 404
+    assert room.alarm("T1").state == "unacknowledged"
+
+
+def test_an_action_is_never_called_done_without_a_receipt(room):
+    async def unheard(command):
+        pass
+
+    async def unsent(command):
+        raise UnavailableError("Kafka took no record")
+
+    for send, status, words in (unheard, 202, "not answered"), (unsent, 503, "Not sent"):
+        with room.console(send=send, receipt_wait_s=0) as url:
+            answer = ask(url, "/act", TEST_ALARM)
+        assert (answer.status, words in answer.text) == (status, True)
+
+
+@pytest.mark.parametrize("asset", [*AWKWARD_NAMES, ".."])
+def test_a_name_stays_text_in_the_csv_and_its_file_name(room, asset):
+    for hours_ago in (2, 1, 0):
+        room.hears(asset, ["normal"], hours_ago=hours_ago)
+    with room.console() as url:
+        answer = ask(url, link("/trends.csv", name=asset))
+
+    rows = list(csv.DictReader(answer.text.splitlines()))
+    assert [row["asset"] for row in rows] == ["'=1+1" if asset == "=1+1" else asset] * 2
+    assert float(rows[0]["flux/all/level [mT]"]) > 0
+    assert re.fullmatch(
+        r'attachment; filename="\w+-\w{8}\.csv"', answer.getheader("Content-Disposition")
+    )
