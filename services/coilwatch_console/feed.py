@@ -50,6 +50,7 @@ async def open_feed(
         auto_offset_reset="earliest",
         enable_auto_commit=False,
         isolation_level="read_committed",
+        retry_backoff_ms=1000,  # it logs every try while a broker is away
     )
     named = {cluster.name(topic): topic for topic in topics}
     try:

@@ -100,7 +100,8 @@ class Console:
         except BadInputError as error:
             raise web.HTTPBadRequest(text=str(error)) from error
         except UnavailableError as error:
-            raise web.HTTPServiceUnavailable(text=f"Not sent. {error}") from error
+            unsure = f"Not confirmed, so look in the history before you try again. {error}"
+            raise web.HTTPServiceUnavailable(text=unsure) from error
         deadline = time.monotonic() + self.receipt_wait_s
         while (receipt := self.view.receipt(command)) is None:
             if time.monotonic() > deadline:

@@ -3,7 +3,12 @@
 import csv
 import json
 import re
+import shutil
+import ssl
+import subprocess
 from base64 import b64encode
+from contextlib import closing
+from http.client import HTTPSConnection
 
 import pytest
 from click.testing import CliRunner
@@ -11,6 +16,7 @@ from click.testing import CliRunner
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
 from coilwatch_cli.commands import user
+from coilwatch_cli.services.console import load_tls
 from coilwatch_console.names import link
 from coilwatch_console.users import Users, remove_user, set_user
 from coilwatch_console.web import Door
@@ -104,7 +110,7 @@ def test_an_action_is_never_called_done_without_a_receipt(room):
     async def unsent(command):
         raise UnavailableError("Kafka took no record")
 
-    for send, status, words in (unheard, 202, "not answered"), (unsent, 503, "Not sent"):
+    for send, status, words in (unheard, 202, "not answered"), (unsent, 503, "Not confirmed"):
         with room.console(send=send, receipt_wait_s=0) as url:
             answer = ask(url, "/act", TEST_ALARM)
         assert (answer.status, words in answer.text) == (status, True)
@@ -123,3 +129,19 @@ def test_a_name_stays_text_in_the_csv_and_its_file_name(room, asset):
     assert re.fullmatch(
         r'attachment; filename="\w+-\w{8}\.csv"', answer.getheader("Content-Disposition")
     )
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")
+def test_with_a_certificate_it_serves_https(room, tmp_path):
+    certificate, key = tmp_path / "chain.pem", tmp_path / "key.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", *request.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+
+    with room.console(tls=load_tls(certificate, key)) as url:
+        trust = ssl.create_default_context(cafile=certificate)
+        with closing(HTTPSConnection(url.split("/")[2], context=trust)) as connection:
+            connection.request("GET", "/")
+            assert b"<h1>Fleet" in connection.getresponse().read()
+    with pytest.raises(BadInputError, match="PEM"):
+        load_tls(certificate, None)

@@ -33,11 +33,11 @@ def command(
     from coilwatch_console.users import Users
     from coilwatch_console.web import Door
 
-    door = Door(listen, Users(users) if users else None, _tls(tls_cert, tls_key))
+    door = Door(listen, Users(users) if users else None, load_tls(tls_cert, tls_key))
     run_service("console", partial(serve, cluster, door), metrics)
 
 
-def _tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
+def load_tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
     if certificate is None:
         if key:
             raise BadInputError("--tls-key is of no use without --tls-cert; give both")
