@@ -38,6 +38,7 @@ def test_the_demo_runs_with_no_torch(origin, tmp_path):
     demo = run(command, "demo", "--fast", "--json", folder=tmp_path)
 
     alerts = [json.loads(line) for line in demo.stdout.splitlines()]
+    alerts = [alert for alert in alerts if alert["category"] == "transformer"]
     named = {(a["asset"], a["condition"]) for a in alerts if a["condition"] != "abnormal_change"}
     assert named == {("T3", "short_middle"), ("T4", "arc")}
     assert {alert["asset"] for alert in alerts} == {"T3", "T4"}

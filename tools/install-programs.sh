@@ -44,7 +44,7 @@ kafka)
   mvn -q -B -f tools/kafka-pom.xml dependency:copy-dependencies -DoutputDirectory="$PWD/.tools/kafka"
   ;;
 tests)
-  from_debian chromium=chromium mosquitto=mosquitto prometheus=prometheus \
+  from_debian chromium=chromium mosquitto=mosquitto openssl=openssl prometheus=prometheus \
     prometheus-alertmanager=prometheus-alertmanager
   from_conda_forge buf grpcurl
   ;;
