@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+MAX_PER_CLASS = 1024
+"""Generated windows."""
+
 
 @dataclass(frozen=True)
 class Design:
@@ -20,6 +23,8 @@ class Design:
     averaging: float
     """The decay of the weights' moving average; 0 for none."""
     sampling_steps: int
+    threads: int | None
+    """None for all."""
     blur: float = 4.0
     """The blur's window ends as exp(−blur·u²/2), with u from −1 to 1. At 0 this is DDPM."""
 
@@ -30,11 +35,12 @@ DESIGNS = {
         patch=8,
         target="velocity",
         templated=True,
-        steps=1000,
+        steps=500,
         batch=12,
         learning_rate=3e-3,
         averaging=0.98,
-        sampling_steps=12,
+        sampling_steps=8,
+        threads=1,
     ),
     # The paper gives the network, the target and the schedule, and no figure for the rest.
     "paper": Design(
@@ -47,6 +53,7 @@ DESIGNS = {
         learning_rate=5e-4,
         averaging=0.0,
         sampling_steps=250,
+        threads=None,
     ),
 }
 

@@ -10,14 +10,13 @@ import numpy as np
 
 from coilwatch.sources import Kind, Samples
 from coilwatch_lab.augmentation import FILLED_CLASS
-from coilwatch_lab.diffusion.designs import Design
+from coilwatch_lab.diffusion.designs import MAX_PER_CLASS, Design
 from coilwatch_lab.diffusion.flux import enlarge_flux
 from coilwatch_lab.diffusion.generator import diffuse
 from coilwatch_lab.examples import Example
+from coilwatch_lab.training.descent import tuned_processor
 from coilwatch_lab.training.folds import inner_folds
 from coilwatch_lab.training.table import check_labels, check_layout
-
-MAX_PER_CLASS = 1024
 
 
 def fill_classes(
@@ -65,7 +64,8 @@ def generate(
             made = np.stack([enlarge_flux(template, random) for template in chosen])
         else:
             lessons = [one for one in taught if kind in one.window.signals]
-            made = diffuse(kind, lessons, chosen, design, seed, checkpoints)
+            with tuned_processor(design.threads):
+                made = diffuse(kind, lessons, chosen, design, seed, checkpoints)
         for sources, signal in zip(compress(signals, having), made, strict=True):
             sources[kind] = signal
     return [

@@ -2,7 +2,7 @@
 
 A spectrum spans 60 dB, and the classifiers read all of it. A squared error sees only its loudest
 bands, so a network that is trained for a minute fills the others with noise. Here the network
-learns whitened windows, where what is left is when the impacts and bursts come. The spectrum, the
+learns flattened windows, where what is left is when the impacts and bursts come. The spectrum, the
 steady tones and the spread of an envelope's heights come from a real window, the template.
 
 Every function takes and returns (windows, channels, POINTS).
@@ -31,12 +31,14 @@ _NORMAL_SCORES = special.ndtri((np.arange(POINTS) + 0.5) / POINTS).astype(np.flo
 
 
 def timing(kind: Kind, signals: Floats) -> Floats:
-    """Return the windows with a flat spectrum and a variance of 1."""
+    """Return the windows with a flattened spectrum and a variance of 1."""
     spectra = _spectra(kind, signals)
     tones = _tones(spectra)
-    scale = np.where(tones, np.abs(spectra), _smoothed(spectra * ~tones, tones, _DETAIL_BINS))
-    white: Floats = fft.irfft(spectra / (scale + _TINY))
-    # A window's ends do not meet. Whitened, that jump would pass for the loudest impact of all.
+    scale = np.where(tones, np.abs(spectra), _smoothed(spectra, tones, _DETAIL_BINS))
+    # With half of the broad tilt left in, impacts still ring, and are easier to learn.
+    tilt = np.sqrt(_smoothed(spectra, tones, _TILT_BINS))
+    white: Floats = fft.irfft(spectra * tilt / (scale + _TINY))
+    # A window's ends do not meet. Flattened, that jump would pass for the loudest impact of all.
     white[..., :_SEAM_POINTS] = white[..., 2 * _SEAM_POINTS : _SEAM_POINTS : -1]
     white[..., -_SEAM_POINTS:] = white[..., -_SEAM_POINTS - 1 : -2 * _SEAM_POINTS - 1 : -1]
     standard: Floats = centred(white) / (white.std(axis=2, keepdims=True) + _TINY)

@@ -1,0 +1,1 @@
+"""What each kind of augmentation is worth when a class has a few windows."""

@@ -1,0 +1,101 @@
+"""One trial: a few real windows, filled up by one method, a classifier, and its scores."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+
+from coilwatch.models.classifier import Classifier
+from coilwatch_lab.diffusion.designs import DESIGNS
+from coilwatch_lab.diffusion.filling import fill_classes
+from coilwatch_lab.evaluation import evaluate
+from coilwatch_lab.examples import Example
+from coilwatch_lab.presets import Preset, Settings
+from coilwatch_lab.training.pipeline import fingerprint, train_once
+
+_DEFAULT = DESIGNS["default"]
+GENERATORS = {
+    "diffusion": _DEFAULT,
+    "no blur": replace(_DEFAULT, blur=0.0),
+    "diffusion and shift": _DEFAULT,
+    "untrained": replace(_DEFAULT, steps=1, learning_rate=0.0, sampling_steps=1),
+    "longer": replace(_DEFAULT, steps=3 * _DEFAULT.steps),
+    "no template": replace(_DEFAULT, templated=False),
+    "noise target": replace(_DEFAULT, target="noise"),
+}
+
+
+class WaveformOnly(Settings):
+    """The default network, told only the waveform and its RMS, as the paper's is."""
+
+    @property
+    def recipe(self) -> Preset:
+        return replace(super().recipe, indicators=1, blended=False)
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    by_network: float
+    by_indicators: float
+    unknown_share: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    validation: Score | None
+    test: Score
+    cpu_s: float
+    """With the generators', unless an earlier trial had already run them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """Three sets of windows that share no group."""
+
+    training: Sequence[Example]
+    validation: Sequence[Example]
+    test: Sequence[Example]
+
+
+def generated(training: Sequence[Example], method: str, seed: int, cache: Path) -> list[Example]:
+    """Return what `train --augment diffusion` would add, with the design that `method` names."""
+    return fill_classes(training, GENERATORS[method], seed, cache / "generators")
+
+
+def attempt(parts: Parts, method: str, settings: Settings, cache: Path) -> Outcome:
+    """Train and score, unless the cache holds the outcome of just this trial."""
+    # Classes that are full get no copies, so `classic` then adds only its shift of each batch.
+    augment = "classic" if method == "diffusion and shift" else "none"
+    settings = replace(settings, augment=augment if method in GENERATORS else method)
+    everything = [*parts.training, *parts.validation, *parts.test]
+    trial = fingerprint(everything, settings), len(parts.training), GENERATORS.get(method)
+    folder = cache / sha256(repr(trial).encode()).hexdigest()[:16]
+    record = folder / "outcome.json"
+    if not record.exists():
+        started_s = time.process_time()
+        added = generated(parts.training, method, settings.seed, cache) if trial[2] else []
+        train_once([*parts.training, *added], settings, folder)
+        classifier = Classifier(folder)
+        validation = _score(classifier, parts.validation) if parts.validation else None
+        test = _score(classifier, parts.test)
+        outcome = Outcome(validation, test, time.process_time() - started_s)
+        record.with_suffix(".part").write_text(json.dumps(asdict(outcome)))
+        record.with_suffix(".part").replace(record)
+    kept = json.loads(record.read_text())
+    validation = Score(**kept["validation"]) if kept["validation"] else None
+    return Outcome(validation, Score(**kept["test"]), kept["cpu_s"])
+
+
+def _score(classifier: Classifier, examples: Sequence[Example]) -> Score:
+    scores = evaluate(classifier, examples)
+    return Score(
+        scores.accuracy,
+        float(np.mean(scores.by_network == scores.truth)),
+        float(np.mean(scores.by_indicators == scores.truth)),
+        scores.unknown_share,
+    )

@@ -1,0 +1,77 @@
+"""Generated windows for a person to look at, kept in a folder beside their generators."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coilwatch.errors import BadInputError
+from coilwatch.models.indicators import Floats
+from coilwatch.recipe import RECIPE
+from coilwatch.sources import Kind
+from coilwatch_lab.diffusion.designs import Design
+from coilwatch_lab.diffusion.filling import generate
+from coilwatch_lab.diffusion.generator import stack
+from coilwatch_lab.diffusion.likeness import Likeness, compare
+from coilwatch_lab.examples import MAX_WINDOWS, Example
+from coilwatch_lab.training.table import check_labels, check_layout
+
+FORMAT = 1
+WINDOWS = "generated.npz"
+_GENERATORS = "generators"
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """The real and the generated windows of one source of one class."""
+
+    kind: Kind
+    label: str
+    real: Floats
+    generated: Floats
+    likeness: Likeness
+
+
+def preview(
+    examples: Sequence[Example], per_class: int, design: Design, seed: int, out: Path
+) -> list[Pairing]:
+    """Generate into `out`, carrying on from whatever an earlier call left there."""
+    labels, kinds = check_labels(examples), check_layout(examples)
+    if per_class * len(labels) > MAX_WINDOWS:
+        raise BadInputError(
+            f"{per_class} windows for each of {len(labels)} classes are more than {MAX_WINDOWS}. "
+            "Lower --per-class."
+        )
+    try:
+        counts = Counter(dict.fromkeys(labels, per_class))
+        made = generate(examples, examples, counts, design, seed, out / _GENERATORS)
+        _write(made, out / WINDOWS)
+    except OSError as error:
+        raise BadInputError(
+            f"{out} cannot be written: {error.strerror}. Choose another folder."
+        ) from error
+    sorted_out: dict[tuple[Kind, str, bool], list[Example]] = defaultdict(list)
+    for one in [*examples, *made]:
+        for kind in one.window.signals:
+            sorted_out[kind, one.label, one.generated].append(one)
+    pairings = []
+    for kind in kinds:
+        for label in labels:
+            if sorted_out[kind, label, True]:
+                real, new = (stack(kind, sorted_out[kind, label, mark]) for mark in (False, True))
+                pairings.append(Pairing(kind, label, real, new, compare(real, new)))
+    return pairings
+
+
+def _write(made: Sequence[Example], path: Path) -> None:
+    """In no format that a manifest can name, so that these windows cannot join a test set."""
+    arrays: dict[str, Any] = {}
+    for kind in Kind:
+        if having := [one for one in made if kind in one.window.signals]:
+            arrays[kind] = stack(kind, having)
+            arrays[f"{kind}_labels"] = [one.label for one in having]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.savez(path, format=FORMAT, recipe=RECIPE, generated=True, **arrays)

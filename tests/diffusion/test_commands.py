@@ -1,0 +1,107 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from coilwatch.errors import BadInputError
+from coilwatch.files import (
+    Entry,
+    ReadOptions,
+    Signal,
+    open_recording,
+    write_manifest,
+    write_recording,
+)
+from coilwatch.models.classifier import Classifier
+from coilwatch.sources import Kind
+from coilwatch_cli.commands import generate, train
+from coilwatch_lab.diffusion import filling
+from coilwatch_lab.evaluation import evaluate
+from coilwatch_lab.simulator.corpus import corpus
+
+MARKUP = "<b>arc$"
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    folder, entries = tmp_path_factory.mktemp("scarce"), []
+    for one in corpus(range(3), ["normal", "arc"], per_label=1):
+        write_recording(one.recording, folder / one.recording.name)
+        label = one.label.replace("arc", MARKUP)
+        entries.append(Entry(folder / one.recording.name, label, one.group))
+    write_manifest(entries, folder / "manifest.csv")
+    return folder / "manifest.csv"
+
+
+def run(module, *arguments):
+    """In this process, which has already paid for importing torch."""
+    done = CliRunner().invoke(module.command, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
+
+
+def test_generate_writes_marked_windows_and_a_report(coilwatch, manifest, tmp_path):
+    done = coilwatch(
+        "generate", manifest, "--out", tmp_path, "--steps", 2, "--per-class", 4, "--json"
+    )
+
+    rows = json.loads(done.stdout)["classes"]
+    assert len(rows) == 6
+    assert all((row["real"], row["generated"]) == (3, 4) for row in rows)
+    assert all(0.7 < row["rms"] < 1.4 for row in rows if row["kind"] == "vibration")
+    assert "ultrasound generator" in done.stderr
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<img") == 6
+    assert "Simulated data" in page
+    assert MARKUP not in page
+    assert "&lt;b&gt;arc$" in page
+    with np.load(tmp_path / "generated.npz") as stored:
+        assert stored["generated"]
+        assert stored["flux"].shape == (8, 3, 2048)
+        assert set(stored["vibration_labels"]) == {"normal", MARKUP}
+    options = ReadOptions((Signal(Kind.VIBRATION),), line_hz=50.0, rate_hz=12_800.0)
+    with pytest.raises(BadInputError):
+        open_recording(tmp_path / "generated.npz", options)
+
+
+def test_the_papers_generator_runs_on_a_single_window_a_class(manifest, tmp_path, monkeypatch):
+    monkeypatch.setitem(
+        generate.DESIGNS, "paper", replace(generate.DESIGNS["paper"], batch=2, sampling_steps=3)
+    )
+    choices = "--preset paper --steps 1 --per-class 1 --windows-per-class 1 --signal vibration"
+
+    done = run(generate, manifest, "--out", tmp_path, *choices.split())
+
+    assert "normal   vibration" in done.stdout
+    assert "nan" not in done.stdout
+
+
+def test_a_folder_that_cannot_be_written_is_named(manifest, tmp_path):
+    (tmp_path / "file").touch()
+
+    with pytest.raises(BadInputError, match="file/out cannot be written"):
+        run(generate, manifest, "--out", tmp_path / "file" / "out")
+
+
+def test_train_adds_generated_windows_and_no_test_takes_them(
+    manifest, examples, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(filling, "FILLED_CLASS", 8)
+    choices = "--arch convnext --augment diffusion --windows-per-class 2 --signal vibration --json"
+
+    done = run(
+        train, manifest, "--out", tmp_path, "--steps", 4, "--generator-steps", 2, *choices.split()
+    )
+
+    result = json.loads(done.stdout)
+    assert (sum(result["windows"].values()), result["generated_windows"]) == (4, 12)
+    assert result["settings"]["augment"] == "diffusion"
+    with pytest.raises(ValueError, match="never tested on generated"):
+        evaluate(Classifier(tmp_path), filling.fill_classes(examples, tiny, 0, tmp_path))
+
+
+def test_generator_steps_without_diffusion_are_refused(manifest, tmp_path):
+    with pytest.raises(BadInputError, match="--augment diffusion"):
+        run(train, manifest, "--out", tmp_path, "--arch", "gaf", "--generator-steps", 5)
