@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from tqdm import tqdm
+import click
 
 from benchmarks.baseline import control_room
-from benchmarks.baseline.service import DAY_H, YEAR_H, fleet_unit, healthy_life
+from benchmarks.baseline.service import DAY_H, LAYOUTS, YEAR_H, fleet_unit, healthy_life
 from benchmarks.baseline.tapes import Tape
 from coilwatch.baseline.watch import Watch
 from coilwatch.conditions import ABNORMAL_CHANGE
@@ -50,25 +50,34 @@ def _commissioned(cache: Path, seed: int, readings: bool) -> dict[str, Watch]:
     return control_room.run(heard, readings=readings).watches
 
 
+def sends_readings(seed: int) -> bool:
+    """Every other unit does, and each layout comes both ways."""
+    return (seed + seed // len(LAYOUTS)) % 2 == 0
+
+
 def report(bench: Bench) -> list[str]:
     alerts: dict[bool, list[Alert]] = {readings: [] for readings in SIGNALS}
     years: Counter[bool] = Counter()
     notes = []
-    for seed in tqdm(bench.seeds, unit="asset-year", disable=None):
-        heard = list(bench.year(seed).play(bench.classifiers))
-        for readings, words in SIGNALS.items():
-            outcome = control_room.run(heard, readings=readings)
-            years[readings] += outcome.commissioned_bursts
-            alerts[readings] += outcome.alerts
-            if outcome.alerts:
-                notes.append(f"- unit {seed}, {words}: {in_words(outcome.alerts)}")
+    for seed in bench.seeds:
+        readings = sends_readings(seed)
+        outcome = control_room.run(bench.year(seed).play(bench.classifiers), readings=readings)
+        years[readings] += outcome.commissioned_bursts
+        alerts[readings] += outcome.alerts
+        hours = outcome.commissioned_bursts
+        click.echo(f"{seed}: {hours} h, {in_words(outcome.alerts)}", err=True)
+        if outcome.alerts:
+            layout = fleet_unit(seed).layout
+            notes.append(f"- {seed}, {layout}, {SIGNALS[readings]}: {in_words(outcome.alerts)}")
     lines = [
         "| Fleet | Asset-years commissioned | From the baseline | From the rest | An asset-year |",
         "|---|---|---|---|---|",
     ]
-    for readings, words in SIGNALS.items():
-        own = sum(alert.condition == ABNORMAL_CHANGE for alert in alerts[readings])
-        total, span = len(alerts[readings]), years[readings] / YEAR_H
+    for words, halves in (("with readings", [True]), ("without", [False]), ("all", [True, False])):
+        if not (span := sum(years[half] for half in halves) / YEAR_H):
+            continue
+        sounded = [alert.condition for half in halves for alert in alerts[half]]
+        own, total = sounded.count(ABNORMAL_CHANGE), len(sounded)
         lines.append(f"| {words} | {span:.1f} | {own} | {total - own} | {total / span:.3f} |")
     return [*lines, "", *notes]
 
