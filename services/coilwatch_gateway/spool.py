@@ -79,8 +79,11 @@ class Spool:
 
     def sizes(self) -> Counter[bytes]:
         """Return how many bytes each key holds."""
-        query = "SELECT key, sum(length(key) + length(value) + ?) FROM records GROUP BY key"
-        return Counter(dict(self._db.execute(query, (_ROW_BYTES,))))
+        sizes: Counter[bytes] = Counter()
+        # GROUP BY would copy every value into a sorter; a length alone is in the row's header.
+        for key, length in self._db.execute("SELECT key, length(value) FROM records"):
+            sizes[key] += len(key) + length + _ROW_BYTES
+        return sizes
 
     def append(self, entries: Iterable[Entry]) -> None:
         """Store all of them durably, or none. One that is there already stays as it is."""

@@ -1,0 +1,137 @@
+import os
+import time
+
+import pytest
+
+from coilwatch.files import write_recording
+from coilwatch_gateway.drops import DONE, find_drops
+from tests.deployment import eventually
+from tests.gateway.rig import (
+    SOURCES,
+    Gateway,
+    assert_same_signals,
+    hum,
+    identity,
+    samples_of,
+    windows_of,
+)
+
+
+@pytest.fixture
+def wav(tmp_path):
+    def make(seconds=0.2, seed=0):
+        recording = hum(seconds, seed, SOURCES[1:])
+        write_recording(recording, tmp_path / "made")
+        return recording, (tmp_path / "made" / "vibration.wav").read_bytes()
+
+    return make
+
+
+def drop(path, data, written_s=None):
+    path.parent.mkdir(exist_ok=True, parents=True)
+    (unfinished := path.with_name(".new")).write_bytes(data)
+    if written_s:
+        os.utime(unfinished, (written_s, written_s))
+    unfinished.rename(path)
+
+
+def shelved(folder, outcome):
+    return sorted((folder / outcome).glob("*/*"))
+
+
+def test_a_file_ends_at_its_own_time_and_none_is_overwritten_or_sent_twice(site, wav):
+    folder, written_s = site.drops / "same-name", round(time.time()) - 3600
+    (first, data), (second, other) = wav(), wav(seed=1)
+
+    for number, (contents, age_s) in enumerate([(data, 60), (data, 60), (other, 0)], 1):
+        drop(folder / "data.wav", contents, written_s - age_s)
+        eventually(lambda: len(shelved(folder, "done")) == number)  # noqa: B023
+
+    assert sorted(p.read_bytes() for p in shelved(folder, "done")) == sorted([data, data, other])
+    windows = windows_of(site.deployment, "same-name", 2)
+    assert_same_signals(windows, [*first.windows(), *second.windows()])
+    assert len(samples_of(site.deployment, "same-name")) == 2
+    assert windows[1].capture.origin_ns + windows[1].capture.duration_ns == written_s * 10**9
+
+
+def test_a_bad_file_is_set_aside_with_its_reason_and_the_next_is_taken(site, wav):
+    folder = site.drops / "mixed"
+    drop(folder / "notes.wav", b"not a sound")
+    drop(folder / os.fsdecode(b"caf\xe9.csv"), b"")
+    drop(folder / "tomorrow.wav", wav()[1], time.time() + 86_400)
+    drop(folder / "good.wav", wav()[1])
+    (folder / "link.wav").symlink_to(folder / "tomorrow.wav")
+
+    eventually(lambda: len(shelved(folder, "refused")) == 4)
+
+    reasons = {p.stem: p.parent.with_suffix(".txt").read_text() for p in shelved(folder, "refused")}
+    assert "notes.wav" in reasons["notes"]
+    assert "in the future" in reasons["tomorrow"]
+    assert "symbolic link" in reasons["link"]
+    assert len(windows_of(site.deployment, "mixed", 1)) == 1
+    assert len(samples_of(site.deployment, "mixed")) == 1
+
+
+def test_files_wait_while_their_flags_are_wrong(site):
+    folder = site.drops / "flagged"
+    rows = "\n".join(map(str, hum(sources=SOURCES[1:]).tracks["vibration"].read(0, 2560)[0]))
+    drop(folder / "flags.txt", b"--signal vibration --rat 12800")
+    drop(folder / "bare.csv", rows.encode())
+
+    eventually(lambda: "--rat" in site.gateway.log.read_text())
+    assert site.gateway.metric("gateway_inputs_down", input="folder") == 1
+    drop(folder / "flags.txt", b"--signal vibration  # the core\n--rate 12800 --unit g\n")
+
+    assert_same_signals(
+        windows_of(site.deployment, "flagged", 1), hum(sources=SOURCES[1:]).windows()
+    )
+
+
+def test_a_file_whose_writer_stalls_is_taken_whole(site, wav, tmp_path):
+    recording, data = wav(1)
+    drop(tmp_path / "drops" / "stalled" / "slow.wav", data[: len(data) // 2])
+    flags = "--watch", tmp_path / "drops", "--settle-s", 2
+    with Gateway(site.deployment.cluster, tmp_path, *flags) as gateway:
+        eventually(lambda: "slow.wav" in gateway.log.read_text())
+        with (tmp_path / "drops" / "stalled" / "slow.wav").open("ab") as file:
+            file.write(data[len(data) // 2 :])
+
+        assert_same_signals(windows_of(site.deployment, "stalled", 6), recording.windows())
+
+
+def test_a_kill_in_the_middle_of_a_file_loses_and_doubles_nothing(no_kafka, wav, tmp_path):
+    recording, data = wav(30)
+    drop(file := tmp_path / "drops" / "T1" / "long.wav", data)
+    flags = "--watch", tmp_path / "drops", "--settle-s", 0.1, "--spool-mb", 1
+    with Gateway(no_kafka, tmp_path, *flags) as gateway:
+        eventually(lambda: gateway.metric("gateway_pushed_back_total", input="folder"))
+        assert 0 < len(gateway.spooled()) < 120
+        assert file.exists()
+
+        gateway.arguments[-1] = "100"
+        gateway.restart()
+        eventually(lambda: not file.exists())
+        blocks = gateway.spooled()
+
+    whole = [identity(block) for _, block in recording.blocks(blocks[0].capture)]
+    assert list(dict.fromkeys(map(identity, blocks))) == whole
+
+
+def test_companions_go_together_and_unfinished_files_are_left(tmp_path):
+    names = "a.cfg a.DAT a.hdr b.cfg c.dat d.tdms d.tdms_index e.wav.part .f.wav flags.txt"
+    for name in (*names.split(), "g/flux.csv", "g/vibration.wav.tmp", "done/x/h.wav"):
+        drop(tmp_path / name, b"x")
+
+    found = {drop.path.name: drop for drop in find_drops(tmp_path)}
+
+    assert {name: (len(d.paths), d.is_partial) for name, d in found.items()} == {
+        "a.cfg": (3, False),
+        "b.cfg": (1, True),
+        "c.dat": (1, True),
+        "d.tdms": (2, False),
+        "g": (1, True),
+    }
+    assert len(list(found["a.cfg"].move(DONE).iterdir())) == 3
+    assert found["d.tdms"].is_unchanged()
+    (tmp_path / "g" / "flux.csv").write_text("longer")
+    assert not found["g"].is_unchanged()
