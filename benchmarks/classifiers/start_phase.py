@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.peers import methods, sets
+from benchmarks.peers import descent, methods, sets
 from coilwatch.files import open_recording, read_manifest
 from coilwatch.recording import Track
 from coilwatch.sources import Kind
@@ -39,12 +39,12 @@ def started_anywhere(data: Path, seed: int) -> list[Example]:
 @click.option("--cache", type=click.Path(path_type=Path), default="runs", show_default=True)
 @click.option("--aeon-python", type=click.Path(path_type=Path), default=".tools/aeon/bin/python")
 def main(data: Path, seed: int, cache: Path, aeon_python: Path) -> None:
-    """Score the default ConvNeXt-1D and the two best peers, with the leak and without."""
+    """Score the default ConvNeXt-1D and three peers, with the leak and without."""
     methods.check_aeon(aeon_python)
-    run = methods.Run(cache, 0, aeon_python)
+    run = methods.Run(cache, descent.STEPS, aeon_python)
     cases = {_SET: sets.load(data, _SET), f"{_SET}-late-{seed}": started_anywhere(data, seed)}
     click.echo("| Method | As published | Started anywhere |\n|---|---|---|")
-    for method in ("minirocket", "lda", "convnext"):
+    for method in ("minirocket", "lda", "drsn", "convnext"):
         scores = [methods.score(method, name, examples, run) for name, examples in cases.items()]
         click.echo(f"| {method} | {' | '.join(f'{score.accuracy:.3f}' for score in scores)} |")
 

@@ -36,8 +36,8 @@ def group_splits(
     dealt = deal(groups, [example.label for example in examples], folds)
     return [
         (
-            [examples[row] for row in np.flatnonzero(dealt != fold)],
-            [examples[row] for row in np.flatnonzero(dealt == fold)],
+            [examples[row] for row in np.flatnonzero(dealt != fold).tolist()],
+            [examples[row] for row in np.flatnonzero(dealt == fold).tolist()],
         )
         for fold in np.unique(dealt)
     ]

@@ -73,7 +73,7 @@ def test_a_window_is_prepared_alike_in_any_company(kind, view, seed):
 
 
 @given(st.floats(0, 2 * np.pi))
-def test_the_phase_at_which_flux_starts_cannot_be_learnt(start):
+def test_steady_flux_looks_the_same_wherever_it_starts(start):
     early, late = three_phases(0), three_phases(start)
 
     np.testing.assert_allclose(measure(Kind.FLUX, late), measure(Kind.FLUX, early), atol=1e-3)

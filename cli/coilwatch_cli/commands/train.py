@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     "--preset",
     type=click.Choice(["default", "paper"]),
     default="default",
-    help="`paper` is the paper as written: larger, slower and less accurate.",
+    help="`paper` is the paper as written: much larger and slower.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
 @click.option(

@@ -110,10 +110,10 @@ def _harmonics(power: Floats, count: int) -> Floats:
 
 def _log_bands(power: Floats, starts: NDArray[np.int64]) -> Floats:
     widths = np.diff(starts, append=power.shape[2]).astype(np.float32)
-    return _log(np.add.reduceat(power, starts, axis=2) / widths + _FLOOR)
+    sums = np.add.reduceat(power, starts, axis=2)
+    return _log((sums / widths + _FLOOR).astype(np.float32))
 
 
 def _log(power: Floats) -> Floats:
     """Return the log of the amplitude."""
-    result: Floats = np.log(power) / 2
-    return result
+    return (np.log(power) / 2).astype(np.float32)
