@@ -11,7 +11,7 @@ from benchmarks.scarce import grid, simulated
 from benchmarks.scarce.fidelity import Fidelity, fidelity
 from coilwatch.errors import BadInputError
 
-_GRIDS = {"table": grid.table_six, "waveform": grid.waveform_only, "designs": grid.designs}
+_GRIDS = {"table": grid.table_six, "designs": grid.designs}
 _PARTS = (*_GRIDS, "fidelity", "simulated")
 
 
@@ -59,12 +59,14 @@ def _print_cells(title: str, cells: Iterable[grid.Cell]) -> None:
 
 def _print_fidelity(title: str, rows: Iterable[Fidelity]) -> None:
     levels = "RMS at the edges", "RMS in the centre", "Spectrum error, dB", "Kurtosis"
-    _heading(title, "Real a class", "Method", "Recognised", *levels, "Nearest (real)", "Copies")
+    judges = "Recognised", "From another group (real)"
+    _heading(title, "Real a class", "Method", *judges, *levels, "Nearest (real)", "Copies")
     for one in rows:
         _row(
             str(one.size),
             one.method,
             _spread([one.recognised]),
+            f"{_spread([one.recognised_elsewhere])} ({_spread([one.real_elsewhere])})",
             *(f"{low:.2f}–{high:.2f}" for low, high in (one.rms_edges, one.rms_centre)),
             f"{one.spectrum_error_db:.1f}",
             f"{one.kurtosis:.2f}",

@@ -21,8 +21,6 @@ _CASES = (
     (SIZES[-1], "diffusion"),
     (SIZES[0], "untrained"),
     (SIZES[0], "no template"),
-    (SIZES[0], "noise target"),
-    (SIZES[0], "longer"),
 )
 
 
@@ -31,7 +29,11 @@ class Fidelity:
     size: int
     method: str
     recognised: float
-    """By a classifier that learnt only real windows, of a group that the generator never saw."""
+    """By a classifier that learnt the real windows of the training and validation groups alone."""
+    recognised_elsewhere: float
+    """By one that learnt the validation group alone, which the generator never saw."""
+    real_elsewhere: float
+    """What that one makes of the training group's real windows."""
     rms_edges: tuple[float, float]
     """The least and the most over the classes, against all the training group's real windows."""
     rms_centre: tuple[float, float]
@@ -45,8 +47,9 @@ class Fidelity:
 
 def fidelity(examples: Sequence[Example], name: str, cache: Path) -> Iterator[Fidelity]:
     others = split(examples, SIZES[0], seed=0).validation
-    train_once(others, Settings("convnext", augment="none"), cache / f"judge-{name}")
-    judge = Classifier(cache / f"judge-{name}")
+    test_group = max(example.group for example in examples)
+    judge = _judge([one for one in examples if one.group != test_group], cache / f"both-{name}")
+    stranger = _judge(others, cache / f"judge-{name}")
     (kind,) = examples[0].window.signals
     for size, method in _CASES:
         training = split(examples, size, seed=0).training
@@ -64,6 +67,8 @@ def fidelity(examples: Sequence[Example], name: str, cache: Path) -> Iterator[Fi
             size,
             method,
             _recognised(judge, made),
+            _recognised(stranger, made),
+            _recognised(stranger, real),
             (min(edges), max(edges)),
             (min(centres), max(centres)),
             float(np.mean([one.spectrum_error_db for one in classes])),
@@ -72,6 +77,11 @@ def fidelity(examples: Sequence[Example], name: str, cache: Path) -> Iterator[Fi
             float(np.median(np.concatenate([one.real_nearest for one in classes]))),
             float(np.mean([one.copies for one in classes])),
         )
+
+
+def _judge(real: Sequence[Example], folder: Path) -> Classifier:
+    train_once(real, Settings("convnext", augment="none"), folder)
+    return Classifier(folder)
 
 
 def _recognised(judge: Classifier, made: Sequence[Example]) -> float:

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.scarce.trials import Outcome, Parts, WaveformOnly, attempt
+from benchmarks.scarce.trials import Outcome, Parts, attempt
 from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
 
 SETS = ("bearing-vibration", "discharge-ultrasound")
 SIZES = (2, 4, 10)
-RUNS = 3
+RUNS = (0, 1, 2)
 METHODS = ("none", "noise", "classic", "diffusion")
 NOISE_LEVELS = (0.05, 0.2, 0.5)
 
@@ -54,15 +54,15 @@ def measure(
     settings: Settings,
     size: int,
     method: str,
-    runs: int,
+    runs: Sequence[int],
     cache: Path,
 ) -> Cell:
     """Each run draws other windows, and seeds the generator and the classifier anew."""
-    level = tune_noise(examples, settings, cache) if method == "noise" else None
+    level = tune_noise(examples, settings, cache) if method.endswith("noise") else None
     settings = replace(settings, noise_level=level or settings.noise_level)
     outcomes = [
         attempt(split(examples, size, seed), method, replace(settings, seed=seed), cache)
-        for seed in range(runs)
+        for seed in runs
     ]
     return Cell(size, method, outcomes, level)
 
@@ -72,16 +72,15 @@ def table_six(examples: Sequence[Example], cache: Path) -> Iterator[Cell]:
         yield measure(examples, Settings("convnext"), SIZES[0], method, RUNS, cache)
     for size in SIZES[1:]:
         for method in METHODS:
-            yield measure(examples, Settings("convnext"), size, method, 1, cache)
-
-
-def waveform_only(examples: Sequence[Example], cache: Path) -> Iterator[Cell]:
-    """Without its indicators the classifier is far from perfect, and differences can show."""
-    for method in (*METHODS, "no blur", "diffusion and shift"):
-        yield measure(examples, WaveformOnly("convnext"), SIZES[0], method, RUNS, cache)
+            yield measure(examples, Settings("convnext"), size, method, RUNS[:1], cache)
 
 
 def designs(examples: Sequence[Example], cache: Path) -> Iterator[Cell]:
-    others = "diffusion and shift", "untrained", "no template", "noise target", "longer"
-    for method in ("diffusion", *others):
-        yield measure(examples, Settings("convnext"), SIZES[0], method, 1, cache)
+    """Those that need a generator of their own repeat only the run that validated worst."""
+    for method in "diffusion and noise", "diffusion and classic", "untrained":
+        yield measure(examples, Settings("convnext"), SIZES[0], method, RUNS, cache)
+    outcomes = measure(examples, Settings("convnext"), SIZES[0], "diffusion", RUNS, cache).outcomes
+    accuracies = [one.validation.accuracy for one in outcomes if one.validation]
+    worst = RUNS[accuracies.index(min(accuracies))]
+    for method in "diffusion", "longer", "noise target", "no template":
+        yield measure(examples, Settings("convnext"), SIZES[0], method, [worst], cache)

@@ -14,27 +14,20 @@ from coilwatch_lab.diffusion.designs import DESIGNS
 from coilwatch_lab.diffusion.filling import fill_classes
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.examples import Example
-from coilwatch_lab.presets import Preset, Settings
+from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.pipeline import fingerprint, train_once
 
 _DEFAULT = DESIGNS["default"]
 GENERATORS = {
     "diffusion": _DEFAULT,
     "no blur": replace(_DEFAULT, blur=0.0),
-    "diffusion and shift": _DEFAULT,
+    "diffusion and classic": _DEFAULT,
+    "diffusion and noise": _DEFAULT,
     "untrained": replace(_DEFAULT, steps=1, learning_rate=0.0, sampling_steps=1),
     "longer": replace(_DEFAULT, steps=3 * _DEFAULT.steps),
     "no template": replace(_DEFAULT, templated=False),
     "noise target": replace(_DEFAULT, target="noise"),
 }
-
-
-class WaveformOnly(Settings):
-    """The default network, told only the waveform and its RMS, as the paper's is."""
-
-    @property
-    def recipe(self) -> Preset:
-        return replace(super().recipe, indicators=1, blended=False)
 
 
 @dataclass(frozen=True)
@@ -69,9 +62,8 @@ def generated(training: Sequence[Example], method: str, seed: int, cache: Path) 
 
 def attempt(parts: Parts, method: str, settings: Settings, cache: Path) -> Outcome:
     """Train and score, unless the cache holds the outcome of just this trial."""
-    # Classes that are full get no copies, so `classic` then adds only its shift of each batch.
-    augment = "classic" if method == "diffusion and shift" else "none"
-    settings = replace(settings, augment=augment if method in GENERATORS else method)
+    mixed_with = method.partition(" and ")[2]
+    settings = replace(settings, augment=mixed_with or ("none" if method in GENERATORS else method))
     everything = [*parts.training, *parts.validation, *parts.test]
     trial = fingerprint(everything, settings), len(parts.training), GENERATORS.get(method)
     folder = cache / sha256(repr(trial).encode()).hexdigest()[:16]
@@ -79,6 +71,10 @@ def attempt(parts: Parts, method: str, settings: Settings, cache: Path) -> Outco
     if not record.exists():
         started_s = time.process_time()
         added = generated(parts.training, method, settings.seed, cache) if trial[2] else []
+        if mixed_with:
+            # Half of them leave room in each class, which training fills by the other method.
+            halved = np.random.default_rng(settings.seed).permutation(len(added))[::2]
+            added = [added[place] for place in halved]
         train_once([*parts.training, *added], settings, folder)
         classifier = Classifier(folder)
         validation = _score(classifier, parts.validation) if parts.validation else None

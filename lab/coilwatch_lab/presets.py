@@ -1,10 +1,12 @@
 """What a user chooses of a training run, and the recipes that the choices name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coilwatch.models.inputs import View
 
 AUGMENTATIONS = ("none", "noise", "classic", "diffusion")
+SCARCE_WINDOWS = 4
+"""Of the rarest class. Up to this many, diffusion measured best for the default ConvNeXt."""
 HEADS = ("logistic", "svm", "mlp", "knn", "forest")
 """In order of their cost to serve, which settles a tie."""
 
@@ -107,3 +109,8 @@ class Settings:
     @property
     def augmentation(self) -> str:
         return self.augment or self.recipe.augment
+
+    def suited_to(self, rarest: int) -> "Settings":
+        """Return the settings for training data whose rarest class has so many real windows."""
+        measured = (self.architecture, self.preset, self.augment) == ("convnext", "default", None)
+        return replace(self, augment="diffusion") if measured and rarest <= SCARCE_WINDOWS else self

@@ -19,7 +19,9 @@ from coilwatch.sources import Kind
 from coilwatch_cli.commands import generate, train
 from coilwatch_lab.diffusion import filling
 from coilwatch_lab.evaluation import evaluate
+from coilwatch_lab.presets import Settings
 from coilwatch_lab.simulator.corpus import corpus
+from coilwatch_lab.training import pipeline
 
 MARKUP = "<b>arc$"
 
@@ -105,3 +107,29 @@ def test_train_adds_generated_windows_and_no_test_takes_them(
 def test_generator_steps_without_diffusion_are_refused(manifest, tmp_path):
     with pytest.raises(BadInputError, match="--augment diffusion"):
         run(train, manifest, "--out", tmp_path, "--arch", "gaf", "--generator-steps", 5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "rarest", "method"),
+    [
+        (Settings("convnext"), 4, "diffusion"),
+        (Settings("convnext"), 5, "classic"),
+        (Settings("convnext", augment="classic"), 2, "classic"),
+        (Settings("convnext", "paper"), 2, "none"),
+        (Settings("gaf"), 2, "classic"),
+    ],
+)
+def test_diffusion_is_the_default_only_where_it_measured_best(settings, rarest, method):
+    assert settings.suited_to(rarest).augmentation == method
+
+
+def test_a_bundle_of_scarce_data_records_that_it_took_diffusion(examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(filling, "FILLED_CLASS", 4)
+    flux = [
+        replace(one, window=replace(one.window, signals={Kind.FLUX: one.window.signals[Kind.FLUX]}))
+        for one in examples
+    ]
+
+    made = pipeline.train(flux, Settings("convnext", steps=4), tmp_path).provenance
+
+    assert (made.settings["augment"], made.generated_windows) == ("diffusion", 6)

@@ -38,7 +38,8 @@ if TYPE_CHECKING:
 @click.option(
     "--augment",
     type=click.Choice(["none", "noise", "classic", "diffusion"]),
-    help="`classic` is shift, gain and noise. Default: classic, or none for the paper preset.",
+    help="`classic` is shift, gain and noise. Default: classic; diffusion for convnext if a class "
+    "has 4 windows or fewer; none for the paper preset.",
 )
 @click.option(
     "--generator-steps",

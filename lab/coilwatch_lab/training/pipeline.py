@@ -43,6 +43,8 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
     run = fingerprint(examples, settings)
     if settings.windows_per_class:
         examples = cap_classes(examples, settings.windows_per_class, settings.seed)
+    sizes = Counter(example.label for example in examples)
+    settings = settings.suited_to(min(sizes.values(), default=0))
     if settings.augmentation == "diffusion":
         design = choose_design(settings.preset, settings.generator_steps)
         folder = _claim(out, settings.architecture, run) / "generators"
