@@ -76,11 +76,11 @@ def table_six(examples: Sequence[Example], cache: Path) -> Iterator[Cell]:
 
 
 def designs(examples: Sequence[Example], cache: Path) -> Iterator[Cell]:
-    """Those that need a generator of their own repeat only the run that validated worst."""
-    for method in "diffusion and noise", "diffusion and classic", "untrained":
+    """The last two repeat only the run that validated worst."""
+    for method in "diffusion and noise", "diffusion and classic", "untrained", "longer":
         yield measure(examples, Settings("convnext"), SIZES[0], method, RUNS, cache)
     outcomes = measure(examples, Settings("convnext"), SIZES[0], "diffusion", RUNS, cache).outcomes
     accuracies = [one.validation.accuracy for one in outcomes if one.validation]
     worst = RUNS[accuracies.index(min(accuracies))]
-    for method in "diffusion", "longer", "noise target", "no template":
+    for method in "diffusion", "noise target", "no template":
         yield measure(examples, Settings("convnext"), SIZES[0], method, [worst], cache)
