@@ -102,7 +102,7 @@ def holds_no_samples(path: Path) -> BadInputError:
 
 
 def _find_records(path: Path) -> tuple[range, ...]:
-    spans = []
+    spans: list[range] = []
     try:
         with path.open("rb") as file:
             if file.read(len(_FIRST_LINE)) != _FIRST_LINE:
