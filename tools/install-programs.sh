@@ -23,10 +23,11 @@ from_debian() {
   "${root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Each argument is COMMAND=CONDA_PACKAGE.
 from_conda_forge() {
   local missing=()
-  for name in "$@"; do
-    command -v "$name" >/dev/null || missing+=("$name")
+  for pair in "$@"; do
+    command -v "${pair%%=*}" >/dev/null || missing+=("${pair#*=}")
   done
   ((${#missing[@]})) || return 0
   local conda
@@ -34,7 +35,9 @@ from_conda_forge() {
     echo "Install micromamba, or put these on PATH, and run this again: ${missing[*]}" >&2
     exit 1
   fi
-  "$conda" create -q -y -p "$PWD/.tools/conda" --override-channels -c conda-forge "$@"
+  local action=create
+  [[ -d .tools/conda/conda-meta ]] && action=install
+  "$conda" "$action" -q -y -p "$PWD/.tools/conda" --override-channels -c conda-forge "${missing[@]}"
 }
 
 case "$1" in
@@ -46,6 +49,7 @@ kafka)
 tests)
   from_debian chromium=chromium mosquitto=mosquitto openssl=openssl prometheus=prometheus \
     prometheus-alertmanager=prometheus-alertmanager
-  from_conda_forge buf grpcurl
+  from_conda_forge buf=buf grpcurl=grpcurl helm=kubernetes-helm kubectl=kubernetes-client \
+    kube-apiserver=kubernetes-server etcd=etcd docker-compose=docker-compose
   ;;
 esac
