@@ -16,6 +16,7 @@ from coilwatch.captures import Block, Capture
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
+from coilwatch.readings import Reading
 from coilwatch.recording import Recording
 from coilwatch.records import Output
 from coilwatch.serving.address import Address
@@ -47,7 +48,7 @@ def paced_blocks(plan: Plan) -> Iterator[Block]:
             yield block
 
 
-def send_to_kafka(blocks: Iterable[Block], cluster: Cluster) -> None:
+def send_to_kafka(blocks: Iterable[Block | Reading], cluster: Cluster) -> None:
     check_topics(cluster)
     unconfirmed: deque[Future[None]] = deque()
     with closing(Publisher(cluster)) as publisher:
@@ -60,7 +61,7 @@ def send_to_kafka(blocks: Iterable[Block], cluster: Cluster) -> None:
             confirmation.result()
 
 
-def send_to_gateway(blocks: Iterable[Block], gateway: Address) -> None:
+def send_to_gateway(blocks: Iterable[Block | Reading], gateway: Address) -> None:
     unreadable: list[BadInputError] = []
 
     def requests() -> Iterator[PushRequest]:
