@@ -14,6 +14,7 @@ import aiohttp
 import structlog
 
 from coilwatch.contract import Alarm, State
+from coilwatch.serving import metrics
 from coilwatch_alerting.processor import Alerting
 from coilwatch_alerting.state import Asset
 
@@ -31,7 +32,7 @@ log = structlog.get_logger()
 
 async def keep_in_step(url: str, deployment: str, owned: Callable[[], Sequence[Alerting]]) -> None:
     endpoint = f"{url.rstrip('/')}/api/v2/alerts"
-    sent_events, next_round = None, 0.0
+    sent_events, next_round, was_failing = None, 0.0, False
     clock = asyncio.get_running_loop().time
     async with aiohttp.ClientSession(timeout=_TIMEOUT, raise_for_status=True) as session:
         while True:
@@ -40,6 +41,7 @@ async def keep_in_step(url: str, deployment: str, owned: Callable[[], Sequence[A
             if events == sent_events and clock() < next_round:
                 continue
             sent_events, next_round = events, clock() + _RESEND_S
+            failing = False
             try:
                 wanted = {"filter": f"deployment={json.dumps(deployment)}"}
                 async with session.get(endpoint, params=wanted) as response:
@@ -50,6 +52,9 @@ async def keep_in_step(url: str, deployment: str, owned: Callable[[], Sequence[A
                 # The error's own text would show a password that the URL holds.
                 status = getattr(error, "status", None)
                 log.warning("Alertmanager failed", reason=type(error).__name__, status=status)
+                failing = True
+            metrics.ALERTMANAGERS_FAILING.inc(failing - was_failing)
+            was_failing = failing
 
 
 def _to_post(

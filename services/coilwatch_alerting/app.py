@@ -3,17 +3,17 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 
 from coilwatch import topics
 from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.ledger import Job
 from coilwatch.broker.stream import Worker
-from coilwatch.conditions import Severity
 from coilwatch.serving import metrics
+from coilwatch.credentials import Tls
 from coilwatch.serving.health import Health
 from coilwatch_alerting.alertmanager import keep_in_step
+from coilwatch_alerting.fleet_metrics import keep_counting
 from coilwatch_alerting.inference_client import InferenceClient
 from coilwatch_alerting.policy import Fleet
 from coilwatch_alerting.processor import SERVICE, Alerting, Place
@@ -29,11 +29,13 @@ class Settings:
     """The gRPC target of each model's service."""
     fleet: Fleet
     alertmanagers: tuple[str, ...] = ()
+    tls: Tls | None = None
+    """For the calls to the models."""
 
 
 async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None:
     partitions = await asyncio.to_thread(check_topics, settings.cluster)
-    clients = [InferenceClient(model, target) for model, target in settings.models.items()]
+    clients = [InferenceClient(model, at, settings.tls) for model, at in settings.models.items()]
 
     def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
         return Alerting(
@@ -41,17 +43,9 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
         )
 
     worker = Worker(settings.cluster, JOB, make_processor)
-    for severity in Severity:
-        metrics.OPEN_ALARMS.labels(severity).set_function(partial(_count_active, worker, severity))
+    metrics.PARTITIONS.set(partitions)
     beside = [client.keep_probing() for client in clients] + [
         keep_in_step(url, settings.cluster.prefix, lambda: worker.processors)
         for url in settings.alertmanagers
     ]
-    await worker.run(health, stop, beside)
-
-
-def _count_active(worker: Worker[Alerting], severity: Severity) -> int:
-    # The metrics thread calls this, so each dictionary is copied before it is walked.
-    assets = [asset for p in worker.processors for asset in list(p.store.assets.values())]
-    alarms = [alarm for asset in assets for alarm in list(asset.state.incidents.alarms.values())]
-    return sum(alarm.active and alarm.severity is severity for alarm in alarms)
+    await worker.run(health, stop, [*beside, keep_counting(lambda: worker.processors)])

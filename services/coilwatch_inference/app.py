@@ -1,6 +1,7 @@
 """The inference service: one bundle behind gRPC."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -8,10 +9,12 @@ import grpc
 import structlog
 
 from coilwatch import wire
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import add_InferenceServiceServicer_to_server
 from coilwatch.models.classifier import Classifier
+from coilwatch.predictions import UNDECIDED
 from coilwatch.serving import metrics
 from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health
@@ -32,8 +35,12 @@ def predict(classifier: Classifier, request: pb.PredictRequest) -> pb.PredictRes
             windows[number] = wire.read_window(message)
         except BadInputError as error:
             answers[number] = pb.Prediction(refusal=str(error))
-    with metrics.INFERENCE_SECONDS.labels(classifier.architecture).time():
-        predictions = classifier.classify(list(windows.values()))
+    started_s = time.perf_counter()
+    predictions = classifier.classify(list(windows.values()))
+    # Alerting's probes are empty, and would outnumber the batches of a small fleet.
+    if windows:
+        took_s = time.perf_counter() - started_s
+        metrics.INFERENCE_SECONDS.labels(classifier.architecture).observe(took_s)
     for number, prediction in zip(windows, predictions, strict=True):
         metrics.VERDICTS.labels(classifier.architecture, prediction.label).inc()
         answers[number] = wire.write_prediction(prediction)
@@ -63,9 +70,13 @@ class _Servicer:
 
 
 async def serve(
-    classifier: Classifier, listen: Address, health: Health, stop: asyncio.Event
+    classifier: Classifier, listen: Address, tls: Tls | None, health: Health, stop: asyncio.Event
 ) -> None:
     log.info("model loaded", model=classifier.architecture, version=classifier.version)
+    metrics.MODEL.labels(classifier.architecture, classifier.version).set(1)
+    metrics.INFERENCE_SECONDS.labels(classifier.architecture)
+    for label in (*classifier.labels, *UNDECIDED):
+        metrics.VERDICTS.labels(classifier.architecture, label)
     name = pb.DESCRIPTOR.services_by_name["InferenceService"].full_name
     register = partial(add_InferenceServiceServicer_to_server, _Servicer(classifier))
-    await serve_rpc(name, register, listen, health, stop)
+    await serve_rpc(name, register, listen, health, stop, tls)

@@ -82,6 +82,7 @@ _MEANINGS = {
     ),
     TEST: Meaning("Test alarm, which needs no action", Severity.LOW, (), Category.TEST),
 }
+CONDITIONS = tuple(_MEANINGS)
 
 
 def meaning_of(condition: str) -> Meaning:

@@ -44,6 +44,8 @@ class Partition(Generic[P]):
         state, self._written = await self._ledger.open()
         self._next_offset = self._taken_to = self._written.rewind
         self.processor = make_processor(self._number, state)
+        stalled = metrics.STALLED_SECONDS.labels(self._number)
+        stalled.set_function(lambda: time.monotonic() - self.progressed_at)
 
     async def put(self, record: Record) -> None:
         """Queue a record, waiting while the processor is behind."""
@@ -72,7 +74,8 @@ class Partition(Generic[P]):
         self._has_room.set()
 
     async def close(self) -> None:
-        metrics.CONSUMER_LAG.remove_by_labels({"partition": str(self._number)})
+        for gauge in (metrics.CONSUMER_LAG, metrics.BEHIND_SECONDS, metrics.STALLED_SECONDS):
+            gauge.remove_by_labels({"partition": str(self._number)})
         await self._ledger.close()
 
     async def _work(self) -> None:
@@ -100,6 +103,8 @@ class Partition(Generic[P]):
         await self._write(step)
         self.progressed_at = time.monotonic()
         metrics.RECORDS_IN.labels(self._job.reads.name).inc(len(batch))
+        waited_s = (time.time_ns() - batch[-1].appended_ns) / 1e9
+        metrics.BEHIND_SECONDS.labels(self._number).set(max(0.0, waited_s))
 
     async def _obey(self, processor: Commandable) -> None:
         async for commands in self._ledger.commands():
@@ -116,6 +121,7 @@ class Partition(Generic[P]):
                 metrics.CONSUMER_LAG.labels(self._job.reads.name, self._number).set(lag)
                 if lag == 0:
                     self._caught_up_ns = asked_ns
+                    metrics.BEHIND_SECONDS.labels(self._number).set(0)
             await asyncio.sleep(_TICK_S)
 
     def _log_time_ns(self) -> int | None:

@@ -1,14 +1,25 @@
 """Every Prometheus metric, declared once. No label takes an asset's name."""
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 
 _SHORT_S = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _LONG_S = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
 
+BUILD = Gauge("coilwatch_build_info", "Always 1.", ["version"])
+READY = Gauge("coilwatch_ready", "1 while /readyz succeeds.")
+LIVE = Gauge("coilwatch_live", "1 while /healthz succeeds.")
 RECORDS_IN = Counter("coilwatch_records_in", "Records processed.", ["topic"])
 RECORDS_OUT = Counter("coilwatch_records_out", "Records that Kafka confirmed.", ["topic"])
 DEAD_LETTERS = Counter("coilwatch_dead_letters", "Records set aside as malformed.")
+
+PARTITIONS = Gauge("coilwatch_partitions", "Partitions that the replicas must share.")
 CONSUMER_LAG = Gauge("coilwatch_consumer_lag", "Records not yet processed.", ["topic", "partition"])
+BEHIND_SECONDS = Gauge(
+    "coilwatch_behind_seconds", "How long the latest batch had waited in Kafka.", ["partition"]
+)
+STALLED_SECONDS = Gauge(
+    "coilwatch_stalled_seconds", "Since an owned partition last made progress.", ["partition"]
+)
 
 WINDOWS = Counter("coilwatch_windows", "Windows cut.")
 DEFECTS = Counter("coilwatch_source_defects", "Sources unfit for a window.", ["kind", "defect"])
@@ -18,6 +29,7 @@ BUFFERED_BYTES = Gauge("coilwatch_buffered_bytes", "Samples held for open window
 INFERENCE_SECONDS = Histogram(
     "coilwatch_inference_seconds", "Time to classify one batch.", ["model"], buckets=_SHORT_S
 )
+MODEL = Gauge("coilwatch_model_info", "Always 1.", ["model", "version"])
 VERDICTS = Counter("coilwatch_verdicts", "Windows classified.", ["model", "label"])
 
 MODEL_UP = Gauge("coilwatch_model_up", "1 unless the inference service is absent.", ["model"])
@@ -32,8 +44,36 @@ SAMPLE_TO_ALARM_SECONDS = Histogram(
     "From the last sample of the window that raised an alarm until the alarm is in Kafka.",
     buckets=_LONG_S,
 )
-ALERTS = Counter("coilwatch_alerts", "Alert events published.", ["condition", "event"])
-OPEN_ALARMS = Gauge("coilwatch_open_alarms", "Alarms that are active.", ["severity"])
+ALERTS = Counter("coilwatch_alerts", "Alert events published.", ["category", "event"])
+ALERTMANAGERS_FAILING = Gauge(
+    "coilwatch_alertmanagers_failing", "Alertmanagers whose latest round failed."
+)
+
+ASSETS = Gauge("coilwatch_assets", "Assets by health.", ["partition", "health"])
+ASSETS_HEARD = Gauge(
+    "coilwatch_assets_heard", "Assets by when last heard.", ["partition", "within"]
+)
+BASELINES = Gauge("coilwatch_baselines", "Assets by their baselines.", ["partition", "status"])
+OPEN_ALARMS = Gauge(
+    "coilwatch_open_alarms",
+    "Incidents that are not closed.",
+    ["partition", "category", "severity", "state"],
+)
+CONDITIONS = Gauge(
+    "coilwatch_conditions",
+    "Assets in service on which a condition is present.",
+    ["partition", "category", "condition"],
+)
+STALE_ALARMS = Gauge("coilwatch_stale_alarms", "Alarms with no recent data.", ["partition"])
+HIGHEST_SCORE = Gauge(
+    "coilwatch_highest_baseline_score", "The largest departure; 1 is the threshold.", ["partition"]
+)
+HIGHEST_LOAD = Gauge("coilwatch_highest_load_ratio", "The largest load, per unit.", ["partition"])
+LEAST_MARGIN = Gauge(
+    "coilwatch_least_thermal_margin_kelvins",
+    "The least that a winding lies below its insulation class's temperature.",
+    ["partition"],
+)
 
 TAKEN = Counter("coilwatch_gateway_taken", "Blocks and readings taken.", ["input"])
 REFUSED = Counter("coilwatch_gateway_refused", "Requests, messages and files refused.", ["input"])
@@ -48,3 +88,21 @@ KAFKA_UP = Gauge("coilwatch_gateway_kafka_up", "0 while the gateway cannot publi
 SPOOL_BYTES = Gauge("coilwatch_spool_bytes", "Records on disk that Kafka has yet to confirm.")
 SPOOL_CAPACITY_BYTES = Gauge("coilwatch_spool_capacity_bytes", "The most that the spool holds.")
 SPOOL_FULL = Gauge("coilwatch_spool_full", "1 while the gateway pushes back.")
+
+_SERVED_ONLY_BY = {
+    "gateway": {THROTTLED_SECONDS, KAFKA_UP, SPOOL_BYTES, SPOOL_CAPACITY_BYTES, SPOOL_FULL},
+    "windowing": {PARTITIONS, WINDOWS, UNUSED_BLOCKS, BUFFERED_BYTES},
+    "alerting": {
+        PARTITIONS,
+        SAMPLE_TO_DECISION_SECONDS,
+        SAMPLE_TO_ALARM_SECONDS,
+        ALERTMANAGERS_FAILING,
+    },
+}
+
+
+def drop_others(service: str) -> None:
+    """A metric without labels exists from the start: every service would say that Kafka is down."""
+    every = {metric for own in _SERVED_ONLY_BY.values() for metric in own}
+    for metric in every - _SERVED_ONLY_BY.get(service, set()):
+        REGISTRY.unregister(metric)

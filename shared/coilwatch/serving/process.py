@@ -5,12 +5,14 @@ import logging
 import os
 import signal
 from collections.abc import Awaitable, Callable
+from importlib.metadata import version
 
 import structlog
 
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health, serve_health
+from coilwatch.serving.metrics import BUILD, LIVE, READY, drop_others
 
 Service = Callable[[Health, asyncio.Event], Awaitable[None]]
 """Works until the event is set."""
@@ -21,6 +23,10 @@ log = structlog.get_logger()
 def run_service(name: str, service: Service, metrics: Address) -> None:
     _log_as_json(name)
     health = Health()
+    drop_others(name)
+    BUILD.labels(version("coilwatch")).set(1)
+    READY.set_function(lambda: health.ready())
+    LIVE.set_function(lambda: health.live())
     serve_health(metrics, health)
     asyncio.run(_run(service, health))
 
