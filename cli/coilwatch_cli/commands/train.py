@@ -131,6 +131,12 @@ def _describe(model: Manifest, out: Path) -> list[str]:
         f"  windows     {sum(made.windows.values())} real, {made.generated_windows} generated",
         f"  validation  {made.validation_accuracy:.1%}, on the windows that calibrated it",
     ]
+    if check := made.quantising:
+        outcome = "served" if check.served else "not served"
+        lines.append(
+            f"  int8        {check.int8_accuracy:.1%} against {check.accuracy:.1%}, with "
+            f"{check.int8_unknown_share:.1%} unknown against {check.unknown_share:.1%}: {outcome}"
+        )
     for head in made.heads:
         served = ", served" if head.served else ""
         lines.append(f"  head        {head.kind} {head.head} {head.accuracy:.1%}{served}")

@@ -28,6 +28,7 @@ from coilwatch_lab.training.calibration import Reach, fit_blend, fit_reach
 from coilwatch_lab.training.descent import tuned_processor
 from coilwatch_lab.training.export import export_branch
 from coilwatch_lab.training.folds import inner_folds
+from coilwatch_lab.training.quantising import quantise_if_sound
 from coilwatch_lab.training.table import Mask, Table, tabulate
 
 _UNFINISHED = "unfinished"
@@ -94,7 +95,8 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
             heads=tuple(fitted.heads),
         ),
     )
-    bundle.write_bundle(out, manifest, graphs)
+    manifest, served = quantise_if_sound(manifest, graphs, table, folds.splits[0][1], examples)
+    bundle.write_bundle(out, manifest, served)
     shutil.rmtree(checkpoints)
     return manifest
 

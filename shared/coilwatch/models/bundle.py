@@ -64,6 +64,17 @@ class HeadScore(_Record):
     served: bool
 
 
+class Quantising(_Record):
+    """How a wide network did on the validation windows, in floating point and in integers."""
+
+    windows: int
+    accuracy: Share
+    int8_accuracy: Share
+    unknown_share: Share
+    int8_unknown_share: Share
+    served: bool
+
+
 class Provenance(_Record):
     coilwatch: str
     data: str
@@ -78,6 +89,8 @@ class Provenance(_Record):
     validation_accuracy: float
     curve: tuple[Epoch, ...]
     heads: tuple[HeadScore, ...]
+    quantising: Quantising | None = None
+    """None for a network too narrow to gain by it."""
 
 
 class Manifest(_Record):
