@@ -38,6 +38,10 @@ class Transformer:
     broken_sensor: Kind | None = None
     history_hours: int = HISTORY_HOURS
 
+    @property
+    def burst_s(self) -> float:
+        return shortest_capture_s(self.unit.line_hz)
+
     def state(self, round_: int) -> State:
         # By the round and not by the clock, so that the story is the same at any time of day.
         hour = min(round_, 0) + self.unit.seed - _FIRST_UNIT
@@ -57,9 +61,7 @@ class Transformer:
         yield Reading(
             self.asset, origin_ns, state.carried_load, state.voltage, temperatures_c, backfill
         )
-        burst = record(
-            self.unit, state, shortest_capture_s(self.unit.line_hz), round_ + HISTORY_HOURS
-        )
+        burst = record(self.unit, state, self.burst_s, (round_ + HISTORY_HOURS) % 2**32)
         for _, block in burst.blocks(burst.capture(self.asset, origin_ns, backfill)):
             is_broken = block.kind is self.broken_sensor and round_ >= self.from_round
             yield replace(block, samples=np.zeros_like(block.samples)) if is_broken else block
