@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from benchmarks.baseline import events, faults, fleet, interference, outliers, real
+from benchmarks.baseline import events, faults, fleet, interference, newcomers, outliers, real
 from coilwatch.errors import BadInputError
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
 
 _REAL_PARTS = ("real", "interference")
-_FIRST_TEST_SEED = 7_200_000
+_FIRST_TEST_SEED = 7_300_008
 """The tolerances were tuned on the units of seeds 0 to 47, and the models trained on others."""
 
 
@@ -21,7 +21,7 @@ _FIRST_TEST_SEED = 7_200_000
     "parts",
     nargs=-1,
     required=True,
-    type=click.Choice(["fleet", "events", "faults", "outliers", *_REAL_PARTS]),
+    type=click.Choice(["fleet", "events", "faults", "newcomers", "outliers", *_REAL_PARTS]),
 )
 @click.option(
     "--data",
@@ -57,6 +57,7 @@ def main(
             "events": lambda: events.report(bench),
             "faults": lambda: faults.report(bench),
             "interference": lambda: interference.report(bench, recordings),
+            "newcomers": lambda: newcomers.report(bench),
             "outliers": lambda: outliers.report(first_seed),
         }
         click.echo("Models: " + ", ".join(f"{c.architecture} {c.version}" for c in classifiers))

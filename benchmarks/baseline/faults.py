@@ -23,7 +23,7 @@ SEVERITIES = {
     "slow": np.minimum(np.arange(1, 12 * DAY_H + 1) / (10 * DAY_H), 1),
 }
 """Hour by hour: in full for three days, or growing to full over ten and staying for two."""
-_NEEDS = {
+NEEDS = {
     "short_middle": "flux",
     "short_lower": "flux",
     "axial_deformation": "flux",
@@ -77,7 +77,7 @@ def report(bench: Bench) -> list[str]:
         for fault, onset in product(FAULTS, SEVERITIES):
             tape = trial(bench, seed, fault, onset)
             heard = list(tape.play(bench.classifiers))
-            fitted = fault not in _NEEDS or getattr(tape.unit.layout, _NEEDS[fault])
+            fitted = fault not in NEEDS or getattr(tape.unit.layout, NEEDS[fault])
             for readings, models in product(SIGNALS, (True, False)):
                 watches = bench.commissioned(seed, readings)
                 outcome = control_room.run(heard, readings=readings, models=models, watches=watches)

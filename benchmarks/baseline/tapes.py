@@ -81,13 +81,17 @@ class Tape:
                 places = range(len(rows))
                 batches = (places[start : start + _BATCH] for start in places[::_BATCH])
                 found = (p for some in batches for p in classifier.classify([*map(window, some)]))
-                _write(path, json.dumps([(p.label, round(p.confidence, 4)) for p in found]))
-            said.append(json.loads(path.read_text()))
+                verdicts = [(p.label, round(p.confidence, 4), p.tentative) for p in found]
+                _write(path, json.dumps(verdicts))
+            model = classifier.architecture, classifier.version
+            said.append(
+                [
+                    Prediction(*model, label, confidence, tentative=tentative)
+                    for label, confidence, tentative in json.loads(path.read_text())
+                ]
+            )
         for place, row in enumerate(rows[:first]):
-            predictions = [
-                Prediction(classifier.architecture, classifier.version, *verdicts[place])
-                for classifier, verdicts in zip(classifiers, said, strict=True)
-            ]
+            predictions = [by_model[place] for by_model in said]
             indicators = dict(zip(names, row.tolist(), strict=True))
             yield Heard(window(place), indicators, predictions, self.moments[place].reading)
 

@@ -14,8 +14,9 @@ from coilwatch_lab.shipping import for_gaf, simulated_examples
 from coilwatch_lab.simulator.state import CONVNEXT_LABELS
 from coilwatch_lab.training.pipeline import train_once
 
-_TRAINING_UNITS = range(2_000_000, 2_000_800)
-_TEST_UNITS = range(3_000_000, 3_000_300)
+_FIRST_TRAINING_UNIT = 2_000_000
+_TEST_UNITS = range(3_000_000, 3_001_000)
+_SHIPPED_TEST_UNITS = _TEST_UNITS[:300]
 _SEVERITIES = {"full": (1.0, 1.0), "graded": (0.4, 1.0)}
 
 
@@ -26,14 +27,15 @@ def main() -> None:
 
 @main.command()
 @click.option("--severity", type=click.Choice(list(_SEVERITIES)), default="full")
+@click.option("--units", type=click.IntRange(10, 10_000), default=4_000, show_default=True)
 @click.option("--cache", type=click.Path(path_type=Path), default="runs", show_default=True)
-def five(severity: str, cache: Path) -> None:
+def five(severity: str, units: int, cache: Path) -> None:
     """Train the default ConvNeXt-1D on the paper's five classes. `full` is the paper's faults."""
     training, test = (
-        simulated_examples(units, CONVNEXT_LABELS, _SEVERITIES[severity])
-        for units in (_TRAINING_UNITS, _TEST_UNITS)
+        simulated_examples(seeds, CONVNEXT_LABELS, _SEVERITIES[severity])
+        for seeds in (range(_FIRST_TRAINING_UNIT, _FIRST_TRAINING_UNIT + units), _TEST_UNITS)
     )
-    out = cache / "simulated" / severity
+    out = cache / "simulated" / f"{severity}-{units}"
     train_once(training, Settings("convnext"), out, "simulator")
     scores = evaluate(Classifier(out), test)
     click.echo(f"{scores.windows} simulated windows, {scores.unknown_share:.1%} unknown")
@@ -56,7 +58,7 @@ def five(severity: str, cache: Path) -> None:
 @click.option("--model", type=click.Path(path_type=Path), help="Default: the shipped models.")
 def shipped(severity: str, model: Path | None) -> None:
     """Judge every condition by every set of sources."""
-    examples = simulated_examples(_TEST_UNITS, severities=_SEVERITIES[severity])
+    examples = simulated_examples(_SHIPPED_TEST_UNITS, severities=_SEVERITIES[severity])
     click.echo(f"| Model | Sources | Right | `unknown` | Wrong fault | Blind to |\n{'|---' * 6}|")
     for architecture, folder in find_bundles(model).items():
         classifier = Classifier(folder)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from coilwatch.conditions import ARC, SENSOR_CLIPPED, SENSOR_DEAD
 from coilwatch.contract import Opinion
 from coilwatch.defects import Defect
-from coilwatch.predictions import NORMAL, NOT_APPLICABLE, Prediction, is_fault
+from coilwatch.predictions import NORMAL, NOT_APPLICABLE, UNKNOWN, Prediction, is_fault
 from coilwatch.readings import Reading
 from coilwatch.windows import Window
 from coilwatch_alerting import archive, findings
@@ -16,7 +16,7 @@ from coilwatch_alerting.persistence import Finding
 from coilwatch_alerting.policy import ARC_CONFIDENCE, ARC_WINDOWS, READING_RULE
 from coilwatch_alerting.recency import remember
 from coilwatch_alerting.state import Asset
-from coilwatch_alerting.votes import Vote, layout_of, sensor_name
+from coilwatch_alerting.votes import Vote, layout_of, seat_of, sensor_name
 
 _SENSORS = 32
 _SEATS = 16
@@ -38,7 +38,8 @@ def hear_window(
     names = {source.kind: sensor_name(source) for source in capture.sources}
     said = {p.model: p for p in predictions if p.label != NOT_APPLICABLE}
     checks = {name: _sensor_label(window.defects.get(kind)) for kind, name in names.items()}
-    labels = checks | {model: prediction.label for model, prediction in said.items()}
+    layout = layout_of(capture)
+    labels = checks | {model: _ballot_label(asset, layout, one) for model, one in said.items()}
     count = state.ballots.count(window, labels, indicators)
     decided = dict(count.labels)
     if count.indicators and not state.out_of_service:
@@ -50,7 +51,7 @@ def hear_window(
     if state.out_of_service:
         return
 
-    layout, sound = layout_of(capture), frozenset(names[kind] for kind in window.signals)
+    sound = frozenset(names[kind] for kind in window.signals)
 
     def vote(voter: str, label: str) -> Vote:
         sensors = frozenset({voter}) if voter in checks else sound
@@ -62,7 +63,7 @@ def hear_window(
         if is_fault(label):
             findings.file_window(asset, window, label)
     for model, prediction in said.items():
-        cast = vote(model, prediction.label)
+        cast = vote(model, labels[model])
         is_arcing = _arc_streak(asset, cast, prediction) == ARC_WINDOWS
         if is_arcing:
             findings.file_window(asset, window, ARC)
@@ -93,6 +94,21 @@ def hear_reading(asset: Asset, reading: Reading, now_ns: int) -> None:
             findings.act_on(asset, finding, now_ns)
 
 
+def _ballot_label(asset: Asset, layout: str, prediction: Prediction) -> str:
+    """Some healthy units look slightly faulty all their lives, so repetition proves nothing.
+
+    A tentative fault counts only if the unit has also changed in a way that fits it, or if the
+    model has already found it.
+    """
+    if not prediction.tentative:
+        return prediction.label
+    baseline = asset.state.baselines.get(layout)
+    is_borne_out = baseline is not None and prediction.label in baseline.likely_causes
+    witnesses = asset.state.panel.witnesses.get(prediction.label, ())
+    is_found = seat_of(prediction.model, layout) in witnesses
+    return prediction.label if is_borne_out or is_found else UNKNOWN
+
+
 def _sensor_label(defect: Defect | None) -> str:
     if defect is None:
         return NORMAL
@@ -119,7 +135,7 @@ def _note_heard(asset: Asset, sensors: Iterable[str], now_ns: int) -> None:
 def _arc_streak(asset: Asset, vote: Vote, prediction: Prediction) -> int:
     streaks = asset.state.arc_streaks
     earlier = streaks.pop(vote.seat, 0)
-    if prediction.label == ARC and prediction.confidence >= ARC_CONFIDENCE:
+    if vote.label == ARC and prediction.confidence >= ARC_CONFIDENCE:
         remember(streaks, vote.seat, earlier + 1, _SEATS)
     return streaks.get(vote.seat, 0)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil
 
 from pydantic import BaseModel, Field
@@ -34,9 +35,14 @@ class Vote:
 
     @property
     def seat(self) -> str:
-        return f"{self.voter} {self.layout}"
+        return seat_of(self.voter, self.layout)
 
 
+def seat_of(voter: str, layout: str) -> str:
+    return f"{voter} {layout}"
+
+
+@lru_cache(maxsize=4096)
 def sensor_name(source: Source) -> str:
     sensors = sorted({channel.sensor for channel in source.channels if channel.sensor})
     return f"{source.kind} ({', '.join(sensors)})" if sensors else str(source.kind)
@@ -44,12 +50,17 @@ def sensor_name(source: Source) -> str:
 
 def layout_of(capture: Capture) -> str:
     """Name a capture's set of sensors. Their measured rates may wander without changing it."""
-    sources = sorted(capture.sources, key=lambda source: source.kind)
+    return _layout(capture.sources, capture.line_hz)
+
+
+@lru_cache(maxsize=4096)
+def _layout(listed: tuple[Source, ...], line_hz: float) -> str:
+    sources = sorted(listed, key=lambda source: source.kind)
     forms = [
         (s.kind, s.heterodyned, [(c.name, c.sensor, c.position, c.axis) for c in s.channels])
         for s in sources
     ]
-    return stable_id(json.dumps([round(capture.line_hz), forms]))
+    return stable_id(json.dumps([round(line_hz), forms]))
 
 
 def ballot_of(capture: Capture, index: int) -> range:

@@ -37,3 +37,5 @@ class Prediction:
     probabilities: Mapping[str, float] = field(default_factory=dict)
     """Of each class. Filled for `unknown` too; empty when the model could not run."""
     source_weights: Mapping[Kind, float] = field(default_factory=dict)
+    tentative: bool = False
+    """The label is a fault, but the model has been as sure of it on a healthy transformer."""

@@ -48,12 +48,14 @@ class Transformer:
             for index, said in enumerate(labels):
                 said = said if isinstance(said, dict) else {model: said}
                 confidence = details.get("confidence", 0.8)
+                weights, tentative = {Kind.VIBRATION: 1.0}, details.get("tentative", False)
                 predictions = [
-                    Prediction(name, "v1", verdict, confidence, {}, {Kind.VIBRATION: 1.0})
+                    Prediction(name, "v1", verdict, confidence, {}, weights, tentative)
                     for name, verdict in said.items()
                 ]
                 window = Window(capture, index, signals, defects)
-                self._step(arrives or start, hearing.hear_window, window, {}, predictions)
+                indicators = details.get("indicators", {})
+                self._step(arrives or start, hearing.hear_window, window, indicators, predictions)
 
     def reads(self, at, **values):
         for time in at:

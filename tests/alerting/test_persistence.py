@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coilwatch import topics, wire
+from coilwatch.baseline.commissioning import Progress
+from coilwatch.baseline.watch import Assessment, Watch
 from coilwatch.captures import Capture
 from coilwatch.contract import State
 from coilwatch.defects import Defect
@@ -181,3 +183,36 @@ def test_an_alarm_carries_its_evidence_and_its_windows_are_kept(t1):
     assert [window.id for window, _ in kept[:3]] == alert.evidence.windows
     assert [incident for _, incident in kept] == [alert.incident] * 8
     assert list(t1.stored) == [b"T1"]
+
+
+@pytest.mark.parametrize("fault", ["axial_deformation", "arc"])
+def test_a_tentative_fault_raises_nothing_however_long_it_lasts(t1, fault):
+    t1.hears(fault, at=range(20), confidence=0.95, tentative=True)
+    assert (t1.events, t1.condition.health) == ([], "unknown")
+    assert t1.condition.models[0].label == fault
+
+    t1.hears(fault, at=[20, 21, 22])
+    assert t1.events == [f"{fault} raised"]
+
+
+def test_a_tentative_fault_keeps_up_the_alarm_that_its_model_raised(t1):
+    t1.hears("overload", at=[0, 1, 2])
+    for start in (10, 20, 30):
+        t1.hears("normal", at=range(start, start + 6))
+        t1.hears("overload", at=[start + 6], tentative=True)
+
+    assert t1.events == ["overload raised"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "named"), [("axial_deformation", ["axial_deformation raised"]), ("arc", [])]
+)
+def test_a_tentative_fault_counts_once_the_baseline_shows_a_change_that_fits(
+    t1, monkeypatch, cause, named
+):
+    changed = Assessment("abnormal_change", 2.0, Progress(1.0), causes=(cause,))
+    monkeypatch.setattr(Watch, "observe", lambda *_: changed)
+
+    t1.hears("axial_deformation", at=range(6), tentative=True, indicators={"flux/top/share": 1.0})
+
+    assert t1.events == ["abnormal_change raised", *named]

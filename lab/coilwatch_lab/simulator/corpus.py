@@ -40,6 +40,7 @@ def corpus(
     *,
     per_label: int = 3,
     severities: tuple[float, float] = (0.4, 1.0),
+    loads: tuple[float, float] = (0.2, 1.0),
     event_share: float = 0.25,
     seconds: float = 0.2,
     line_hz: float = DEFAULT_LINE_HZ,
@@ -48,9 +49,10 @@ def corpus(
 ) -> Iterator[Example]:
     """Yield `per_label` recordings of each label, for the unit of each seed in `units`.
 
-    Severity is uniform between the two `severities`. A running event falls on `event_share` of the
-    recordings, faulty and healthy alike, so that no event gives a label away. A recording does not
-    depend on which other units and labels are asked for. Bad arguments are refused at the call.
+    Severity and load are uniform between the two `severities` and `loads`. A running event falls on
+    `event_share` of the recordings, faulty and healthy alike, so that no event gives a label away.
+    A recording does not depend on which other units and labels are asked for. Bad arguments are
+    refused at the call.
     """
     for label in labels:
         check_choice("label", label, CORPUS_LABELS)
@@ -61,13 +63,15 @@ def corpus(
         )
     if not 0 <= event_share <= 1:
         raise BadInputError(f"the share of events is {event_share:g}; it must be from 0 to 1")
+    for load in loads:
+        State(load=load)
     check_seed(seed)
     check_line_hz(line_hz)
     check_seconds(seconds, line_hz)
 
     def example(unit: Unit, label: str, repeat: int) -> Example:
         rng = np.random.default_rng([seed, unit.seed, CORPUS_LABELS.index(label), repeat])
-        state = _draw_state(label, severities, event_share, seconds, rng)
+        state = _draw_state(label, severities, loads, event_share, seconds, rng)
         length = min(seconds, _LONGEST_INRUSH_S) if state.event == "inrush" else seconds
         recording = record(unit, state, length, int(rng.integers(2**63)))
         named = replace(recording, name=f"{unit.name}-{label}-{repeat}")
@@ -84,6 +88,7 @@ def corpus(
 def _draw_state(
     label: str,
     severities: tuple[float, float],
+    loads: tuple[float, float],
     event_share: float,
     seconds: float,
     rng: np.random.Generator,
@@ -91,7 +96,7 @@ def _draw_state(
     state = State(
         label=NORMAL if label in EVENT_OF_LABEL else label,
         severity=rng.uniform(*severities),
-        load=rng.uniform(0.2, 1.0),
+        load=rng.uniform(*loads),
         voltage=rng.uniform(0.95, 1.05),
     )
     # The winding's temperature trails its load by tens of minutes.

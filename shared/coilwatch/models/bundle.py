@@ -45,6 +45,8 @@ class Blend(_Record):
     """The share of the probability that is spread evenly, for errors that no score foretells."""
     blind: tuple[str, ...] = ()
     """Faults that these sources cannot tell from `normal`, and therefore count as it."""
+    firm_below: dict[str, Share] = Field(default_factory=dict)
+    """By fault: a verdict is tentative unless it leaves `normal` less probability than this."""
 
 
 class Epoch(_Record):

@@ -125,13 +125,15 @@ class Classifier:
         for row, shares in enumerate(probabilities.tolist()):
             likeliest, share = self.labels[best[row]], shares[best[row]]
             label = verdicts.verdict(likeliest, share, novelty[row])
+            by_label = dict(zip(self.labels, shares, strict=True))
             prediction = Prediction(
                 self.architecture,
                 self.version,
                 label,
                 0.0 if label == UNKNOWN else share,
-                dict(zip(self.labels, shares, strict=True)),
+                by_label,
                 dict(zip(signals, weights[row].tolist(), strict=True)),
+                verdicts.is_tentative(blend, label, by_label),
             )
             parts = self.labels[by_network[row]], self.labels[by_indicators[row]]
             findings.append(Finding(prediction, joined[row], novelty[row], *parts))

@@ -1,6 +1,6 @@
 """From a model's scores to probabilities, and from those to a class or `unknown`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +57,10 @@ def favour_normal(probabilities: Doubles, labels: Sequence[str], odds: float) ->
     weighted = probabilities * [odds if label == NORMAL else 1 for label in labels]
     shares: Doubles = weighted / weighted.sum(axis=1, keepdims=True)
     return shares
+
+
+def is_tentative(blend: Blend, label: str, probabilities: Mapping[str, float]) -> bool:
+    return label in blend.firm_below and probabilities.get(NORMAL, 0) >= blend.firm_below[label]
 
 
 def verdict(label: str, probability: float, novelty: float) -> str:
