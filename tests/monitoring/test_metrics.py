@@ -1,0 +1,186 @@
+import asyncio
+import re
+from dataclasses import replace
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Server
+from prometheus_client import REGISTRY
+
+from coilwatch.conditions import meaning_of
+from coilwatch.contract import SYSTEM_ASSET, Alarm, BaselineStatus, Evidence, Nameplate
+from coilwatch.documents import utc
+from coilwatch.readings import Reading
+from coilwatch_alerting import alertmanager, hearing, waiting
+from coilwatch_alerting.census import Census
+from coilwatch_alerting.fleet_metrics import FleetGauges
+from coilwatch_alerting.policy import Policy
+from coilwatch_alerting.state import Asset
+from tests.monitoring.shipped import DECLARED, ROOT
+
+S = 10**9
+NOW = 1_800_000_000 * S
+
+
+def reading(asset, ago_s=0, load_pu=0.5, degrees=90.0, backfill=False):
+    heard = Reading(asset.name, NOW - ago_s * S, load_pu, None, {"A": degrees}, backfill)
+    hearing.hear_reading(asset, heard, NOW if backfill else heard.time_ns)
+    return asset
+
+
+def alarmed(condition, **fields):
+    meaning, asset = meaning_of(condition), Asset("T")
+    asset.state.incidents.alarms[condition] = Alarm(
+        incident="i",
+        condition=condition,
+        category=meaning.category,
+        severity=meaning.severity,
+        raised=utc(NOW),
+        evidence=Evidence(summary=""),
+        **fields,
+    )
+    return asset
+
+
+def with_baselines(*statuses, judged_ago_s=0):
+    asset = reading(Asset("T"))
+    asset.state.judged_ns = NOW - judged_ago_s * S
+    for layout, (label, score, progress) in enumerate(statuses):
+        rest = {"sensors": [], "awaiting": "", "departures": [], "likely_causes": []}
+        status = BaselineStatus(label=label, score=score, progress=progress, **rest)
+        asset.state.baselines[str(layout)] = status
+    return asset
+
+
+def census_of(*assets):
+    census = Census()
+    for asset in assets:
+        census.add(asset, NOW)
+    return census
+
+
+def shown(partition):
+    samples = (sample for family in REGISTRY.collect() for sample in family.samples)
+    return {
+        (s.name, *list(s.labels.values())[1:]): s.value
+        for s in samples
+        if s.labels.get("partition") == str(partition)
+    }
+
+
+@pytest.fixture
+def gauges():
+    gauges = FleetGauges()
+    yield gauges
+    gauges.keep_only(set())
+
+
+def test_an_alarm_is_open_until_closed_and_its_condition_present_only_while_it_is():
+    census = census_of(
+        alarmed("arc", stale=True),
+        alarmed("arc", shelved_until=utc(NOW + S)),
+        alarmed("arc", active=False),
+        alarmed("arc", out_of_service=True),
+    )
+
+    states = sorted(state for _, _, state in census.alarms.elements())
+    assert states == ["out_of_service", "returned_to_normal", "shelved", "unacknowledged"]
+    assert census.conditions == {("transformer", "arc"): 2}
+    assert census.stale_alarms == 1
+
+
+def test_coilwatch_itself_has_alarms_but_is_no_transformer():
+    system = Asset(SYSTEM_ASSET)
+    waiting.note_absent_models(system, ["gaf"], NOW)
+    census = census_of(system)
+
+    assert census.conditions == {("monitoring", "inference_absent"): 1}
+    assert census.health == census.heard == census.baselines == {}
+
+
+def test_each_asset_is_counted_once_by_when_it_was_heard():
+    assets = [reading(Asset("T"), ago_s) for ago_s in (0, 60, 61, 3_601, 86_401)]
+    census = census_of(*assets, reading(Asset("T"), backfill=True))
+
+    assert census.heard == {"minute": 2, "hour": 1, "day": 1, "longer": 1, "never": 1}
+
+
+def test_extremes_leave_out_what_is_overdue_backfilled_or_out_of_service():
+    class_b = Policy(nameplate=Nameplate(insulation_class="B"))
+    live = reading(reading(Asset("T", class_b), 1, 0.7, 100), 9_000, 2.0, 200, backfill=True)
+    hourly = reading(Asset("T", replace(class_b, cadence_s=3_600)), 3_000, 0.9, 135)
+    overdue, worked_on = reading(Asset("T"), 3_000, 1.5, 170), reading(Asset("T"), 0, 1.5, 170)
+    worked_on.state.out_of_service = True
+    census = census_of(live, hourly, overdue, worked_on)
+
+    assert (census.loads_pu, census.margins_k) == ([0.7, 0.9], [30, -5])
+
+
+def test_an_asset_counts_under_its_most_telling_baseline():
+    census = census_of(
+        with_baselines(),
+        with_baselines(("normal", 0.2, 1)),
+        with_baselines(("normal", 0.9, 1), judged_ago_s=3_000),
+        with_baselines(("normal", 0.3, 1), ("unknown", 0, 0.5)),
+        with_baselines(("abnormal_change", 4, 1), ("unknown", 0, 0.5)),
+    )
+
+    assert census.baselines == {"none": 1, "commissioned": 2, "commissioning": 1, "departed": 1}
+    assert census.scores == [0.2, 0.3, 4]
+
+
+def test_what_has_ended_or_moved_to_another_replica_is_no_longer_shown(gauges):
+    gauges.show(71, Census())
+    empty = shown(71)
+    gauges.show(70, census_of(alarmed("arc")))
+    gauges.show(71, census_of(reading(alarmed("a_sites_own_label"))))
+    assert shown(71)["coilwatch_conditions", "transformer", "a_sites_own_label"] == 1
+    assert shown(71)["coilwatch_highest_load_ratio",] == 0.5
+
+    gauges.show(71, Census())
+    gauges.keep_only({71})
+
+    assert shown(70) == {}
+    assert shown(71) == empty
+    assert set(empty.values()) == {0}
+
+
+def test_a_failing_alertmanager_counts_once_until_it_answers(monkeypatch):
+    monkeypatch.setattr(alertmanager, "_RESEND_S", 0)
+    monkeypatch.setattr(alertmanager, "_LOOK_S", 0)
+    statuses, seen = [200, 500, 500, 200, 200], []
+
+    async def run():
+        over = asyncio.Event()
+
+        async def answer(_):
+            if statuses:
+                seen.append(REGISTRY.get_sample_value("coilwatch_alertmanagers_failing"))
+                return web.json_response([], status=statuses.pop(0))
+            over.set()
+            return web.json_response([])
+
+        app = web.Application()
+        app.router.add_get("/api/v2/alerts", answer)
+        async with Server(app) as server, asyncio.timeout(60):
+            url = str(server.make_url(""))
+            task = asyncio.create_task(alertmanager.keep_in_step(url, "coilwatch", list))
+            await over.wait()
+            task.cancel()
+
+    asyncio.run(run())
+
+    assert seen == [0, 0, 1, 1, 0]
+
+
+def test_the_manual_lists_every_metric_with_its_labels():
+    table = (ROOT / "docs" / "monitoring.md").read_text().split("\n## Metrics\n")[1]
+    listed = {
+        f"coilwatch_{name}": tuple(re.findall(r"`(\w+)`", labels))
+        for names, labels in re.findall(
+            r"^\| (`[a-z][^|]+)\|([^|]*)\|", table.split("\n## ")[0], re.M
+        )
+        for name in re.findall(r"`(\w+)`", names)
+    }
+
+    assert listed == {name: metric._labelnames for name, metric in DECLARED.items()}

@@ -1,0 +1,1 @@
+"""The Grafana dashboards, built from Grafana's own typed model of them."""
