@@ -21,6 +21,7 @@ tests:
         values: 0x14 1x15
     alert_rule_test:
       - {alertname: CoilwatchFleetSilent, eval_time: 14m, exp_alerts: []}
+      - {alertname: CoilwatchFleetSilent, eval_time: 19m, exp_alerts: []}
       - alertname: CoilwatchFleetSilent
         eval_time: 21m
         exp_alerts:

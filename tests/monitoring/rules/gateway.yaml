@@ -33,7 +33,7 @@ tests:
       - series: coilwatch_spool_capacity_bytes{installation="a", instance="y"}
         values: 9000x20
     alert_rule_test:
-      - {alertname: CoilwatchSpoolFilling, eval_time: 5m, exp_alerts: []}
+      - {alertname: CoilwatchSpoolFilling, eval_time: 7m, exp_alerts: []}
       - alertname: CoilwatchSpoolFilling
         eval_time: 8m
         exp_alerts:
@@ -41,7 +41,7 @@ tests:
             exp_annotations:
               summary: The spool of x is 80% full.
               runbook: docs/runbook.md#coilwatchspoolfilling
-      - {alertname: CoilwatchSpoolFull, eval_time: 9m, exp_alerts: []}
+      - {alertname: CoilwatchSpoolFull, eval_time: 10m, exp_alerts: []}
       - alertname: CoilwatchSpoolFull
         eval_time: 12m
         exp_alerts:

@@ -179,6 +179,7 @@ tests:
       - series: coilwatch_behind_seconds{installation="a", job="coilwatch-windowing", partition="1"}
         values: 0x120
     alert_rule_test:
+      - {alertname: CoilwatchBehind, eval_time: 5m, exp_alerts: []}
       - {alertname: CoilwatchBehind, eval_time: 11m, exp_alerts: []}
       - alertname: CoilwatchBehind
         eval_time: 30m
@@ -257,7 +258,7 @@ tests:
       - series: coilwatch_alertmanagers_failing{installation="a"}
         values: 0 1 0x7 1x10
     alert_rule_test:
-      - {alertname: CoilwatchAlertmanagerUnreachable, eval_time: 7m, exp_alerts: []}
+      - {alertname: CoilwatchAlertmanagerUnreachable, eval_time: 1m, exp_alerts: []}
       - alertname: CoilwatchAlertmanagerUnreachable
         eval_time: 16m
         exp_alerts:
