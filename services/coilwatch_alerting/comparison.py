@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import asdict
 
 from coilwatch import wire
 from coilwatch.baseline.watch import Assessment, Watch
@@ -56,6 +55,6 @@ def _status(window: Window, assessment: Assessment) -> BaselineStatus:
         score=assessment.score,
         progress=assessment.progress.share,
         awaiting=assessment.progress.awaited,
-        departures=[Departure(**asdict(departure)) for departure in assessment.departures],
+        departures=[Departure(**vars(departure)) for departure in assessment.departures],
         likely_causes=list(assessment.causes),
     )

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -10,7 +10,7 @@ from typing import Protocol
 import structlog
 
 from coilwatch import topics, wire
-from coilwatch.baseline.indicators import measure
+from coilwatch.baseline.indicators import measure_all
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.captures import check_clock, check_name
 from coilwatch.contract import SYSTEM_ASSET, Action, Alert, Command, Event, Heartbeat
@@ -29,6 +29,8 @@ from coilwatch_alerting.storage import Store
 SERVICE = "alerting"
 
 _HEARTBEAT_NS = 10 * 10**9
+_SWEEP_NS = 10 * 10**9
+"""How often time is let pass for assets with no alarm. Silence takes minutes to be one."""
 _FOR_ANY_ASSET = (Action.TEST, Action.REMOVE_FROM_SERVICE)
 
 log = structlog.get_logger()
@@ -56,42 +58,58 @@ class Place:
 
 
 class Alerting:
-    def __init__(self, place: Place, store: Store, clients: Sequence[Judge]) -> None:
+    def __init__(
+        self,
+        place: Place,
+        store: Store,
+        clients: Sequence[Judge],
+        clock: Callable[[], int] | None = None,
+    ) -> None:
+        self._now_ns = clock or (lambda: time.time_ns())
         self.place = place
         self.store = store
         self.events = 0
         """How many alerts this owner has sent."""
         self._clients = clients
         self._heartbeat_ns = 0
+        self._swept_ns = {False: 0, True: 0}
+        """When every asset was last visited, and when that was last done with no backlog."""
         self._caught_up = False
 
     async def process(self, records: Sequence[Record]) -> Step:
         step = Step()
         items: list[Window | Reading] = []
+        live: dict[Window, pb.Window] = {}
         for record in records:
             try:
-                items.append(_read(record))
+                item, message = _read(record)
             except BadInputError as error:
                 step.outputs.append(_set_aside(record, str(error)))
-        windows = [item for item in items if isinstance(item, Window) and not item.capture.backfill]
-        messages = [wire.write_window(window) for window in windows]
+                continue
+            items.append(item)
+            if isinstance(item, Window) and not item.capture.backfill:
+                live[item] = message
+        windows, messages = list(live), list(live.values())
         answers = await asyncio.gather(*(client.predict(messages) for client in self._clients))
         predictions = {w: [a[n] for a in answers] for n, w in enumerate(windows)}
+        cut = [item for item in items if isinstance(item, Window)]
+        indicators = dict(zip(cut, measure_all(cut), strict=True))
 
-        now_ns = time.time_ns()
+        now_ns = self._now_ns()
         for item in items:
             asset = self.store.asset(item.asset)
             if isinstance(item, Reading):
                 hearing.hear_reading(asset, item, now_ns)
             else:
+                self._tally(asset, item, predictions.get(item, ()), step)
                 said = [prediction for prediction in predictions.get(item, ()) if prediction]
-                hearing.hear_window(asset, item, measure(item), said, now_ns)
+                hearing.hear_window(asset, item, indicators[item], said, now_ns)
         ends_ns = [window.end_ns for window in windows]
         step.once_written.append(partial(_observe_decisions, ends_ns))
         return self._finish(step, map(self.store.asset, {item.asset: 0 for item in items}), now_ns)
 
     def obey(self, records: Sequence[Record]) -> Step:
-        step, now_ns = Step(), time.time_ns()
+        step, now_ns = Step(), self._now_ns()
         assets = []
         for record in records:
             try:
@@ -105,7 +123,7 @@ class Alerting:
         return self._finish(step, assets, now_ns)
 
     def idle(self, log_time_ns: int | None) -> Step:
-        step, now_ns = Step(), time.time_ns()
+        step, now_ns = Step(), self._now_ns()
         self._caught_up |= log_time_ns is not None
         absent = [client.model for client in self._clients if client.absent]
         # Between the two, just after a start or a first failure, it is too soon to say.
@@ -116,11 +134,29 @@ class Alerting:
             and (absent or SYSTEM_ASSET in self.store.assets)
         ):
             waiting.note_absent_models(self.store.asset(SYSTEM_ASSET), absent, now_ns)
-        for asset in self.store.assets.values():
-            waiting.wait(asset, now_ns, log_time_ns is not None)
+        assets: Iterable[Asset] = self.store.assets.values()
+        caught_up = log_time_ns is not None
+        if 0 <= now_ns - self._swept_ns[caught_up] < _SWEEP_NS:
+            assets = [a for a in assets if a.state.incidents.alarms or a.news.changed]
+        else:
+            self._swept_ns[caught_up] = self._swept_ns[False] = now_ns
+        for asset in assets:
+            waiting.wait(asset, now_ns, caught_up)
         if now_ns - self._heartbeat_ns >= _HEARTBEAT_NS:
             step.outputs.append(self._heartbeat(absent, now_ns))
-        return self._finish(step, self.store.assets.values(), now_ns)
+        return self._finish(step, assets, now_ns)
+
+    def _tally(
+        self, asset: Asset, window: Window, answers: Sequence[Prediction | None], step: Step
+    ) -> None:
+        state = asset.state
+        if state.ballots.is_repeat(window):
+            return
+        state.windows += 1
+        for client, answer in zip(self._clients, answers, strict=False):
+            if answer is None:
+                state.not_judged[client.model] = state.not_judged.get(client.model, 0) + 1
+                step.once_written.append(metrics.NOT_JUDGED.labels(client.model).inc)
 
     def _read_command(self, record: Record) -> Command:
         command = Command.from_bytes(record.value)
@@ -153,11 +189,11 @@ class Alerting:
         return step
 
 
-def _read(record: Record) -> Window | Reading:
-    item = wire.read_window_record(record.value)
+def _read(record: Record) -> tuple[Window | Reading, pb.Window]:
+    item, message = wire.open_window_record(record.value)
     record.check_key(item.asset)
     check_clock(item.start_ns if isinstance(item, Window) else item.time_ns, record.appended_ns)
-    return item
+    return item, message
 
 
 def _set_aside(record: Record, reason: str) -> Output:
@@ -179,6 +215,6 @@ def _observe_alert(alert: Alert) -> None:
         change=alert.event,
         incident=alert.incident,
     )
-    metrics.ALERTS.labels(alert.condition, alert.event).inc()
+    metrics.ALERTS.labels(alert.category, alert.event).inc()
     if alert.event is Event.RAISED and alert.evidence.windows:
         metrics.SAMPLE_TO_ALARM_SECONDS.observe(max(0.0, time.time() - alert.time.timestamp()))

@@ -33,6 +33,9 @@ class AssetState(Document):
     """By sensor."""
     judged_ns: int = 0
     """By our clock: when a window last came."""
+    windows: int = 0
+    not_judged: dict[str, int] = Field(default_factory=dict)
+    """By model: how many of the windows it missed."""
     out_of_service: bool = False
     receipts: list[Receipt] = Field(default_factory=list)
     obeyed: list[str] = Field(default_factory=list)
@@ -97,6 +100,8 @@ class Asset:
             voltage_pu=state.readings.latest("voltage"),
             temperatures_c=state.readings.temperatures_c,
             receipts=state.receipts,
+            windows=state.windows,
+            not_judged=state.not_judged,
         )
 
     def is_quiet(self, since_ns: int, now_ns: int) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import inf
 
 from coilwatch.captures import Block
-from coilwatch.windows import Window
+from coilwatch.windows import Due
 from coilwatch_windowing.buffers import Arrival, CaptureBuffer
 from coilwatch_windowing.progress import REMEMBERED_CAPTURES, Progress
 
@@ -40,7 +40,7 @@ class Aligner:
     def oldest_needed(self) -> int | None:
         return min((b.oldest.offset for b in self._open() if b.oldest), default=None)
 
-    def add(self, block: Block, offset: int, now_ns: int, reread: bool = False) -> list[Window]:
+    def add(self, block: Block, offset: int, now_ns: int, reread: bool = False) -> list[Due]:
         """Take one block, and return the windows that it completes."""
         capture = block.capture
         progress = self._progress[capture.asset]
@@ -60,7 +60,7 @@ class Aligner:
         self._settle(buffer, size_before)
         return windows + self._make_room(capture.asset)
 
-    def expire(self, now_ns: int) -> list[Window]:
+    def expire(self, now_ns: int) -> list[Due]:
         """Return the windows that have waited long enough, with defects for what they lack."""
         if now_ns < self._next_deadline_ns:
             return []
@@ -77,7 +77,7 @@ class Aligner:
         changed, self._changed = self._changed, set()
         return {asset: self._progress[asset] for asset in sorted(changed)}
 
-    def _make_room(self, asset: str) -> list[Window]:
+    def _make_room(self, asset: str) -> list[Due]:
         windows = []
         while crowded := self._crowded(asset):
             oldest = next(iter(self._buffers[crowded].values()))
@@ -97,7 +97,7 @@ class Aligner:
     def _size_of(self, asset: str) -> int:
         return sum(buffer.size_bytes for buffer in self._buffers.get(asset, {}).values())
 
-    def _give_up(self, buffer: CaptureBuffer) -> list[Window]:
+    def _give_up(self, buffer: CaptureBuffer) -> list[Due]:
         size_before = buffer.size_bytes
         windows = buffer.give_up()
         self._settle(buffer, size_before)

@@ -2,8 +2,9 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from heapq import heappop, heappush
-from itertools import chain, takewhile
+from itertools import takewhile
 from math import floor
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from coilwatch.captures import Block, Capture
 from coilwatch.recipe import CYCLES, GUARD_CYCLES, needed_samples
 from coilwatch.sources import Kind, Samples, Source
-from coilwatch.windows import Window, cut_window
+from coilwatch.windows import Due
 
 _BLOCK_OVERHEAD_BYTES = 600
 """What Python spends on a block besides its samples, so that tiny blocks are bounded too."""
@@ -55,15 +56,11 @@ class _SourceBuffer:
             return self._joined[0].first_sample
         return self._beyond_gap[0][0] if self._beyond_gap else None
 
-    def read(self, span: range) -> Samples:
-        samples = np.full((len(self.source.channels), len(span)), np.nan, np.float32)
-        joined = takewhile(lambda block: block.first_sample < span.stop, self._joined)
-        for block in chain(joined, (block for _, _, block in self._beyond_gap)):
-            start, end = max(block.first_sample, span.start), min(block.end_sample, span.stop)
-            if start < end:
-                part = block.samples[:, start - block.first_sample : end - block.first_sample]
-                samples[:, start - span.start : end - span.start] = part
-        return samples
+    def held(self) -> list[Block]:
+        """Return the blocks that the next window draws on."""
+        stop = self.needed.stop
+        joined = takewhile(lambda block: block.first_sample < stop, self._joined)
+        return [*joined, *(block for first, _, block in self._beyond_gap if first < stop)]
 
     def _join(self) -> None:
         while self._beyond_gap and self._beyond_gap[0][0] <= self.unbroken_to:
@@ -102,14 +99,14 @@ class CaptureBuffer:
         self.size_bytes += arrival.size_bytes
         return True
 
-    def cut_complete(self) -> list[Window]:
+    def cut_complete(self) -> list[Due]:
         windows = []
         buffers = self._sources.values()
         while not self.finished and all(b.unbroken_to >= b.needed.stop for b in buffers):
             windows.append(self._cut())
         return windows
 
-    def give_up(self) -> list[Window]:
+    def give_up(self) -> list[Due]:
         """Cut the next window without what it lacks, or pass over those that have no sample."""
         first = min(self._first_window_with_samples(b) for b in self._sources.values())
         if first > self.next_index:
@@ -123,20 +120,35 @@ class CaptureBuffer:
         offset_s = sample / buffer.source.rate_hz - buffer.source.lead_ns / 1e9
         return floor((offset_s * self.capture.line_hz - 2 * GUARD_CYCLES) / CYCLES)
 
-    def _cut(self) -> Window:
-        def read(kind: Kind, span: range) -> Samples:
-            return self._sources[kind].read(span)
-
-        window = cut_window(self.capture, self.next_index, read)
+    def _cut(self) -> Due:
+        held = {kind: buffer.held() for kind, buffer in self._sources.items()}
+        due = Due(self.capture, self.next_index, partial(_read, self.capture, held))
         self._move_to(self.next_index + 1)
-        return window
+        return due
 
     def _move_to(self, index: int) -> None:
         self.next_index = index
+        if self.finished:
+            self._arrivals.clear()
+            self.size_bytes = 0
+            return
         for buffer in self._sources.values():
             buffer.move_to(needed_samples(buffer.source, index, self.capture.line_hz))
         while self._arrivals and not self._is_needed(self._arrivals[0].block):
             self.size_bytes -= self._arrivals.popleft().size_bytes
 
     def _is_needed(self, block: Block) -> bool:
-        return not self.finished and block.end_sample > self._sources[block.kind].needed.start
+        return block.end_sample > self._sources[block.kind].needed.start
+
+
+def _read(capture: Capture, held: dict[Kind, list[Block]], kind: Kind, span: range) -> Samples:
+    match held[kind]:
+        case [only] if only.first_sample <= span.start and span.stop <= only.end_sample:
+            return only.samples[:, span.start - only.first_sample : span.stop - only.first_sample]
+    samples = np.full((len(capture.source(kind).channels), len(span)), np.nan, np.float32)
+    for block in held[kind]:
+        start, end = max(block.first_sample, span.start), min(block.end_sample, span.stop)
+        if start < end:
+            part = block.samples[:, start - block.first_sample : end - block.first_sample]
+            samples[:, start - span.start : end - span.start] = part
+    return samples

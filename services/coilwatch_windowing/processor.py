@@ -10,7 +10,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.readings import Reading
 from coilwatch.records import Output, Record, Step, dead_letter
 from coilwatch.serving import metrics
-from coilwatch.windows import Window
+from coilwatch.windows import Due, Window, cut_windows
 from coilwatch_windowing.aligner import Aligner, Limits
 from coilwatch_windowing.progress import Progress
 
@@ -23,35 +23,54 @@ class Windowing:
     def __init__(self, limits: Limits, state: Mapping[bytes, bytes]) -> None:
         progress = {key.decode(): Progress.from_bytes(value) for key, value in state.items()}
         self.aligner = Aligner(limits, progress)
+        self._longest_step_ns = round(limits.lateness_s * 1e9 / 4)
+        self._latest_ns: int | None = None
+        self._unwatched_ns = 0
 
     async def process(self, records: Sequence[Record]) -> Step:
-        outputs: list[Output] = []
+        results: list[Due | Output] = []
         unused_before = self.aligner.unused_blocks
         for record in records:
+            now_ns = self._time_of(record)
             if not record.reread:
-                outputs += map(_publish, self.aligner.expire(record.appended_ns))
+                results += self.aligner.expire(now_ns)
             try:
-                outputs += map(_publish, self._take(record))
+                results += self._take(record, now_ns)
             except BadInputError as error:
                 if not record.reread:
                     log.warning("dead letter", offset=record.offset, reason=str(error))
-                    outputs.append(dead_letter(SERVICE, record, str(error)))
+                    results.append(dead_letter(SERVICE, record, str(error)))
         metrics.UNUSED_BLOCKS.inc(self.aligner.unused_blocks - unused_before)
-        return self._step(outputs)
+        return self._step(results)
 
     def idle(self, log_time_ns: int | None) -> Step:
-        expired = [] if log_time_ns is None else self.aligner.expire(log_time_ns)
-        return self._step(list(map(_publish, expired)))
+        if log_time_ns is None or self._latest_ns is None:
+            return self._step([])
+        self._latest_ns = max(self._latest_ns, log_time_ns)
+        return self._step(self.aligner.expire(log_time_ns - self._unwatched_ns))
 
-    def _take(self, record: Record) -> Sequence[Window | Reading]:
+    def _time_of(self, record: Record) -> int:
+        """Return the broker's time, less the pauses in the log that nobody saw to be silence.
+
+        Such a pause may be an outage, with the rest of a window waiting in a gateway's spool.
+        """
+        if self._latest_ns is not None:
+            pause_ns = record.appended_ns - self._latest_ns
+            self._unwatched_ns += max(0, pause_ns - self._longest_step_ns)
+        self._latest_ns = record.appended_ns
+        return record.appended_ns - self._unwatched_ns
+
+    def _take(self, record: Record, now_ns: int) -> Sequence[Due | Output]:
         item = wire.read_sample_record(record.value)
         record.check_key(item.asset)
         check_clock(item.time_ns, record.appended_ns)
         if isinstance(item, Reading):
-            return [] if record.reread else [item]
-        return self.aligner.add(item, record.offset, record.appended_ns, record.reread)
+            return [] if record.reread else [_publish(item)]
+        return self.aligner.add(item, record.offset, now_ns, record.reread)
 
-    def _step(self, outputs: list[Output]) -> Step:
+    def _step(self, results: Sequence[Due | Output]) -> Step:
+        windows = cut_windows(one for one in results if isinstance(one, Due))
+        outputs = [_publish(next(windows)) if isinstance(one, Due) else one for one in results]
         for asset, progress in self.aligner.take_changed().items():
             outputs.append(Output(topics.WINDOWING_STATE, asset.encode(), progress.to_bytes()))
         return Step(outputs, self.aligner.oldest_needed)

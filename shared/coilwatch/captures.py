@@ -1,7 +1,6 @@
 """A capture is a stretch of one asset's sources on a common clock; a block is a piece of one."""
 
-import json
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 from math import ceil
@@ -84,7 +83,8 @@ class Capture:
     @cached_property
     def fingerprint(self) -> str:
         """Differs between two descriptions of a capture that disagree in anything."""
-        return stable_id(json.dumps(astuple(self)))
+        sources = (source.fingerprint for source in self.sources)
+        return stable_id(self.key, self.duration_ns, self.line_hz, self.backfill, *sources)
 
     @cached_property
     def key(self) -> str:

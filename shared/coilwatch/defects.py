@@ -1,6 +1,8 @@
 """What makes a source's samples unfit for a window."""
 
 from enum import StrEnum
+from math import isnan
+from operator import eq
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,21 +24,33 @@ class Defect(StrEnum):
     CLIPPED = "clipped"
 
 
-def find_defect(raw: Samples) -> Defect | None:
-    highest, lowest = raw.max(axis=1), raw.min(axis=1)
-    if np.isnan(highest).any():
+def find_defects(raws: Samples) -> list[Defect | None]:
+    """Take (windows, channels, samples), and return what is wrong with each window."""
+    highest, lowest = raws.max(axis=2), raws.min(axis=2)
+    # Only a limit that is met twice running can be a rail, and in a sound signal few are.
+    at_limit = (raws == highest[..., None]) | (raws == lowest[..., None])
+    rests = (at_limit[..., 1:] & at_limit[..., :-1]).any(axis=(1, 2))
+    return list(map(_find_defect, raws, highest.tolist(), lowest.tolist(), rests.tolist()))
+
+
+def _find_defect(
+    raw: Samples, highest: list[float], lowest: list[float], rests: bool
+) -> Defect | None:
+    if any(map(isnan, highest)):
         return Defect.MISSING if np.isnan(raw).all() else Defect.GAP
-    if max(highest.max(), -lowest.min()) > _LARGEST_VALUE:
+    if max(*highest, -min(lowest)) > _LARGEST_VALUE:
         return Defect.NOT_FINITE
-    if (highest == lowest).any():
+    if any(map(eq, highest, lowest)):
         return Defect.FLAT
+    if not rests:
+        return None
     for channel, high, low in zip(raw, highest, lowest, strict=True):
         if _piles_up(channel, high) or _piles_up(channel, low):
             return Defect.CLIPPED
     return None
 
 
-def _piles_up(channel: NDArray[np.float32], limit: np.float32) -> bool:
+def _piles_up(channel: NDArray[np.float32], limit: float) -> bool:
     """Tell whether the samples rest at `limit`, as they do on a converter's rail."""
     at_limit = channel == limit
     count = np.count_nonzero(at_limit)

@@ -11,7 +11,7 @@ from coilwatch.captures import MAX_BLOCK_VALUES, Block, Capture
 from coilwatch.errors import BadInputError
 from coilwatch.recipe import count_windows, sample_at, shortest_capture_s
 from coilwatch.sources import Kind, Samples, Source
-from coilwatch.windows import Window, cut_window
+from coilwatch.windows import Due, Window, cut_windows
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Recording:
     ) -> Iterator[Window]:
         """Cut every window, or those that `indexes` names, just as the services would."""
         capture = capture or self.capture()
-        for index in range(capture.windows) if indexes is None else indexes:
-            yield cut_window(capture, index, self._read)
+        chosen = range(capture.windows) if indexes is None else indexes
+        yield from cut_windows(Due(capture, index, self._read) for index in chosen)
 
     def blocks(self, capture: Capture, block_s: float = 0.25) -> Iterator[tuple[float, Block]]:
         """Yield the blocks in the order in which they fill, each with its end from the origin."""

@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from coilwatch.fourier import Spectrum, analyse, phases_of, synthesise
 from coilwatch.recipe import CYCLES, GUARD_CYCLES, POINTS, shortest_capture_s
 from coilwatch.sources import ULTRASOUND_BAND_HZ, Kind, Samples, Source
-
-Spectrum = NDArray[np.complex64]
 
 _PASSBAND = 0.9
 """The share of the lower Nyquist frequency that passes unchanged. Nothing passes above it all."""
@@ -23,35 +22,38 @@ _MAX_DRIFT_POINTS = 2e-3
 
 
 def resample(raw: Samples, source: Source, line_hz: float, start: float) -> Samples:
-    """Return (channels, POINTS), from the fractional sample `start` of `raw` on.
+    """Return (rows, POINTS), from the fractional sample `start` of `raw` on.
 
-    `raw` holds the window and its guards. Ultrasound comes back as its envelope.
+    Each row of `raw` holds a window and its guards. Ultrasound comes back as its envelope.
     """
     length_in, length_out = _transform_lengths(source.rate_hz, line_hz)
-    # The offset is taken out first: tapered, a sensor's large bias would leak into the window.
-    offset = raw.mean(axis=1, keepdims=True)
-    guard = int(GUARD_CYCLES / line_hz * source.rate_hz) - 1
-    spectrum = fft.rfft((raw - offset) * _taper(raw.shape[1], guard), length_in, norm="forward")
-    if source.kind is Kind.ULTRASOUND:
-        spectrum = _envelope(spectrum, source, length_in, length_out)
-        offset = np.zeros_like(offset)
+    rows, length = raw.shape
     bins = min(length_in, length_out) // 2
-    kept = spectrum[:, :bins] * _low_pass_and_shift(bins, round(start, 4) / length_in)
-    points: Samples = fft.irfft(kept, length_out, norm="forward")[:, :POINTS] + offset
-    return points
+    # The offset is taken out first: tapered, a sensor's large bias would leak into the window.
+    offset = np.add.reduce(raw, axis=1, keepdims=True) / length
+    tapered = raw - offset
+    tapered *= _taper(length, int(GUARD_CYCLES / line_hz * source.rate_hz) - 1)
+    if length != length_in:
+        tapered = np.hstack([tapered, np.zeros((rows, length_in - length), np.float32)])
+    if source.kind is Kind.ULTRASOUND:
+        spectrum = _envelope(tapered, source, length_out, bins)
+    else:
+        spectrum = fft.rfft(tapered, norm="forward")[:, :bins]
+    kept = spectrum * _low_pass_and_shift(bins, start / length_in)
+    points: Samples = fft.irfft(kept, length_out, norm="forward")[:, :POINTS]
+    return points if source.kind is Kind.ULTRASOUND else points + offset
 
 
-def _envelope(spectrum: Spectrum, source: Source, length_in: int, length_out: int) -> Spectrum:
-    """Return the spectrum of the analytic signal's magnitude, within the ultrasonic band."""
+def _envelope(tapered: Samples, source: Source, length_out: int, bins: int) -> Spectrum:
+    """Return the low bins of the analytic signal's magnitude, within the ultrasonic band."""
     low, high = (_HETERODYNED_FLOOR_HZ, np.inf) if source.heterodyned else ULTRASOUND_BAND_HZ
-    bin_hz = source.rate_hz / length_in
+    bin_hz = source.rate_hz / tapered.shape[1]
     first, last = int(low / bin_hz), int(min(high, source.rate_hz / 2) / bin_hz)
-    band = spectrum[:, first:last] * _taper(last - first, int(_HETERODYNED_FLOOR_HZ / bin_hz))
+    band = analyse(phases_of(tapered), first, last)
+    band *= _taper(last - first, int(_HETERODYNED_FLOOR_HZ / bin_hz))
     # Moving the band down to 0 Hz leaves the magnitude as it is, and shortens the transforms.
-    length = fft.next_fast_len(max(band.shape[1] + length_out, 2 * length_out), real=True)
-    magnitude = 2 * np.abs(fft.ifft(band, length, norm="forward"))
-    envelope: Spectrum = fft.rfft(magnitude, norm="forward")
-    return envelope
+    length = fft.next_fast_len(max(last - first + length_out, 2 * length_out), real=True)
+    return analyse(np.abs(synthesise(band, length)), 0, bins) * np.float32(2)
 
 
 @lru_cache(maxsize=256)

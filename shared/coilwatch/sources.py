@@ -1,7 +1,9 @@
 """What an asset's sensors are: kinds, channels, and the sources that they are sampled in."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property, lru_cache
 from math import isfinite
 
 import numpy as np
@@ -89,11 +91,24 @@ class Source:
                 f"and needs {least:.0f} to {MAX_RATE_HZ:.0f} Hz"
             )
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs between two sources that disagree in anything."""
+        channels = [(c.name, c.unit, c.sensor, c.position, c.axis) for c in self.channels]
+        return json.dumps([self.kind, self.rate_hz, channels, self.heterodyned, self.lead_ns])
+
     def to_standard_units(self) -> Samples:
         """Return a column of factors to mT, m/s² or Pa (V or A for a bare transducer output).
 
         A channel in any other unit, or in none, keeps its values.
         """
-        factors = _ELECTRICAL_UNITS | _TO_STANDARD_UNIT[self.kind]
-        spellings = (channel.unit.lower().translate(_PLAIN_SPELLING) for channel in self.channels)
-        return np.array([[factors.get(unit, 1.0)] for unit in spellings], np.float32)
+        return _factors(self.kind, *(channel.unit for channel in self.channels))
+
+
+@lru_cache(maxsize=256)
+def _factors(kind: Kind, *units: str) -> Samples:
+    factors = _ELECTRICAL_UNITS | _TO_STANDARD_UNIT[kind]
+    spellings = (unit.lower().translate(_PLAIN_SPELLING) for unit in units)
+    column = np.array([[factors.get(unit, 1.0)] for unit in spellings], np.float32)
+    column.flags.writeable = False
+    return column

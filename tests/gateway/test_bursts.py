@@ -4,6 +4,7 @@ from math import ceil
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coilwatch.windows import cut_windows
 from coilwatch_gateway.bursts import thin
 from coilwatch_windowing.aligner import Aligner, Limits
 from tests.gateway.rig import SOURCES, assert_same_signals, blocks_of, hum
@@ -24,7 +25,7 @@ def test_bursts_are_the_captures_own_windows(line_hz, rate_hz, lead_ns, seconds,
     capture, aligner = blocks[0].capture, Aligner(Limits())
 
     parts = [part for block in blocks for part in thin(block, every_s)]
-    windows = [window for n, part in enumerate(parts) for window in aligner.add(part, n, 0)]
+    windows = list(cut_windows(d for n, part in enumerate(parts) for d in aligner.add(part, n, 0)))
 
     due = (ceil(turn * every_s * line_hz / 8 - 1e-6) for turn in range(10))
     expected = list(recording.windows(capture, [i for i in due if i < capture.windows]))

@@ -1,6 +1,7 @@
-"""How bursts fall over the phase of the line. Every array has a row for each channel."""
+"""How bursts fall over the phase of the line. Every array is (windows, channels, ...)."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,39 +32,40 @@ _WEIGHTS[len(_ON_LINE) :, 1] = 1 / len(_OFF_LINE)
 
 def ringing(vibration: Samples) -> Floats:
     """Return the coarse envelope of the high band, in which impacts ring."""
-    centred = vibration - vibration.sum(axis=1, keepdims=True) / POINTS
-    band = fft.rfft(centred * _EDGES, norm="forward")[:, _RINGING_BINS]
+    centred = vibration - vibration.mean(axis=2, keepdims=True)
+    band = fft.rfft(centred * _EDGES, norm="forward")[..., _RINGING_BINS]
     return coarse(2 * np.abs(fft.ifft(band, norm="forward")))
 
 
 def coarse(envelope: Floats) -> Floats:
-    step = envelope.shape[1] // _COARSE_POINTS
-    means: Floats = envelope.reshape(-1, _COARSE_POINTS, step) @ np.full(step, 1 / step, np.float32)
+    step = envelope.shape[2] // _COARSE_POINTS
+    means: Floats = reduce(np.add, (envelope[..., start::step] for start in range(step))) / step
     return means
 
 
 def middle(envelope: Floats) -> Floats:
-    return np.sort(envelope, axis=1)[:, _COARSE_POINTS // 2]
+    return np.sort(envelope, axis=2)[..., _COARSE_POINTS // 2]
 
 
-def line_amplitudes(envelope: Floats, pace: float) -> Floats:
+def line_amplitudes(envelope: Floats, paces: Sequence[float]) -> Floats:
     """Return the envelope's amplitude at 1f to 4f."""
-    return _amplitudes(envelope, pace)[:, : len(_ON_LINE)]
+    return _amplitudes(envelope, paces)[..., : len(_ON_LINE)]
 
 
-def pattern(envelope: Floats, median: Floats, pace: float) -> Floats:
-    """Return two rows: how strongly bursts repeat with the line, and at other frequencies.
+def pattern(envelope: Floats, median: Floats, paces: Sequence[float]) -> tuple[Floats, Floats]:
+    """Return how strongly bursts repeat with the line, and how strongly at other frequencies.
 
     Rain and knocks favour no frequency, so they raise both alike. Heights count in decibels, or
     one tall burst would drown the many small ones that show the phase.
     """
-    heights = 20 * np.log10(np.maximum(envelope / (_BURST * median[:, None] + TINY), 1))
-    both: Floats = np.sqrt(_amplitudes(heights, pace) ** 2 @ _WEIGHTS).T
-    return both
+    heights = 20 * np.log10(np.maximum(envelope / (_BURST * median[..., None] + TINY), 1))
+    both = np.sqrt(_amplitudes(heights, paces) ** 2 @ _WEIGHTS)
+    return both[..., 0], both[..., 1]
 
 
-def _amplitudes(envelope: Floats, pace: float) -> Floats:
-    parts = envelope.astype(np.float32, copy=False) @ _analyser(round(pace, 3))
+def _amplitudes(envelope: Floats, paces: Sequence[float]) -> Floats:
+    windows = zip(envelope.astype(np.float32, copy=False), paces, strict=True)
+    parts = np.array([one @ _analyser(round(pace, 3)) for one, pace in windows])
     return np.abs(parts.view(np.complex64))
 
 

@@ -1,10 +1,12 @@
 """What a healthy winding's leakage flux looks like: one shape, whatever the current."""
 
+from math import hypot, sqrt
+
 import numpy as np
 
 from coilwatch.baseline.quantities import ORDERS
 from coilwatch.baseline.regression import Floats, fit
-from coilwatch.baseline.table import TINY, Expectation, columns
+from coilwatch.baseline.table import TINY, Expectation, Row, columns
 from coilwatch.predictions import TRANSIENT, UNKNOWN
 from coilwatch.sources import Kind
 
@@ -24,9 +26,9 @@ _LEAST_LEVEL = 0.1
 """Of the usual level. Below it the shape is that of the stray fields."""
 
 
-def carries_current(names: tuple[str, ...], values: Floats) -> bool:
+def carries_current(names: tuple[str, ...], values: Row) -> bool:
     at = columns(names)
-    return bool(values[at["level"][0]] > _FLOWING * values[at["noise"][0]])
+    return values[at["level"][0]] > _FLOWING * values[at["noise"][0]]
 
 
 class FluxModel:
@@ -34,40 +36,39 @@ class FluxModel:
         self._names, self._at = names, columns(names)
         levels = rows[:, self._at["level"][0]] + TINY
         self._usual = float(np.median(levels))
-        lines = [self._at[f"{order}f"] for order in ORDERS[Kind.FLUX]]
-        self._proportional = np.concatenate([*lines, self._at["level"]])
-        self._floors = np.zeros(len(names))
-        for quantity, floor in _SHAPE_FLOOR.items():
-            self._floors[self._at.get(quantity, [])] = floor
-        self._judged = self._floors > 0
+        quantities = [*(f"{order}f" for order in ORDERS[Kind.FLUX]), "level"]
+        self._proportional = [column for quantity in quantities for column in self._at[quantity]]
+        self._floors = {
+            column: floor
+            for quantity, floor in _SHAPE_FLOOR.items()
+            for column in self._at.get(quantity, [])
+        }
 
         shapes = rows.copy()
         shapes[:, self._proportional] *= 100 / levels[:, None]
         lightness = self._usual / levels
         priors = np.full((len(names), 1), _LOAD_FREE)
-        least = np.where(self._judged, 0.05, 1e-3)
-        self._fit = fit(shapes, lightness[:, None] - 1, priors, _noise_scale(lightness), least)
+        least = np.array([0.05 if column in self._floors else 1e-3 for column in range(len(names))])
+        self._fit = fit(shapes, lightness[:, None] - 1, priors, np.maximum(lightness, 1), least)
 
-    def expect(self, values: Floats) -> Expectation:
-        level = float(values[self._at["level"][0]])
+    def expect(self, values: Row) -> Expectation:
+        level = values[self._at["level"][0]]
         lightness = self._usual / max(level, _LEAST_LEVEL * self._usual)
-        scale = float(_noise_scale(np.array(lightness)))
-        expected, variance = self._fit.predict(np.array([lightness - 1]), scale)
-        expected[self._proportional] = np.maximum(expected[self._proportional], 0) * level / 100
+        expected, variances = self._fit.predict([lightness - 1], max(lightness, 1))
+        for column in self._proportional:
+            expected[column] = max(expected[column], 0.0) * level / 100
         even, noise = self._at["even"][0], self._at["noise"][0]
         saturation = max(values[even] - expected[even], 0)
         if level < _LEAST_LEVEL * self._usual or not carries_current(self._names, values):
-            return Expectation(expected, np.zeros_like(values), UNKNOWN)
+            return Expectation(expected, {}, UNKNOWN)
         if saturation > _INRUSH_PERCENT:
-            return Expectation(expected, np.zeros_like(values), TRANSIENT)
-        variance += (
-            self._floors**2
-            + (_LOAD_FREE_DRIFT * lightness) ** 2
-            + (_SATURATION * saturation) ** 2
-            + (100 * values[noise] / level) ** 2
+            return Expectation(expected, {}, TRANSIENT)
+        shared = hypot(
+            _LOAD_FREE_DRIFT * lightness, _SATURATION * saturation, 100 * values[noise] / level
         )
-        return Expectation(expected, self._judged * (values - expected) / np.sqrt(variance))
-
-
-def _noise_scale(lightness: Floats) -> Floats:
-    return np.maximum(lightness, 1)
+        deviations = {
+            column: (values[column] - expected[column])
+            / sqrt(variances[column] + floor**2 + shared**2)
+            for column, floor in self._floors.items()
+        }
+        return Expectation(expected, deviations)

@@ -5,12 +5,22 @@ is taken from the flux if there is any, else from the load that was sent, else f
 """
 
 from dataclasses import dataclass
+from math import hypot, sqrt
+from operator import sub
 
 import numpy as np
 
 from coilwatch.baseline.bursts import Pattern
 from coilwatch.baseline.regression import Fit, Floats, fit
-from coilwatch.baseline.table import THRESHOLD, TINY, Conditions, Expectation, columns, decibels
+from coilwatch.baseline.table import (
+    THRESHOLD,
+    TINY,
+    Conditions,
+    Expectation,
+    Row,
+    columns,
+    decibels,
+)
 from coilwatch.predictions import DE_ENERGISED, TRANSIENT
 
 _FLUX, _LOAD, _VOLTAGE, _TEMPERATURE = range(4)
@@ -20,21 +30,21 @@ _KNOWN_SHARE = 0.6
 
 # Each pair is for the 2f line and the 4f line. All are standard deviations.
 _JUDGED = ("2f", "4f")
-_FLOOR = np.array([[0.025], [0.06]])
+_FLOOR = (0.025, 0.06)
 """Of the line: unbalance, power factor, a sensor's gain."""
-_PER_VOLT = np.array([[3.5], [10.0]])
+_PER_VOLT = (3.5, 10.0)
 """Of the core's part, for each per unit of voltage. The 4f line comes from near saturation."""
-_PER_KELVIN = np.array([[0.001], [0.004]])
+_PER_KELVIN = (0.001, 0.004)
 """Of the line: warm resin is softer, and moves the resonances."""
-_DISTORTION = np.array([[0.1], [3.0]])
+_DISTORTION = (0.1, 3.0)
 """Of a change at 10f to 14f. A rectifier shows there, and a loose winding hardly does."""
-_PER_THD = np.array([[0.003], [0.04]])
+_PER_THD = (0.003, 0.04)
 """Of the hum, for each % by which the flux's distortion changes."""
-_SATURATION = np.array([[0.3], [0.7]])
+_SATURATION = (0.3, 0.7)
 """Of a rise at 1f and 3f, which DC bias causes."""
-_SPILL = np.array([[0.005], [0.015]])
+_SPILL = (0.005, 0.015)
 """Of the hum: what the usual distortion of the load, and the other phases, add to a weak line."""
-_CURVATURE = np.array([[1.0], [2.5]])
+_CURVATURE = (1.0, 2.5)
 """Of the doubt outside the learnt loads. At 4f, core and winding may add or cancel."""
 _UNSENT_VOLTAGE, _UNSENT_KELVIN = 0.015, 15.0
 """How far the seasons move what is not sent. Five of these are the limits of a normal grid."""
@@ -51,15 +61,15 @@ _INRUSH = 1.5
 """The rise at 1f and 3f, as a share of the hum expected."""
 
 
-def hums(names: tuple[str, ...], values: Floats) -> bool:
+def hums(names: tuple[str, ...], values: Row) -> bool:
     at = columns(names)
-    lines = np.maximum(values[at["2f"]], values[at["4f"]])
-    return bool((lines > _HUMMING * values[at["noise"]]).any())
+    channels = zip(at["2f"], at["4f"], at["noise"], strict=True)
+    return any(max(values[a], values[b]) > _HUMMING * values[noise] for a, b, noise in channels)
 
 
-def hum_of(names: tuple[str, ...], values: Floats) -> Floats:
-    """Return the 2f amplitude over all the channels, of one observation or of rows of them."""
-    hum: Floats = np.sqrt((values[..., columns(names)["2f"]] ** 2).mean(axis=-1)) + TINY
+def hum_of(names: tuple[str, ...], rows: Floats) -> Floats:
+    """Return the 2f amplitude over all the channels, of each row."""
+    hum: Floats = np.sqrt((rows[:, columns(names)["2f"]] ** 2).mean(axis=-1)) + TINY
     return hum
 
 
@@ -72,7 +82,7 @@ class _Curve:
     lowest: float
     highest: float
     known: list[int]
-    centres: Floats
+    centres: list[float]
 
 
 class HumModel:
@@ -80,71 +90,79 @@ class HumModel:
         """`conditions` has a row of `Conditions` for each of `rows`, with NaN for None."""
         self._names, self._at = names, columns(names)
         self._rows, self._conditions = rows, conditions
-        self._learnt = np.isfinite(conditions).mean(axis=0) >= _KNOWN_SHARE
-        self._lines = np.stack([self._at[quantity] for quantity in _JUDGED])
-        self._high = np.concatenate([self._at[f"{order}f"] for order in (10, 12, 14)])
-        self._odd = np.concatenate([self._at["1f"], self._at["3f"]])
+        self._learnt = (np.isfinite(conditions).mean(axis=0) >= _KNOWN_SHARE).tolist()
+        self._lines = [self._at[quantity] for quantity in _JUDGED]
+        self._high = list(zip(*(self._at[f"{order}f"] for order in (10, 12, 14)), strict=True))
+        self._odd = list(zip(self._at["1f"], self._at["3f"], strict=True))
         self._rattle = Pattern(names, rows, "rattle")
-        self._humming = bool(np.mean([hums(names, row) for row in rows]) > 0.5)
+        self._humming = bool(np.mean([hums(names, row) for row in rows.tolist()]) > 0.5)
         hum = hum_of(names, rows)
         self._hum, self._quietest = float(np.median(hum)), float(np.quantile(hum, 0.1))
-        self._loudest = np.quantile(rows[:, self._at["level"]], 0.9, axis=0)
+        self._loudest: Row = np.quantile(rows[:, self._at["level"]], 0.9, axis=0).tolist()
+        self._medians: Row = np.median(rows, axis=0).tolist()
         # Phasors can cancel, so a line that is weak here may still move as much as a strong one.
-        self._sizes = np.hypot(np.median(rows, axis=0), 0.2 * self._hum)
+        self._sizes = [hypot(median, 0.2 * self._hum) for median in self._medians]
         core = np.quantile(rows[:, self._lines], 0.1, axis=0)
-        self._core = np.hypot(core, 0.15 * self._quietest)
+        self._core: list[Row] = np.hypot(core, 0.15 * self._quietest).tolist()
         self._curves: dict[tuple[int, ...], _Curve] = {}
 
-    def expect(self, values: Floats, conditions: Conditions, thd_change: float) -> Expectation:
-        sent = [i for i, value in enumerate(conditions) if value is not None and self._learnt[i]]
-        source = sent[0] if sent and sent[0] <= _LOAD else _HUM
+    def expect(self, values: Row, conditions: Conditions, thd_change: float) -> Expectation:
+        sent = {i: now for i, now in enumerate(conditions) if now is not None and self._learnt[i]}
+        source = next((i for i in (_FLUX, _LOAD) if i in sent), _HUM)
         curve = self._curve(source, [i for i in sent if i > _LOAD])
-        hum = float(hum_of(self._names, values))
-        now = np.array(conditions, float)
-        force = (hum if source == _HUM else now[source] ** 2) / curve.usual_drive
-        terms = np.concatenate([[force - 1], now[curve.known] - curve.centres])
-        expected, variance = curve.fit.predict(terms, _noise_scale(force))
+        hum = self._hum_in(values)
+        force = (hum if source == _HUM else sent[source] ** 2) / curve.usual_drive
+        offsets = [sent[i] - centre for i, centre in zip(curve.known, curve.centres, strict=True)]
+        expected, variances = curve.fit.predict([force - 1, *offsets], _noise_scale(force))
         # An amplitude that falls to nothing has passed through a null, and grows again.
-        expected = np.abs(expected)
-        expected[self._rattle.columns] = self._rattle.usual
+        expected = list(map(abs, expected))
+        for column, usual in self._rattle.usual.items():
+            expected[column] = usual
 
-        deviations = np.zeros_like(values)
-        change = values - expected
-        saturation = _across(np.maximum(change[self._odd], 0), len(self._loudest))
+        change = list(map(sub, values, expected))
+        saturations = [hypot(*(max(change[at], 0) for at in odd)) for odd in self._odd]
         if self._humming and hum < _SILENT * self._quietest:
-            return Expectation(expected, deviations, DE_ENERGISED)
-        if self._humming and saturation.max() > _INRUSH * max(hum, self._quietest):
-            return Expectation(expected, deviations, TRANSIENT)
+            return Expectation(expected, {}, DE_ENERGISED)
+        if self._humming and max(saturations) > _INRUSH * max(hum, self._quietest):
+            return Expectation(expected, {}, TRANSIENT)
 
-        lines = self._lines
-        due = max(float(hum_of(self._names, expected)), self._quietest)
-        spreads = [
-            _FLOOR * expected[lines],
-            _SPILL * due,
-            values[self._at["noise"]],
-            _DISTORTION * _across(change[self._high], len(self._loudest)),
-            _PER_THD * thd_change * due,
-            _SATURATION * saturation,
-            _CURVATURE * _beyond(curve, force) * self._sizes[lines],
-            _PER_VOLT * self._core * (0.1 if _VOLTAGE in sent else 1) * _UNSENT_VOLTAGE,
-            _PER_KELVIN * expected[lines] * (0.2 if _TEMPERATURE in sent else 1) * _UNSENT_KELVIN,
-        ]
-        deviations[lines] = change[lines] / np.sqrt(variance[lines] + sum(s**2 for s in spreads))
-        deviations[self._rattle.columns] = self._rattle.deviations(values)
-        self._judge_loudness(values, expected, deviations, source != _HUM)
-        return Expectation(expected, deviations)
+        due, beyond = max(self._hum_in(expected), self._quietest), _beyond(curve, force)
+        volts = (0.1 if _VOLTAGE in sent else 1) * _UNSENT_VOLTAGE
+        kelvin = (0.2 if _TEMPERATURE in sent else 1) * _UNSENT_KELVIN
+        deviations = {}
+        for line, channels in enumerate(self._lines):
+            for channel, column in enumerate(channels):
+                spread = hypot(
+                    _FLOOR[line] * expected[column],
+                    _SPILL[line] * due,
+                    values[self._at["noise"][channel]],
+                    _DISTORTION[line] * hypot(*(change[at] for at in self._high[channel])),
+                    _PER_THD[line] * thd_change * due,
+                    _SATURATION[line] * saturations[channel],
+                    _CURVATURE[line] * beyond * self._sizes[column],
+                    _PER_VOLT[line] * self._core[line][channel] * volts,
+                    _PER_KELVIN[line] * expected[column] * kelvin,
+                )
+                deviations[column] = change[column] / sqrt(variances[column] + spread * spread)
+        deviations |= self._judge_loudness(values, expected, source != _HUM)
+        return Expectation(expected, deviations | self._rattle.deviations(values))
 
-    def _judge_loudness(
-        self, values: Floats, expected: Floats, deviations: Floats, load_known: bool
-    ) -> None:
-        level, broadband = self._at["level"], self._at["broadband"]
+    def _hum_in(self, values: Row) -> float:
+        lines = self._at["2f"]
+        return hypot(*(values[column] for column in lines)) / sqrt(len(lines)) + TINY
+
+    def _judge_loudness(self, values: Row, expected: Row, load_known: bool) -> dict[int, float]:
+        levels, broadbands = self._at["level"], self._at["broadband"]
+        deviations = {}
         if not (load_known and self._humming):
-            expected[level] = np.minimum(expected[level], self._loudest)
-            expected[broadband] = np.median(self._rows[:, broadband], axis=0)
-            deviations[level] = np.maximum(decibels(values[level], self._loudest), 0) / _LOUDER_DB
-        whole = max(expected[level].max(), self._loudest.max()) + TINY
-        rise = np.maximum(values[broadband] - expected[broadband], 0)
-        deviations[broadband] = rise / (_BROADBAND * whole)
+            for level, broadband, loudest in zip(levels, broadbands, self._loudest, strict=True):
+                expected[level] = min(expected[level], loudest)
+                expected[broadband] = self._medians[broadband]
+                deviations[level] = max(decibels(values[level], loudest), 0) / _LOUDER_DB
+        whole = max(*(expected[level] for level in levels), *self._loudest) + TINY
+        for column in broadbands:
+            deviations[column] = max(values[column] - expected[column], 0) / (_BROADBAND * whole)
+        return deviations
 
     def _curve(self, source: int, known: list[int]) -> _Curve:
         key = (source, *known)
@@ -162,24 +180,19 @@ class HumModel:
         centres = np.array([np.nanmean(self._conditions[:, i]) for i in known])
         # A reading that was missing then counts as the usual one.
         offsets = np.nan_to_num(self._conditions[whole][:, known] - centres)
-        slopes = {_VOLTAGE: _PER_VOLT, _TEMPERATURE: 2 * _PER_KELVIN}
-        priors = np.outer(self._sizes, [1.0, *(slopes[i].max() for i in known)])
+        slopes = {_VOLTAGE: np.array(_PER_VOLT), _TEMPERATURE: 2 * np.array(_PER_KELVIN)}
+        sizes = np.array(self._sizes)
+        priors = np.outer(sizes, [1.0, *(slopes[i].max() for i in known)])
         for term, i in enumerate(known, 1):
-            priors[self._lines, term] = slopes[i] * self._sizes[self._lines]
+            priors[self._lines, term] = slopes[i][:, None] * sizes[self._lines]
         terms = np.column_stack([force - 1, offsets])
-        learnt = fit(self._rows[whole], terms, priors, (1 + force) / 2, 0.005 * self._sizes)
+        learnt = fit(self._rows[whole], terms, priors, (1 + force) / 2, 0.005 * sizes)
         lowest, highest = np.quantile(force, [0.05, 0.95]).tolist()
-        return _Curve(learnt, usual, lowest, highest, known, centres)
+        return _Curve(learnt, usual, lowest, highest, known, centres.tolist())
 
 
 def _noise_scale(force: float) -> float:
     return (1 + force) / 2
-
-
-def _across(changes: Floats, channels: int) -> Floats:
-    """Return, for each channel, the root sum of squares over several harmonics."""
-    total: Floats = np.sqrt((changes.reshape(-1, channels) ** 2).sum(axis=0))
-    return total
 
 
 def _beyond(curve: _Curve, force: float) -> float:

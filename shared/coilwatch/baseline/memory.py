@@ -4,34 +4,85 @@ The sample is stored and the models are fitted to it on loading, so that any set
 be served later, whichever of them are being sent at that moment.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
+from math import isnan, nan
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 
 from coilwatch.baseline.bursts import UltrasoundModel
 from coilwatch.baseline.flux import FluxModel
 from coilwatch.baseline.hum import HumModel, hum_of
 from coilwatch.baseline.quantities import check_complete
 from coilwatch.baseline.regression import Floats
-from coilwatch.baseline.table import Conditions, columns
+from coilwatch.baseline.table import Conditions, Row, columns
 from coilwatch.captures import stable_id
 from coilwatch.sources import Kind
 
 CAPACITY = 64
 LARGEST_VALUE = 1e18
+_VALUES = 1 + len(Conditions._fields)
+"""The column at which the values of a sample start."""
 
 Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 
 
 class Sample(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    """One observation, as it is stored."""
 
-    lot: int
+    lot: int = Field(ge=0, lt=2**32)
     """The lowest lots are kept, which samples a stream of any length evenly."""
     conditions: tuple[Value | None, Value | None, Value | None, Value | None]
     values: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Rows of a lot, the conditions and the values. As objects they would be six times the size."""
+
+    packed: bytes = b""
+    count: int = 0
+
+    @classmethod
+    def of(cls, table: Floats) -> "Samples":
+        return cls(table.tobytes(), len(table))
+
+    @property
+    def table(self) -> Floats:
+        return np.frombuffer(self.packed).reshape(self.count, -1 if self.count else 0)
+
+
+def _pack(stored: object) -> Samples:
+    rows = [[one.lot, *one.conditions, *one.values] for one in _STORED.validate_python(stored)]
+    if len(set(map(len, rows))) > 1:
+        raise ValueError("the samples differ in their number of values")
+    return Samples.of(np.array(rows, float))
+
+
+def _unpack(samples: Samples) -> list[dict[str, object]]:
+    return [
+        {
+            "lot": int(row[0]),
+            "conditions": [None if isnan(value) else value for value in row[1:_VALUES]],
+            "values": row[_VALUES:],
+        }
+        for row in samples.table.tolist()
+    ]
+
+
+_STORED: TypeAdapter[list[Sample]] = TypeAdapter(
+    Annotated[list[Sample], Field(max_length=CAPACITY)]
+)
 
 
 class Memory(BaseModel):
@@ -43,14 +94,14 @@ class Memory(BaseModel):
     observations: int = Field(default=0, ge=0)
     """Counted only until commissioning has enough."""
     frozen: bool = False
-    samples: tuple[Sample, ...] = Field(default=(), max_length=CAPACITY)
+    samples: Annotated[Samples, PlainValidator(_pack), PlainSerializer(_unpack)] = Samples()
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
         check_complete(self.kind, self.names)
-        if any(len(sample.values) != len(self.names) for sample in self.samples):
+        if self.samples.count and self._rows().shape[1] != len(self.names):
             raise ValueError("a sample does not have one value for each indicator")
-        if self.frozen and not self.samples:
+        if self.frozen and not self.samples.count:
             raise ValueError("it is frozen with no samples")
         return self
 
@@ -58,19 +109,14 @@ class Memory(BaseModel):
         """Nothing in it can change, and a copy would have to fit its model again."""
         return self
 
-    def after(self, values: Floats, conditions: Conditions, time_ns: int, enough: int) -> Self:
+    def after(self, values: Row, conditions: Conditions, time_ns: int, enough: int) -> Self:
         """Return the memory with one more observation: the same object if it changes nothing."""
         lot = int(stable_id(time_ns, self.observations)[:8], 16)
         samples = self.samples
-        if len(samples) < CAPACITY or lot < samples[-1].lot:
-            sample = Sample.model_validate(
-                {
-                    "lot": lot,
-                    "conditions": [None if c is None else _rounded(c) for c in conditions],
-                    "values": [_rounded(value) for value in values.tolist()],
-                }
-            )
-            samples = tuple(sorted((*samples, sample), key=lambda kept: kept.lot))[:CAPACITY]
+        if samples.count < CAPACITY or lot < samples.table[-1, 0]:
+            seen = [nan if value is None else _rounded(value) for value in (*conditions, *values)]
+            table = np.vstack([*samples.table, [lot, *seen]])
+            samples = Samples.of(table[np.argsort(table[:, 0], kind="stable")[:CAPACITY]])
         elif self.observations >= enough:
             return self
         return self._with(samples=samples, observations=self.observations + 1)
@@ -83,12 +129,12 @@ class Memory(BaseModel):
         """How far the lowest load lies below the highest, by the best sign of it that there is."""
         if self.kind is Kind.ULTRASOUND:
             return None
-        if not self.samples:
+        if not self.samples.count:
             return 0.0
         flux, load = (signs[np.isfinite(signs)] for signs in self._conditions().T[:2])
         if self.kind is Kind.FLUX:
             flux = self._rows()[:, columns(self.names)["level"][0]]
-        known = [signs for signs in (load, flux) if 2 * len(signs) > len(self.samples)]
+        known = [signs for signs in (load, flux) if 2 * len(signs) > self.samples.count]
         loads = known[0] if known else np.sqrt(hum_of(self.names, self._rows()))
         low, high = np.quantile(loads, [0.05, 0.95])
         return float(1 - low / high) if high > 0 else 0.0
@@ -102,10 +148,10 @@ class Memory(BaseModel):
         return UltrasoundModel(self.names, self._rows())
 
     def _rows(self) -> Floats:
-        return np.array([sample.values for sample in self.samples])
+        return self.samples.table[:, _VALUES:]
 
     def _conditions(self) -> Floats:
-        return np.array([sample.conditions for sample in self.samples], float)
+        return self.samples.table[:, 1:_VALUES]
 
     def _with(self, **changes: Any) -> Self:
         """Unlike model_copy, this leaves the cached properties behind."""

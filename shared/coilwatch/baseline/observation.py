@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-
-import numpy as np
+from math import hypot, nan
 
 from coilwatch.baseline.flux import carries_current
 from coilwatch.baseline.hum import hums
 from coilwatch.baseline.memory import LARGEST_VALUE
 from coilwatch.baseline.quantities import ALL, describe, name_of, source_names
-from coilwatch.baseline.regression import Floats
-from coilwatch.baseline.table import Conditions
+from coilwatch.baseline.table import Conditions, Row
 from coilwatch.sources import Kind
 
 _LEAST_VOLTAGE = 0.5
@@ -31,7 +29,7 @@ class Operating:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    sources: Mapping[Kind, tuple[tuple[str, ...], Floats]]
+    sources: Mapping[Kind, tuple[tuple[str, ...], Row]]
     """The names and the values of each source whose indicators are all there and all sane."""
     conditions: Conditions
 
@@ -39,8 +37,8 @@ class Observation:
     def of(cls, indicators: Mapping[str, float], operating: Operating) -> "Observation":
         sources = {}
         for kind, names in _names_by_kind(tuple(indicators)).items():
-            values = np.array([indicators.get(name, np.nan) for name in names])
-            if np.abs(values).max() <= LARGEST_VALUE:
+            values = [float(indicators.get(name, nan)) for name in names]
+            if hypot(*values) <= LARGEST_VALUE:
                 sources[kind] = names, values
         conditions = Conditions(
             indicators[name_of(Kind.FLUX, ALL, "level")] if Kind.FLUX in sources else None,
@@ -64,7 +62,7 @@ class Observation:
         is_quiet = Kind.VIBRATION in self.sources and not hums(*self.sources[Kind.VIBRATION])
         return is_quiet and not self.has_current and self.conditions.voltage is None
 
-    def worth_learning(self) -> dict[Kind, tuple[tuple[str, ...], Floats]]:
+    def worth_learning(self) -> dict[Kind, tuple[tuple[str, ...], Row]]:
         """With no current, the flux has no shape."""
         return {k: v for k, v in self.sources.items() if k is not Kind.FLUX or self.has_current}
 

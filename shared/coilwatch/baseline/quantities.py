@@ -77,6 +77,7 @@ def name_of(kind: Kind, channel: str, quantity: str) -> str:
     return f"{kind}/{channel}/{quantity}"
 
 
+@lru_cache(maxsize=4096)
 def channel_names(source: Source) -> tuple[str, ...]:
     """Return the channels' names if those tell them apart, and else their numbers."""
     names = tuple(channel.name[:_LONGEST_CHANNEL] for channel in source.channels)

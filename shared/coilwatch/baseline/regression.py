@@ -5,6 +5,7 @@ unsure far from what was seen, which is what keeps an unseen load from reading a
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,10 +28,21 @@ class Fit:
     scatter: Floats
     """(columns,): the standard deviation about the fit, where the noise's scale is 1."""
 
-    def predict(self, terms: Floats, scale: float = 1.0) -> tuple[Floats, Floats]:
+    def predict(self, terms: list[float], scale: float = 1.0) -> tuple[list[float], list[float]]:
         """Return each column's expected value, and the variance of an observation about it."""
-        x = np.concatenate([[1.0], terms])
-        return self.coefficients @ x, self.covariances @ x @ x + (scale * self.scatter) ** 2
+        x = [1.0, *terms]
+        factors = np.array([*x, *(a * b for a in x for b in x), scale * scale])
+        expected, variances = self._polynomials.dot(factors).reshape(2, -1).tolist()
+        return expected, variances
+
+    @cached_property
+    def _polynomials(self) -> Floats:
+        """Both results as one matrix, on the terms, their products and the scale squared."""
+        spreads = np.column_stack(
+            [self.covariances.reshape(len(self.scatter), -1), self.scatter**2]
+        )
+        values = self.coefficients
+        return np.block([[values, np.zeros_like(spreads)], [np.zeros_like(values), spreads]])
 
 
 def fit(values: Floats, terms: Floats, priors: Floats, scales: Floats, least: Floats) -> Fit:

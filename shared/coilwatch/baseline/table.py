@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import log10
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from coilwatch.baseline.quantities import describe
-from coilwatch.baseline.regression import Floats
+
+Row = list[float]
+"""One observation of a source. On so few values, plain arithmetic is far quicker than numpy."""
 
 THRESHOLD = 5.0
 """The departure, in standard deviations, that scores 1."""
@@ -27,23 +27,22 @@ class Conditions(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
-    values: Floats
-    """(columns,): what a healthy asset would show."""
-    deviations: Floats
-    """(columns,): how far the observation is from that, in standard deviations; 0 if not judged."""
+    values: Row
+    """What a healthy asset would show."""
+    deviations: dict[int, float]
+    """By column, for those that are judged: the departure from that, in standard deviations."""
     undecided: str | None = None
     """The label to give if the source cannot be judged now."""
 
 
 @lru_cache(maxsize=1024)
-def columns(names: tuple[str, ...]) -> dict[str, NDArray[np.intp]]:
+def columns(names: tuple[str, ...]) -> dict[str, list[int]]:
     """Return the columns of each quantity, in the order of the channels."""
     found: dict[str, list[int]] = {}
     for column, name in enumerate(names):
         found.setdefault(describe(name).quantity, []).append(column)
-    return {quantity: np.array(listed) for quantity, listed in found.items()}
+    return found
 
 
-def decibels(value: Floats, reference: Floats) -> Floats:
-    level: Floats = 20 * np.log10(np.maximum(value, TINY) / np.maximum(reference, TINY))
-    return level
+def decibels(value: float, reference: float) -> float:
+    return 20 * log10(max(value, TINY) / max(reference, TINY))

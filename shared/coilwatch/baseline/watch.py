@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 from pydantic import Field
 
 from coilwatch.baseline.assessment import ABNORMAL_CHANGE, Assessment, Departure, likely_causes
@@ -124,12 +123,12 @@ def _assess(
     deviations: dict[str, float] = {}
     for kind, expectation in expectations.items():
         names, seen = observation.sources[kind]
-        expected.update(zip(names, expectation.values.tolist(), strict=True))
+        expected.update(zip(names, expectation.values, strict=True))
         # A saturated core upsets flux and hum, but is no excuse for a discharge.
         if state is None or (state == TRANSIENT and kind is Kind.ULTRASOUND):
-            for column in np.flatnonzero(expectation.deviations).tolist():
-                values[names[column]] = float(seen[column])
-                deviations[names[column]] = float(expectation.deviations[column])
+            for column, deviation in expectation.deviations.items():
+                if deviation:
+                    values[names[column]], deviations[names[column]] = seen[column], deviation
 
     worst = sorted(deviations, key=lambda name: -abs(deviations[name]))[:_DEPARTURES_SHOWN]
     departures = tuple(
