@@ -1,0 +1,55 @@
+# What each program is and needs. What a site chooses is in values.yaml.
+#   port    where it takes calls      grpc   its side of mutual TLS
+#   kafka   the topics that it reads and writes, and whether it owns partitions in a group
+services:
+  gateway:
+    args: [serve, gateway]
+    port: {name: grpc, number: 19050}
+    metrics: 19460
+    grpc: server
+    kafka:
+      writes: [samples, dead-letters]
+  windowing:
+    args: [serve, windowing]
+    metrics: 19461
+    kafka:
+      group: true
+      reads: [samples, windowing-state]
+      writes: [windows, windowing-state, dead-letters]
+  inference-gaf:
+    args: [serve, inference, --arch, gaf]
+    model: gaf
+    port: {name: grpc, number: 19051}
+    metrics: 19462
+    grpc: server
+  inference-convnext:
+    args: [serve, inference, --arch, convnext]
+    model: convnext
+    port: {name: grpc, number: 19052}
+    metrics: 19463
+    grpc: server
+  alerting:
+    args: [serve, alerting]
+    metrics: 19464
+    grpc: client
+    kafka:
+      group: true
+      reads: [windows, commands, alerting-state]
+      writes: [alerts, condition, heartbeats, trends, evidence, snapshots, alerting-state, dead-letters]
+  console:
+    args: [serve, console]
+    port: {name: web, number: 19080}
+    metrics: 19465
+    kafka:
+      reads: [alerts, condition, commands, heartbeats, trends, evidence, snapshots]
+      writes: [commands]
+tasks:
+  topics:
+    args: [topics]
+    kafka:
+      creates: true
+  test:
+    args: [test-alarm]
+    kafka:
+      reads: [alerts]
+      writes: [commands]
