@@ -60,10 +60,10 @@ def read_window(message: pb.Window) -> Window:
         if signal.defect in _DEFECTS:
             defects[kind] = Defect(signal.defect)
             continue
-        points = _read_samples(signal.points, capture.source(kind))
+        points = np.ascontiguousarray(_read_samples(signal.points, capture.source(kind)))
         if points.shape[1] != POINTS or not np.isfinite(points).all():
             raise BadInputError(f"the {kind} signal must have {POINTS} finite points a channel")
-        signals[kind] = np.ascontiguousarray(points)
+        signals[kind] = points
     return Window(capture, message.index, signals, defects, message.recipe)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.models import bundle, verdicts
-from coilwatch.models.indicators import Floats, measure
+from coilwatch.models.indicators import Floats, Scaled, measure
 from coilwatch.models.inputs import prepare
 from coilwatch.predictions import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction
 from coilwatch.recipe import POINTS
@@ -25,6 +25,8 @@ import onnxruntime
 
 BATCH = 32
 """Windows run at once. More would only leave the processor's cache."""
+_LARGEST_ENERGY = 1e37
+"""A sum of squares that float32 can hold. That of a signal with a NaN is not below it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class Classifier:
             for start in range(0, len(places), BATCH):
                 batch = places[start : start + BATCH]
                 signals = {
-                    kind: np.stack([windows[place].signals[kind] for place in batch], dtype="f4")
+                    kind: np.array([windows[place].signals[kind] for place in batch], np.float32)
                     for kind in kinds
                 }
                 findings.update(zip(batch, self._judge(signals), strict=True))
@@ -105,9 +107,10 @@ class Classifier:
         blend = self._blends[tuple(signals)]
         embeddings, distances, novelties = {}, [], []
         for kind, signal in signals.items():
+            scaled = Scaled.of(signal)
             feed = {
-                "view": prepare(self.manifest.view, kind, signal),
-                "indicators": measure(kind, signal),
+                "view": prepare(self.manifest.view, kind, scaled),
+                "indicators": measure(kind, scaled),
             }
             embeddings[kind], distance, novel = self._run(bundle.branch_file(kind), feed)
             distances.append(distance)
@@ -187,4 +190,4 @@ def open_graph(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
 def _is_sound(window: Window, kind: Kind) -> bool:
     """A window may come from another program, whose checks are not to be counted on."""
     signal = window.signals.get(kind)
-    return signal is not None and bool(np.abs(signal).max() < 1e17)
+    return signal is not None and bool(np.vdot(signal, signal) < _LARGEST_ENERGY)

@@ -4,6 +4,9 @@ They hardly change with the instant at which the window starts, so a few recordi
 learn from them. Every function takes (windows, channels, POINTS) and treats each window alone.
 """
 
+from dataclasses import dataclass
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
@@ -19,45 +22,68 @@ _FLOOR = 1e-7
 left empty, whose logarithms would be loud and mean nothing."""
 _HANN = np.hanning(POINTS + 1)[:-1].astype(np.float32)
 _RAMP = np.hanning(POINTS // 4).astype(np.float32)
-_TUKEY = np.insert(_RAMP, len(_RAMP) // 2, np.ones(POINTS - len(_RAMP)))
-"""Nearly flat, so that an impact counts wherever it falls."""
+_TUKEY = np.insert(_RAMP, len(_RAMP) // 2, np.ones(POINTS - len(_RAMP))) / POINTS
+"""Nearly flat, so that an impact counts wherever it falls. It also scales the transform."""
 _BANDS = np.arange(0, POINTS // 2, 16)
 _OCTAVE_BANDS = np.array([1, 4, 7, 10, 15, 18, 23, 34, 50, 76, 114, 172, 258, 388, 580])
 _RANKS = (np.array([0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.995]) * POINTS).astype(int)
 
 
-def measure(kind: Kind, signals: Floats) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """Signals as `level * (wave + offset)`, from which the indicators and the views both start."""
+
+    wave: Floats
+    """Each channel has a mean of 0, and together they have an RMS of 1."""
+    offset: Floats
+    """(windows, channels, 1)."""
+    level: Floats
+    """(windows, 1, 1): one figure for all the channels, whose ratios must survive."""
+
+    @classmethod
+    def of(cls, signals: Floats) -> "Scaled":
+        means = _mean(signals)
+        wave = signals - means
+        level = _level(wave)
+        wave *= 1 / level
+        return cls(wave, means / level, level)
+
+
+def measure(kind: Kind, signals: Floats | Scaled) -> Floats:
     """Return (windows, indicators). The first is the log RMS; the others do not depend on gain."""
-    level = rms(signals)
-    describe = {Kind.FLUX: _flux, Kind.VIBRATION: _vibration, Kind.ULTRASOUND: _ultrasound}[kind]
-    parts = [np.log(level), *describe(signals / level)]
-    return np.concatenate([part.reshape(len(signals), -1) for part in parts], 1, dtype=np.float32)
+    scaled = signals if isinstance(signals, Scaled) else Scaled.of(signals)
+    if kind is Kind.ULTRASOUND:
+        parts = _ultrasound(scaled.wave + scaled.offset)
+    else:
+        parts = _flux(scaled.wave) if kind is Kind.FLUX else _vibration(scaled.wave)
+    rows = [
+        part.reshape(len(part), part.size // len(part)) for part in (np.log(scaled.level), *parts)
+    ]
+    return np.concatenate(rows, 1, dtype=np.float32)
 
 
 def rms(signals: Floats) -> Floats:
-    """Return (windows, 1, 1): one figure for all the channels, whose ratios must survive."""
-    power = signals.var(axis=2, keepdims=True).mean(axis=1, keepdims=True)
-    level: Floats = np.sqrt(power) + _TINY
-    return level
+    """Return (windows, 1, 1)."""
+    return _level(centred(signals))
 
 
 def centred(signals: Floats) -> Floats:
-    result: Floats = signals - signals.mean(axis=2, keepdims=True)
+    result: Floats = signals - _mean(signals)
     return result
 
 
-def log_bands(signals: Floats) -> Floats:
-    """Return the log power in 64 equal bands, of signals with an RMS near 1."""
-    return _log_bands(_power(signals, _TUKEY), _BANDS)
+def log_bands(wave: Floats) -> Floats:
+    """Return the log power in 64 equal bands, of a scaled wave."""
+    return _log_bands(_power(wave), _BANDS)
 
 
-def _flux(signals: Floats) -> list[Floats]:
+def _flux(wave: Floats) -> list[Floats]:
     """A winding fault shows in the sizes and phases of the channels against each other."""
-    spectrum = fft.rfft(centred(signals) * _HANN, norm="forward")[..., : 8 * CYCLES]
+    spectrum = fft.rfft(wave * _HANN)[..., : 8 * CYCLES] / POINTS
     line = spectrum[..., CYCLES]
     # Products of pairs need no channel to be the reference, so any of them may be near zero.
     products = line[:, :, None] * line[:, None, :].conj() * 8
-    rows, columns = np.triu_indices(signals.shape[1], 1)
+    rows, columns = _pairs(wave.shape[1])
     pairs = products[:, rows, columns]
     power = np.abs(spectrum) ** 2
     harmonics = _harmonics(power, 7)
@@ -66,27 +92,27 @@ def _flux(signals: Floats) -> list[Floats]:
     return [np.sqrt(8 * harmonics[..., 0]), pairs.real, pairs.imag, _log(distortion + 1e-5)]
 
 
-def _vibration(signals: Floats) -> list[Floats]:
+def _vibration(wave: Floats) -> list[Floats]:
     """Looseness moves resonances, adds line harmonics, and rattles."""
-    wave = centred(signals)
-    power = _power(wave, _TUKEY)
-    square = wave**2
-    variance = square.mean(axis=2) + _FLOOR
+    power = _power(wave)
+    square = wave * wave
+    variance = _mean(square) + _FLOOR
     return [
         _log(variance),
         _log_bands(power, _BANDS),
         _log(_harmonics(power, 24) + _FLOOR),
-        _log_bands(_power(np.abs(wave), _TUKEY), _OCTAVE_BANDS),
-        _log((square**2).mean(axis=2) / variance**2 + _FLOOR),
-        _log(square.max(axis=2) / variance + _FLOOR),
+        _log_bands(_power(centred(np.abs(wave))), _OCTAVE_BANDS),
+        _log(_mean_square(square) / variance**2 + _FLOOR),
+        _log(square.max(axis=2, keepdims=True) / variance + _FLOOR),
     ]
 
 
 def _ultrasound(envelopes: Floats) -> list[Floats]:
     """Discharges differ in how tall and how frequent their bursts are, and in their phase."""
-    mean = np.abs(envelopes).mean(axis=2, keepdims=True) + _TINY
-    heights = np.log(np.abs(envelopes) / mean + 0.02)
-    power = _power(heights, _TUKEY)
+    sizes = np.abs(envelopes)
+    mean = _mean(sizes) + _TINY
+    heights = np.log(sizes / mean + 0.02)
+    power = _power(centred(heights))
     return [
         np.log(mean),
         np.sort(heights, axis=2)[..., _RANKS],
@@ -95,9 +121,29 @@ def _ultrasound(envelopes: Floats) -> list[Floats]:
     ]
 
 
-def _power(signals: Floats, taper: Floats) -> Floats:
-    spectrum = fft.rfft(centred(signals) * taper, norm="forward")[..., : POINTS // 2]
-    power: Floats = spectrum.real**2 + spectrum.imag**2
+def _mean(signals: Floats) -> Floats:
+    means: Floats = np.add.reduce(signals, axis=2, keepdims=True) / signals.shape[2]
+    return means
+
+
+def _mean_square(signals: Floats) -> Floats:
+    means: Floats = np.einsum("wcp,wcp->wc", signals, signals)[..., None] / signals.shape[2]
+    return means
+
+
+def _level(wave: Floats) -> Floats:
+    level: Floats = np.sqrt(_mean_square(wave).mean(axis=1, keepdims=True)) + _TINY
+    return level
+
+
+@cache
+def _pairs(channels: int) -> tuple[NDArray[np.intp], ...]:
+    return np.triu_indices(channels, 1)
+
+
+def _power(wave: Floats) -> Floats:
+    """`wave` must be centred."""
+    power: Floats = np.abs(fft.rfft(wave * _TUKEY)[..., : POINTS // 2]) ** 2
     return power
 
 

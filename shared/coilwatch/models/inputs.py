@@ -5,12 +5,12 @@ from enum import StrEnum
 import numpy as np
 
 from coilwatch.models.gaf import angles
-from coilwatch.models.indicators import Floats, centred, log_bands, rms
+from coilwatch.models.indicators import Floats, Scaled, log_bands
 from coilwatch.recipe import CYCLES, POINTS
 from coilwatch.sources import Kind
 
 _CYCLE = POINTS // CYCLES
-_TURNS = np.arange(_CYCLE) / _CYCLE
+_TURNS = {order: np.exp(-2j * np.pi * order * np.arange(_CYCLE) / _CYCLE) for order in (1, 2)}
 
 
 class View(StrEnum):
@@ -22,11 +22,12 @@ class View(StrEnum):
     """The angles of two 32-pixel fields for each channel: its log spectrum and its mean cycle."""
 
 
-def prepare(view: View, kind: Kind, signals: Floats) -> Floats:
+def prepare(view: View, kind: Kind, signals: Floats | Scaled) -> Floats:
     """Turn (windows, channels, POINTS) into a network's input."""
+    scaled = signals if isinstance(signals, Scaled) else Scaled.of(signals)
+    wave = scaled.wave
     if view is View.WINDOW_FIELD:
-        return angles(signals, 64)
-    wave = centred(signals) / rms(signals)
+        return angles(wave + scaled.offset, 64)
     if view is View.WAVEFORM:
         return _from_crest(wave, 1) if kind is Kind.FLUX else wave
     # Forces and discharges peak twice a cycle, the flux once.
@@ -41,6 +42,9 @@ def _mean_cycle(wave: Floats) -> Floats:
 
 def _from_crest(wave: Floats, harmonic: int) -> Floats:
     """Roll all channels together to a crest of the first, so no network has to learn the phase."""
-    phasor = (_mean_cycle(wave[:, :1])[:, 0] * np.exp(-2j * np.pi * harmonic * _TURNS)).sum(axis=1)
+    phasor = (_mean_cycle(wave[:, :1])[:, 0] * _TURNS[harmonic]).sum(axis=1)
     shifts = np.rint(np.angle(phasor) / (2 * np.pi * harmonic) * _CYCLE).astype(int)
-    return np.stack([np.roll(one, shift, axis=1) for one, shift in zip(wave, shifts, strict=True)])
+    rolled, points = np.empty_like(wave), wave.shape[2]
+    for one, into, shift in zip(wave, rolled, (shifts % points).tolist(), strict=True):
+        into[:, shift:], into[:, :shift] = one[:, : points - shift], one[:, points - shift :]
+    return rolled
