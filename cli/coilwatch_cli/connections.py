@@ -1,15 +1,25 @@
-"""Options that say where Kafka is and where a service listens. Each has a COILWATCH_ variable."""
+"""Options that say what to connect to, and as whom. Each has a COILWATCH_ variable."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from coilwatch.broker.cluster import DEFAULT_BROKERS, DEFAULT_PREFIX, Cluster
+from coilwatch.broker.cluster import DEFAULT_BROKERS, DEFAULT_PREFIX, MECHANISMS, Cluster, Login
+from coilwatch.credentials import Tls, read_password, stamp
+from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
 
+if TYPE_CHECKING:
+    from coilwatch.serving.process import Service
+
 Handler = Callable[..., None]
+
+_KAFKA_PASSWORD = "COILWATCH_KAFKA_PASSWORD"
+_CREDENTIALS = "coilwatch.credentials"
 
 
 def setting(flag: str, *name: str, **details: Any) -> Callable[[Handler], Handler]:
@@ -30,13 +40,88 @@ def metrics_setting(port: int) -> Callable[[Handler], Handler]:
     return address_setting("--metrics", f"127.0.0.1:{port}", "Serves /metrics, /healthz, /readyz.")
 
 
+def credential_setting(flag: str, help: str) -> Callable[[Handler], Handler]:
+    """Declare a file that says who may connect, and whose change restarts a service."""
+
+    def note(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
+        if path:
+            context.meta.setdefault(_CREDENTIALS, {})[path] = stamp(path)
+        return path
+
+    return setting(flag, type=click.Path(path_type=Path, dir_okay=False), callback=note, help=help)
+
+
+def run_service(name: str, service: "Service", metrics: Address) -> None:
+    from coilwatch.serving.renewal import run_renewing
+
+    run_renewing(name, service, metrics, click.get_current_context().meta.get(_CREDENTIALS, {}))
+
+
 def cluster_options(handler: Handler) -> Handler:
     """Add the Kafka options, and pass them on as one `cluster`."""
 
     @setting("--brokers", default=DEFAULT_BROKERS, metavar="HOST:PORT,...", help="Kafka.")
     @setting("--prefix", default=DEFAULT_PREFIX, help="Starts every topic's name.")
+    @setting("--kafka-tls", is_flag=True, help="Use TLS, as a CA or a certificate also implies.")
+    @credential_setting("--kafka-ca", "The CA to trust, as PEM, and not the system's.")
+    @credential_setting("--kafka-cert", "A client certificate for Kafka, as PEM.")
+    @credential_setting("--kafka-key", "Its private key.")
+    @setting("--kafka-username", help="Sign in to Kafka with SASL.")
+    @credential_setting("--kafka-password-file", f"Holds the password; or set {_KAFKA_PASSWORD}.")
+    @setting("--kafka-mechanism", type=click.Choice(MECHANISMS), default=MECHANISMS[0])
     @wraps(handler)
     def with_cluster(brokers: str, prefix: str, **others: Any) -> None:
-        handler(cluster=Cluster(brokers, prefix), **others)
+        tls = Tls("--kafka", *(others.pop(f"kafka_{name}") for name in ("ca", "cert", "key")))
+        context = tls.context() if others.pop("kafka_tls") or tls.files else None
+        names = "username", "password_file", "mechanism"
+        login = _login(*(others.pop(f"kafka_{name}") for name in names))
+        handler(cluster=Cluster(brokers, prefix, context, login), **others)
 
     return with_cluster
+
+
+def tls_options(handler: Handler) -> Handler:
+    """Add the options for mutual TLS on gRPC, and pass them on as one `tls`, or None."""
+
+    @credential_setting("--tls-cert", "For mutual TLS on gRPC: our certificate chain, as PEM.")
+    @credential_setting("--tls-key", "Its private key.")
+    @credential_setting("--tls-ca", "The CA that signs the other side's certificates.")
+    @wraps(handler)
+    def with_tls(
+        tls_cert: Path | None, tls_key: Path | None, tls_ca: Path | None, **others: Any
+    ) -> None:
+        tls = Tls("--tls", tls_ca, tls_cert, tls_key)
+        if tls.files:
+            if not (tls_ca and tls_cert):
+                raise BadInputError("mutual TLS needs --tls-cert, --tls-key and --tls-ca together")
+            # gRPC would report a bad file only as a port or a connection that failed.
+            tls.context()
+        handler(tls=tls if tls.files else None, **others)
+
+    return with_tls
+
+
+open_to_anyone_setting = setting(
+    "--open-to-anyone", is_flag=True, help="Listen off loopback, with no authentication."
+)
+
+
+def check_closed(listen: Address, tls: Tls | None, open_to_anyone: bool, risk: str) -> None:
+    if not (listen.is_loopback or tls or open_to_anyone):
+        raise BadInputError(
+            f"--listen {listen} is not a loopback address, and anyone who reaches it could {risk}. "
+            "Pass --tls-cert, --tls-key and --tls-ca, or --open-to-anyone if the network keeps "
+            "others out."
+        )
+
+
+def _login(username: str | None, password_file: Path | None, mechanism: str) -> Login | None:
+    password = read_password(password_file) if password_file else os.environ.get(_KAFKA_PASSWORD)
+    if username and password:
+        return Login(username, password, mechanism)
+    if username or password:
+        raise BadInputError(
+            f"a Kafka login needs both --kafka-username and a password, from --kafka-password-file "
+            f"or {_KAFKA_PASSWORD}"
+        )
+    return None

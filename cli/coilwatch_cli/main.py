@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from pkgutil import iter_modules
 
 import click
@@ -19,12 +18,12 @@ class _Commands(click.Group):
     """Imports only the subcommand that runs. Each is the `command` of a module in `commands`."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in iter_modules(commands.__path__)]
+        return [module.name.replace("_", "-") for module in iter_modules(commands.__path__)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = f"{commands.__name__}.{cmd_name}"
-        if not cmd_name.isalpha() or find_spec(module) is None:
+        if cmd_name not in self.list_commands(ctx):
             return None
+        module = f"{commands.__name__}.{cmd_name.replace('-', '_')}"
         command: click.Command = import_module(module).command
         return command
 

@@ -9,8 +9,9 @@ from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.ledger import Job
 from coilwatch.broker.stream import Worker
-from coilwatch.serving import metrics
 from coilwatch.credentials import Tls
+from coilwatch.errors import BadInputError
+from coilwatch.serving import metrics
 from coilwatch.serving.health import Health
 from coilwatch_alerting.alertmanager import keep_in_step
 from coilwatch_alerting.fleet_metrics import keep_counting
@@ -19,7 +20,7 @@ from coilwatch_alerting.policy import Fleet
 from coilwatch_alerting.processor import SERVICE, Alerting, Place
 from coilwatch_alerting.storage import Store
 
-JOB = Job(SERVICE, reads=topics.WINDOWS, state=topics.ALERTING_STATE, trailing_markers=1)
+JOB = Job(SERVICE, topics.WINDOWS, topics.ALERTING_STATE, trailing_markers=1, obeys=True)
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,10 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
     clients = [InferenceClient(model, at, settings.tls) for model, at in settings.models.items()]
 
     def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
-        return Alerting(
-            Place(partition, partitions), Store(state, settings.fleet.policy_of), clients
-        )
+        place, store = Place(partition, partitions), Store(state, settings.fleet.policy_of)
+        if partition >= partitions or not all(map(place.holds, store.assets)):
+            raise BadInputError(f"partitions were added to the topics. {topics.WAY_TO_REPARTITION}")
+        return Alerting(place, store, clients)
 
     worker = Worker(settings.cluster, JOB, make_processor)
     metrics.PARTITIONS.set(partitions)

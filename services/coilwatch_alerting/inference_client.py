@@ -3,76 +3,88 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from math import inf
 
 import grpc
 import structlog
 
 from coilwatch import wire
+from coilwatch.credentials import Tls
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import InferenceServiceStub
 from coilwatch.predictions import Prediction
 from coilwatch.serving import metrics
-from coilwatch.serving.rpc import CHANNEL_OPTIONS
+from coilwatch.serving.rpc import open_async_channel
 
 ABSENT_AFTER_S = 10.0
 _HUNG_AFTER_S = 30.0
 _RETRY_S = 0.25
 _PROBE_EVERY_S = 2.0
+_PROBE_TIMEOUT_S = 5.0
+"""Short, so that one replica that hangs does not keep the probes from the others."""
 
 log = structlog.get_logger()
 
 
 class InferenceClient:
-    def __init__(self, model: str, target: str) -> None:
+    def __init__(self, model: str, target: str, tls: Tls | None = None) -> None:
         self.model = model
-        self.answering = False
-        self._channel = grpc.aio.insecure_channel(target, CHANNEL_OPTIONS)
+        self.answering = self._is_logged = False
+        self._channel = open_async_channel(target, tls)
         self._stub = InferenceServiceStub(self._channel)
-        self._failing_since: float | None = None
+        self._absent_from = inf
+        """By the monotonic clock, unless an answer comes first."""
         metrics.MODEL_UP.labels(model).set_function(lambda: not self.absent)
         metrics.NOT_JUDGED.labels(model)
 
     @property
     def absent(self) -> bool:
-        since = self._failing_since
-        return since is not None and time.monotonic() - since >= ABSENT_AFTER_S
+        return time.monotonic() >= self._absent_from
 
     async def predict(self, windows: Sequence[pb.Window]) -> list[Prediction | None]:
         """Return a prediction for each window, or None for one that the model did not judge."""
         request = pb.PredictRequest(windows=windows)
-        predictions: list[Prediction | None] = [None] * len(windows)
-        while windows and not self.absent:
-            if response := await self._call(request):
-                predictions = [self._read(answer, response) for answer in response.predictions]
-                break
+        give_up_at = inf
+        # A service may answer every probe, and still fail on this batch each time.
+        while windows and not self.absent and time.monotonic() < give_up_at:
+            if response := await self._call(request, _HUNG_AFTER_S):
+                return [self._read(answer, response) for answer in response.predictions]
+            give_up_at = min(give_up_at, time.monotonic() + ABSENT_AFTER_S)
             await asyncio.sleep(_RETRY_S)
-        metrics.NOT_JUDGED.labels(self.model).inc(predictions.count(None))
-        return predictions
+        return [None] * len(windows)
 
     async def keep_probing(self) -> None:
         """Notice the service going or coming back, whether or not any window is waiting."""
         try:
             while True:
-                await self._call(pb.PredictRequest())
+                await self._call(pb.PredictRequest(), _PROBE_TIMEOUT_S)
                 await asyncio.sleep(_PROBE_EVERY_S if self.answering else _RETRY_S)
         finally:
             await self._channel.close()
 
-    async def _call(self, request: pb.PredictRequest) -> pb.PredictResponse | None:
-        started = time.monotonic()
+    async def _call(
+        self, request: pb.PredictRequest, timeout_s: float
+    ) -> pb.PredictResponse | None:
+        self._allow(_HUNG_AFTER_S)
         try:
-            response: pb.PredictResponse = await self._stub.Predict(request, timeout=_HUNG_AFTER_S)
+            response: pb.PredictResponse = await self._stub.Predict(request, timeout=timeout_s)
         except grpc.aio.AioRpcError as error:
             problem = f"{error.code().name}: {error.details()}"
+            if error.code() is not grpc.StatusCode.DEADLINE_EXCEEDED:
+                self._allow(ABSENT_AFTER_S)
         else:
             if response.model == self.model:
-                self.answering, self._failing_since = True, None
+                self.answering, self._absent_from, self._is_logged = True, inf, False
                 return response
             problem = f"the service at that address serves {response.model}"
-        if self._failing_since is None:
+            self._allow(ABSENT_AFTER_S)
+        if not self._is_logged:
             log.warning("inference failed", model=self.model, reason=problem)
-            self.answering, self._failing_since = False, started
+        self.answering, self._is_logged = False, True
         return None
+
+    def _allow(self, wait_s: float) -> None:
+        self._absent_from = min(self._absent_from, time.monotonic() + wait_s)
 
     def _read(self, answer: pb.Prediction, response: pb.PredictResponse) -> Prediction | None:
         if answer.refusal:

@@ -18,7 +18,7 @@ def obey(asset: Asset, command: Command, now_ns: int) -> str | None:
     """Return why the command was refused, if it was."""
     state = asset.state
     cause = Cause(asset.name, stable_id(command.id), utc(now_ns), command)
-    if cause.basis in state.obeyed:
+    if command.obeyed or cause.basis in state.obeyed:
         return None
     refusal = None
     try:

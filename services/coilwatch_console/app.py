@@ -43,12 +43,14 @@ async def serve(cluster: Cluster, door: Door, health: Health, stop: asyncio.Even
             await asyncio.wrap_future(await asyncio.to_thread(publisher.publish, output))
             metrics.RECORDS_OUT.labels(topics.COMMANDS.name).inc()
 
-        async with Console(view, send).listening(door) as url, asyncio.TaskGroup() as group:
-            log.info("listening", url=url)
-            tasks = [group.create_task(_follow(cluster, partitions, f, view)) for f in _FEEDS]
-            tasks += [group.create_task(_tidy(view)), group.create_task(_prove_life(health))]
-            health.ready = lambda: topics.CONDITION not in view.loading
-            await stop.wait()
+        async with asyncio.TaskGroup() as group:
+            async with Console(view, send).listening(door) as url:
+                log.info("listening", url=url)
+                tasks = [group.create_task(_follow(cluster, partitions, f, view)) for f in _FEEDS]
+                tasks += [group.create_task(_tidy(view)), group.create_task(_prove_life(health))]
+                health.ready = lambda: topics.CONDITION not in view.loading
+                await stop.wait()
+            # Only now, since an action in hand waits for its receipt to be read.
             for task in tasks:
                 task.cancel()
 

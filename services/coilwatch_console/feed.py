@@ -7,6 +7,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaConnectionError
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.markers import pass_over_empty_markers
 from coilwatch.records import Record
 from coilwatch.topics import Topic
 
@@ -45,8 +46,9 @@ class Feed:
 async def open_feed(
     cluster: Cluster, partitions: int, topics: Sequence[Topic]
 ) -> AsyncIterator[Feed]:
+    pass_over_empty_markers()
     consumer = AIOKafkaConsumer(
-        bootstrap_servers=cluster.servers,
+        **cluster.connection,
         auto_offset_reset="earliest",
         enable_auto_commit=False,
         isolation_level="read_committed",

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from base64 import b64decode
-from ipaddress import ip_address
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -29,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def check_exposure(address: Address, users: Users | None) -> None:
-    if users is None and not _is_loopback(address.host):
+    if users is None and not address.is_loopback:
         raise BadInputError(
             f"the console would listen on {address}, where anyone could silence an alarm. Add a "
             "user with `coilwatch user NAME --users FILE`, and pass --users FILE."
@@ -86,11 +85,4 @@ async def _sign_in(request: web.Request, users: Users) -> str:
 
 def _names_loopback(host_header: str) -> bool:
     host, _, port = host_header.rpartition(":")
-    return _is_loopback((host if port.isdigit() else host_header).strip("[]"))
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+    return Address((host if port.isdigit() else host_header).strip("[]"), 0).is_loopback

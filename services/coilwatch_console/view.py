@@ -65,7 +65,7 @@ class View:
                 record.check_key(command.asset)
                 # An action on an incident is on record as its alert. A relearning may leave none.
                 if command.action not in INCIDENT_ACTIONS:
-                    self.archive.add_command(command, appended)
+                    self.archive.add_command(command, command.obeyed or appended)
             case topics.TRENDS:
                 self.archive.add_trend(Trend.from_bytes(record.value))
             case topics.EVIDENCE:

@@ -55,7 +55,7 @@ class Console:
         app.router.add_get("/trends.csv", self._csv)
         app.router.add_post("/act", self._act)
         app.router.add_static("/static", Path(__file__).with_name("static"))
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=self.receipt_wait_s + 2)
         await runner.setup()
         try:
             host, port = door.address.host, door.address.port

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health
 from coilwatch_gateway.allowances import Limits
 from coilwatch_gateway.folder import Watched, Watcher
@@ -19,7 +18,7 @@ from coilwatch_gateway.mqtt import Subscriber, Subscription
 from coilwatch_gateway.outbox import Outbox
 from coilwatch_gateway.registers import Register
 from coilwatch_gateway.spool import Spool
-from coilwatch_gateway.stream import serve_streams
+from coilwatch_gateway.stream import Entrance, serve_streams
 from coilwatch_gateway.uplink import Uplink
 
 _STALLED_S = 120
@@ -28,7 +27,7 @@ _STALLED_S = 120
 @dataclass(frozen=True)
 class Settings:
     cluster: Cluster
-    listen: Address
+    entrance: Entrance
     spool: Path
     spool_bytes: int
     limits: Limits
@@ -46,7 +45,7 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
     spool = Spool(settings.spool)
     with closing(Outbox(spool, settings.spool_bytes, Uplink(settings.cluster))) as outbox:
         gate = Gate(outbox, settings.limits, settings.burst_every_s)
-        work = [serve_streams(gate, settings.listen, health, stop), _show_life(outbox, health)]
+        work = [serve_streams(gate, settings.entrance, health, stop), _show_life(outbox, health)]
         work += [outbox.forward(), outbox.save()]
         if settings.subscription:
             work.append(Subscriber(settings.subscription, gate).run())

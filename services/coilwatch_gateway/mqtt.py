@@ -5,7 +5,6 @@ import ssl
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import Semaphore
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +15,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from coilwatch.captures import MAX_NAME_LENGTH
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving import metrics
 from coilwatch.serving.address import Address
@@ -48,7 +48,7 @@ class Subscription:
             raise BadInputError("an MQTT password needs --mqtt-username")
 
 
-def locate_broker(url: str, ca: Path | None) -> tuple[Address, ssl.SSLContext | None]:
+def locate_broker(url: str, tls: Tls) -> tuple[Address, ssl.SSLContext | None]:
     # No message repeats the URL, in case it holds a password.
     if "@" in url:
         raise BadInputError(
@@ -61,13 +61,10 @@ def locate_broker(url: str, ca: Path | None) -> tuple[Address, ssl.SSLContext | 
     except (BadInputError, KeyError, ValueError):
         raise BadInputError("--mqtt takes mqtt://HOST[:PORT], or mqtts:// for TLS") from None
     if parts.scheme == "mqtt":
-        if ca:
-            raise BadInputError("--mqtt-ca has no effect without TLS. Give --mqtt as mqtts://.")
+        if tls.files:
+            raise BadInputError(f"{tls.files[0]} has no effect without TLS. Use mqtts://.")
         return address, None
-    try:
-        return address, ssl.create_default_context(cafile=ca)
-    except OSError as error:
-        raise BadInputError(f"--mqtt-ca {ca} holds no readable PEM certificate") from error
+    return address, tls.context()
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.publisher import Publisher
 from coilwatch.captures import Block, Capture
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
@@ -20,7 +21,7 @@ from coilwatch.readings import Reading
 from coilwatch.recording import Recording
 from coilwatch.records import Output
 from coilwatch.serving.address import Address
-from coilwatch.serving.rpc import CHANNEL_OPTIONS
+from coilwatch.serving.rpc import open_channel
 
 _UNCONFIRMED = 32
 
@@ -61,7 +62,9 @@ def send_to_kafka(blocks: Iterable[Block | Reading], cluster: Cluster) -> None:
             confirmation.result()
 
 
-def send_to_gateway(blocks: Iterable[Block | Reading], gateway: Address) -> None:
+def send_to_gateway(
+    blocks: Iterable[Block | Reading], gateway: Address, tls: Tls | None = None
+) -> None:
     unreadable: list[BadInputError] = []
 
     def requests() -> Iterator[PushRequest]:
@@ -71,7 +74,7 @@ def send_to_gateway(blocks: Iterable[Block | Reading], gateway: Address) -> None
         except BadInputError as error:
             unreadable.append(error)
 
-    with grpc.insecure_channel(str(gateway), CHANNEL_OPTIONS) as channel:
+    with open_channel(str(gateway), tls) as channel:
         try:
             for response in GatewayServiceStub(channel).Push(requests()):
                 if response.refusal:

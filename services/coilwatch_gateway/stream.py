@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from functools import partial
-from ipaddress import ip_address
 from itertools import count
 
 import grpc
 from google.protobuf.message import DecodeError
 
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import add_GatewayServiceServicer_to_server
@@ -18,6 +19,7 @@ from coilwatch.serving.rpc import serve_rpc
 from coilwatch_gateway.gate import Gate, Input
 from coilwatch_gateway.intake import asset_of, unpack
 from coilwatch_gateway.outbox import SpoolFullError
+from coilwatch_gateway.senders import Senders
 
 _UNANSWERED = 32
 """For each stream. Beyond it nothing more is read, which pushes back on the sender."""
@@ -26,29 +28,25 @@ _Answer = tuple[asyncio.Future[None] | None, str]
 """What to wait for, and the refusal."""
 
 
-def check_closed(listen: Address) -> None:
-    """Refuse an address that other machines can reach."""
-    try:
-        is_loopback = ip_address(listen.host).is_loopback
-    except ValueError:
-        is_loopback = listen.host == "localhost"
-    if not is_loopback:
-        raise BadInputError(
-            f"--listen {listen} is not a loopback address, and the gateway authenticates no "
-            "sender: anyone who reaches it could write any asset's data. Pass --open-to-anyone "
-            "if the network keeps others out."
-        )
+@dataclass(frozen=True)
+class Entrance:
+    listen: Address
+    tls: Tls | None
+    senders: Senders
 
 
-async def serve_streams(gate: Gate, listen: Address, health: Health, stop: asyncio.Event) -> None:
+async def serve_streams(
+    gate: Gate, entrance: Entrance, health: Health, stop: asyncio.Event
+) -> None:
     name = pb.DESCRIPTOR.services_by_name["GatewayService"].full_name
-    register = partial(add_GatewayServiceServicer_to_server, _Servicer(gate))
-    await serve_rpc(name, register, listen, health, stop)
+    register = partial(add_GatewayServiceServicer_to_server, _Servicer(gate, entrance))
+    await serve_rpc(name, register, entrance.listen, health, stop, entrance.tls)
 
 
 class _Servicer:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, entrance: Entrance) -> None:
         self._gate = gate
+        self._entrance = entrance
 
     async def Push(
         self,
@@ -56,7 +54,9 @@ class _Servicer:
         context: "grpc.aio.ServicerContext[pb.PushRequest, pb.PushResponse]",
     ) -> AsyncIterator[pb.PushResponse]:
         answers: asyncio.Queue[_Answer | Exception | None] = asyncio.Queue(_UNANSWERED)
-        reading = asyncio.create_task(self._read(requests, answers))
+        names = context.auth_context().get("x509_common_name", [b""])
+        sender = next(iter(names)).decode(errors="replace")
+        reading = asyncio.create_task(self._read(sender, requests, answers))
         try:
             for number in count():
                 match await answers.get():
@@ -78,22 +78,26 @@ class _Servicer:
 
     async def _read(
         self,
+        sender: str,
         requests: AsyncIterator[pb.PushRequest],
         answers: asyncio.Queue[_Answer | Exception | None],
     ) -> None:
         try:
             async for request in requests:
-                await answers.put(await self._take(request))
+                await answers.put(await self._take(sender, request))
         except Exception as error:
             await answers.put(error)
         else:
             await answers.put(None)
 
-    async def _take(self, request: pb.PushRequest) -> _Answer:
+    async def _take(self, sender: str, request: pb.PushRequest) -> _Answer:
+        asset = asset_of(request)
+        if self._entrance.tls and (refusal := self._entrance.senders.refusal(sender, asset)):
+            # Its content is not kept: a replay of the dead letters must not let it in.
+            self._gate.refuse(Input.GRPC, asset, b"", refusal)
+            return None, refusal
         try:
             return await self._gate.offer(Input.GRPC, [unpack(request)]), ""
         except BadInputError as error:
-            self._gate.refuse(
-                Input.GRPC, asset_of(request), request.SerializeToString(), str(error)
-            )
+            self._gate.refuse(Input.GRPC, asset, request.SerializeToString(), str(error))
             return None, str(error)

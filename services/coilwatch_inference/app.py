@@ -17,7 +17,7 @@ from coilwatch.models.classifier import Classifier
 from coilwatch.predictions import UNDECIDED
 from coilwatch.serving import metrics
 from coilwatch.serving.address import Address
-from coilwatch.serving.health import Health
+from coilwatch.serving.health import Health, is_recent
 from coilwatch.serving.rpc import serve_rpc
 from coilwatch.windows import Window
 
@@ -68,6 +68,14 @@ class _Servicer:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._executor, predict, self._classifier, request)
 
+    async def show_life(self, health: Health) -> None:
+        """Queue behind the batches, so that one which never ends fails the liveness probe."""
+        moved_at = time.monotonic()
+        health.live = lambda: is_recent(moved_at)
+        while True:
+            moved_at = await asyncio.wrap_future(self._executor.submit(time.monotonic))
+            await asyncio.sleep(1)
+
 
 async def serve(
     classifier: Classifier, listen: Address, tls: Tls | None, health: Health, stop: asyncio.Event
@@ -78,5 +86,8 @@ async def serve(
     for label in (*classifier.labels, *UNDECIDED):
         metrics.VERDICTS.labels(classifier.architecture, label)
     name = pb.DESCRIPTOR.services_by_name["InferenceService"].full_name
-    register = partial(add_InferenceServiceServicer_to_server, _Servicer(classifier))
+    servicer = _Servicer(classifier)
+    pulse = asyncio.create_task(servicer.show_life(health))
+    register = partial(add_InferenceServiceServicer_to_server, servicer)
     await serve_rpc(name, register, listen, health, stop, tls)
+    pulse.cancel()

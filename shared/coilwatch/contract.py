@@ -165,6 +165,8 @@ class Command(Document):
     finding: Name | None = None
     """When closing: the label of the fault that was found, or `normal`."""
     note: Annotated[str, Field(max_length=1000)] | None = None
+    obeyed: AwareDatetime | None = None
+    """Leave it out. A restore sets it on a past command, which is then only on record."""
 
     @model_validator(mode="after")
     def _has_what_its_action_needs(self) -> Self:
@@ -228,6 +230,10 @@ class Condition(Document):
     temperatures_c: dict[str, float]
     receipts: list[Receipt]
     """For the latest commands, oldest first."""
+    windows: int = 0
+    """How many it has sent in all. A repeat counts once."""
+    not_judged: dict[str, int] = Field(default_factory=dict)
+    """By model: how many of those windows the model missed."""
 
 
 class Heartbeat(Document):

@@ -37,6 +37,8 @@ class Output:
     key: bytes
     value: bytes
     """Empty to delete the key from a compacted topic."""
+    partition: int | None = None
+    """Outside a transaction, for a key that holds more than the asset's name."""
 
 
 @dataclass

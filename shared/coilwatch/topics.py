@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 DEFAULT_PARTITIONS = 6
 MAX_RECORD_BYTES = 4 * 2**20
+WAY_TO_REPARTITION = (
+    "An asset's state lies in its partition, so the count cannot change in place. Run `coilwatch "
+    "backup`, then `coilwatch topics --partitions N` and `coilwatch restore` with a new --prefix."
+)
 
 _HOUR_MS = 3_600_000
 _DAY_MS = 24 * _HOUR_MS

@@ -3,9 +3,7 @@
 import csv
 import json
 import re
-import shutil
 import ssl
-import subprocess
 from base64 import b64encode
 from contextlib import closing
 from http.client import HTTPSConnection
@@ -13,14 +11,15 @@ from http.client import HTTPSConnection
 import pytest
 from click.testing import CliRunner
 
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
 from coilwatch_cli.commands import user
-from coilwatch_cli.services.console import load_tls
 from coilwatch_console.names import link
 from coilwatch_console.users import Users, remove_user, set_user
 from coilwatch_console.web import Door
 from tests.console.room import AWKWARD_NAMES, FAULTY_STORY, ask
+from tools.certificates import Authority
 
 TEST_ALARM = {"asset": "coilwatch", "action": "test", "by": "typed"}
 
@@ -131,17 +130,15 @@ def test_a_name_stays_text_in_the_csv_and_its_file_name(room, asset):
     )
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")
 def test_with_a_certificate_it_serves_https(room, tmp_path):
-    certificate, key = tmp_path / "chain.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
-    command = ["openssl", *request.split(), "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
+    ca, certificate, key = Authority(tmp_path).issue("console").files
 
-    with room.console(tls=load_tls(certificate, key)) as url:
-        trust = ssl.create_default_context(cafile=certificate)
+    with room.console(
+        tls=Tls(certificate=certificate, key=key).context(ssl.Purpose.CLIENT_AUTH)
+    ) as url:
+        trust = ssl.create_default_context(cafile=ca)
         with closing(HTTPSConnection(url.split("/")[2], context=trust)) as connection:
             connection.request("GET", "/")
             assert b"<h1>Fleet" in connection.getresponse().read()
     with pytest.raises(BadInputError, match="PEM"):
-        load_tls(certificate, None)
+        Tls(certificate=certificate).context()

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coilwatch import topics
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
+from coilwatch_cli.connections import check_closed
 from coilwatch_gateway.allowances import Limits, Roll
 from coilwatch_gateway.intake import admit
 from coilwatch_gateway.mqtt import Subscription, locate_broker
 from coilwatch_gateway.payloads import FORMS, MAX_PAYLOAD_BYTES, read_payload
-from coilwatch_gateway.stream import check_closed
 from tests.gateway.excesses import PAST_A_LIMIT, block
 from tests.gateway.rig import SOURCES, as_json, hum
 
@@ -143,9 +144,9 @@ def test_a_damaged_payload_gives_items_or_a_refusal(form, damage):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "gateway.example", "127.example"])
 def test_an_address_off_loopback_is_refused(host):
     with pytest.raises(BadInputError, match="--open-to-anyone"):
-        check_closed(Address(host, 19050))
+        check_closed(Address(host, 19050), None, False, "write")
     for loopback in ("127.0.0.1", "::1", "localhost"):
-        check_closed(Address(loopback, 19050))
+        check_closed(Address(loopback, 19050), None, False, "write")
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_an_address_off_loopback_is_refused(host):
 )
 def test_a_bad_mqtt_url_is_refused_without_being_repeated(url):
     with pytest.raises(BadInputError, match="--mqtt") as refusal:
-        locate_broker(url, None)
+        locate_broker(url, Tls())
 
     assert "s3cret" not in str(refusal.value)
 
@@ -168,13 +169,13 @@ def test_the_command_asks_for_plain_words_to_listen_off_loopback(coilwatch, tmp_
 
 
 def test_mqtt_settings(tmp_path):
-    broker, tls = locate_broker("mqtts://localhost", None)
+    broker, tls = locate_broker("mqtts://localhost", Tls())
 
     assert (broker, tls.check_hostname) == (Address("localhost", 8883), True)
     assert "s3cret" not in repr(Subscription(broker, "site", "id", tls, "me", "s3cret"))
     with pytest.raises(BadInputError, match="no effect without TLS"):
-        locate_broker("mqtt://localhost", tmp_path / "ca.pem")
+        locate_broker("mqtt://localhost", Tls(ca=tmp_path / "ca.pem"))
     with pytest.raises(BadInputError, match="no readable PEM"):
-        locate_broker("mqtts://localhost", tmp_path / "ca.pem")
+        locate_broker("mqtts://localhost", Tls(ca=tmp_path / "ca.pem"))
     with pytest.raises(BadInputError, match="--mqtt-topic"):
         Subscription(broker, "site/#", "id")

@@ -6,6 +6,7 @@ import time
 
 from tests.deployment import eventually
 from tests.gateway.rig import Gateway, Mosquitto, as_json, hum
+from tools.certificates import Authority
 
 PASSWORD = "correct-horse-battery"
 
@@ -54,25 +55,20 @@ def test_the_gateway_outlasts_its_broker_and_takes_no_retained_message(no_kafka,
         assert [reading.asset for reading in gateway.spooled()] == ["new"]
 
 
-def certificate(folder, name):
-    key, public = folder / f"{name}.key", folder / f"{name}.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", public
-    subprocess.run([*request.split(), *files], check=True, capture_output=True)
-    return key, public
-
-
-def test_tls_and_a_password(no_kafka, tmp_path):
-    (key, trusted), (_, other) = certificate(tmp_path, "broker"), certificate(tmp_path, "other")
+def test_tls_with_a_client_certificate_and_a_password(no_kafka, tmp_path):
+    authority, other = Authority(tmp_path / "ours"), Authority(tmp_path / "other").certificate
+    trusted, server, own = authority.certificate, authority.issue("mqtt"), authority.issue("own")
     users, secret = tmp_path / "users", tmp_path / "secret"
     subprocess.run(["mosquitto_passwd", "-b", "-c", users, "gateway", PASSWORD], check=True)
     secret.write_text(f"{PASSWORD}\n")
-    settings = f"certfile {trusted}", f"keyfile {key}", f"password_file {users}"
+    settings = f"certfile {server.certificate}", f"keyfile {server.key}", f"cafile {trusted}"
+    settings += "require_certificate true", f"password_file {users}"
     with Mosquitto(tmp_path, *settings) as mqtt:
 
         def connecting(ca, *flags):
             url = f"mqtts://127.0.0.1:{mqtt.port}"
             flags = "--mqtt", url, "--mqtt-ca", ca, "--mqtt-username", "gateway", *flags
+            flags += "--mqtt-cert", own.certificate, "--mqtt-key", own.key
             gateway = Gateway(no_kafka, tmp_path, *flags)
             gateway.variables["COILWATCH_MQTT_PASSWORD"] = f"not-{PASSWORD}"
             return gateway
@@ -86,7 +82,7 @@ def test_tls_and_a_password(no_kafka, tmp_path):
             gateway.wait_until_subscribed()
             login = {"auth": {"username": "gateway", "password": PASSWORD}}
             reading = {"time": time.time(), "load_pu": 1}
-            mqtt.publish("coilwatch/T1/reading", reading, tls={"ca_certs": trusted}, **login)
+            mqtt.publish("coilwatch/T1/reading", reading, tls=own.context(), **login)
             eventually(lambda: taken(gateway) == 1)
 
             assert PASSWORD not in gateway.log.read_text() + gateway.get("/metrics")[1]

@@ -6,19 +6,26 @@ from threading import Event
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import address_setting, cluster_options
+from coilwatch_cli.connections import address_setting, cluster_options, tls_options
 
 
 @click.command("feed")
 @cluster_options
 @address_setting("--gateway", None, "Send through this gateway, not straight to Kafka.")
+@tls_options
 @click.option("--every-s", default=2.0, show_default=True, help="The time from round to round.")
 @click.option("--rounds", type=click.IntRange(0), help="End after so many, without being stopped.")
 @click.option("--no-history", is_flag=True, help="Skip the healthy past that the baselines learn.")
 def command(
-    cluster: Cluster, gateway: Address | None, every_s: float, rounds: int | None, no_history: bool
+    cluster: Cluster,
+    gateway: Address | None,
+    tls: Tls | None,
+    every_s: float,
+    rounds: int | None,
+    no_history: bool,
 ) -> None:
     """Stream five simulated transformers, in which faults set in, until stopped.
 
@@ -41,8 +48,8 @@ def command(
     first = "" if no_history else "two healthy weeks, and then "
     click.echo(f"Sending {first}a burst of each transformer every {every_s:g} s.", err=True)
     if gateway:
-        # A stream for each batch, since a gateway ends a connection that has grown old.
+        # A stream for each batch, so that a gateway may be replaced between two.
         for batch in batches:
-            send_to_gateway(batch, gateway)
+            send_to_gateway(batch, gateway, tls)
     else:
         send_to_kafka(chain.from_iterable(batches), cluster)

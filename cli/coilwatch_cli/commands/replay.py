@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.credentials import Tls
 from coilwatch.files import ReadOptions, open_recording
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import address_setting, cluster_options
+from coilwatch_cli.connections import address_setting, cluster_options, tls_options
 from coilwatch_cli.options import read_options
 
 
@@ -17,6 +18,7 @@ from coilwatch_cli.options import read_options
 @read_options
 @cluster_options
 @address_setting("--gateway", None, "Send through this gateway, not straight to Kafka.")
+@tls_options
 @click.option("--fast", is_flag=True, help="Do not wait: backdate the run so that it ends now.")
 @click.option("--backfill", is_flag=True, help="Mark them as history, which raises no alarm.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
@@ -26,6 +28,7 @@ def command(
     options: ReadOptions,
     cluster: Cluster,
     gateway: Address | None,
+    tls: Tls | None,
     fast: bool,
     backfill: bool,
     as_json: bool,
@@ -39,7 +42,7 @@ def command(
     plan = plan_replay(recordings, asset, time.time_ns(), fast, backfill)
     blocks = tqdm(paced_blocks(plan), unit=" blocks", leave=False, disable=None)
     if gateway:
-        send_to_gateway(blocks, gateway)
+        send_to_gateway(blocks, gateway, tls)
     else:
         send_to_kafka(blocks, cluster)
     windows = sum(capture.windows for _, capture in plan)

@@ -4,9 +4,16 @@ from pathlib import Path
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import cluster_options, metrics_setting, setting
+from coilwatch_cli.connections import (
+    cluster_options,
+    metrics_setting,
+    run_service,
+    setting,
+    tls_options,
+)
 from coilwatch_cli.services.inference import RPC_PORTS
 
 _NONE = "none"
@@ -26,6 +33,7 @@ _NONE = "none"
     metavar="HOST:PORT",
     help="Its inference service, or `none`.",
 )
+@tls_options
 @setting("--fleet", type=click.Path(path_type=Path), help="A CSV of names, sites and overrides.")
 @setting(
     "--commissioning-days",
@@ -50,6 +58,7 @@ def command(
     cluster: Cluster,
     gaf: str,
     convnext: str,
+    tls: Tls | None,
     fleet: Path | None,
     commissioning_days: float,
     commissioning_votes: int,
@@ -58,7 +67,6 @@ def command(
 ) -> None:
     """Call the models, compare with the baselines, and keep the alarms."""
     from coilwatch.baseline.commissioning import DAY_S, Commissioning
-    from coilwatch.serving.process import run_service
     from coilwatch_alerting.app import Settings, serve
     from coilwatch_alerting.fleet_file import read_fleet
     from coilwatch_alerting.policy import Fleet, Policy
@@ -70,5 +78,5 @@ def command(
     policy = Policy(commissioning=Commissioning(commissioning_days * DAY_S, commissioning_votes))
     listed = read_fleet(fleet, policy) if fleet else Fleet(policy)
     run_service(
-        "alerting", partial(serve, Settings(cluster, models, listed, alertmanager)), metrics
+        "alerting", partial(serve, Settings(cluster, models, listed, alertmanager, tls)), metrics
     )

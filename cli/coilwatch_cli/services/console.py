@@ -5,9 +5,16 @@ from pathlib import Path
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.errors import BadInputError
+from coilwatch.credentials import Tls
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import address_setting, cluster_options, metrics_setting, setting
+from coilwatch_cli.connections import (
+    address_setting,
+    cluster_options,
+    credential_setting,
+    metrics_setting,
+    run_service,
+    setting,
+)
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -16,8 +23,8 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 @cluster_options
 @address_setting("--listen", "127.0.0.1:19080", "Serves the pages. Off loopback it needs --users.")
 @setting("--users", type=_FILE, help="Who may sign in, from `coilwatch user`.")
-@setting("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
-@setting("--tls-key", type=_FILE, help="Its private key, unless the certificate's file holds it.")
+@credential_setting("--tls-cert", "Serve HTTPS with this PEM certificate chain.")
+@credential_setting("--tls-key", "Its private key, unless the certificate's file holds it.")
 @metrics_setting(19465)
 def command(
     cluster: Cluster,
@@ -28,25 +35,11 @@ def command(
     metrics: Address,
 ) -> None:
     """Show the fleet and its evidence in a browser, and take operators' actions."""
-    from coilwatch.serving.process import run_service
     from coilwatch_console.app import serve
     from coilwatch_console.users import Users
     from coilwatch_console.web import Door
 
-    door = Door(listen, Users(users) if users else None, load_tls(tls_cert, tls_key))
+    tls = Tls(certificate=tls_cert, key=tls_key)
+    context = tls.context(ssl.Purpose.CLIENT_AUTH) if tls.files else None
+    door = Door(listen, Users(users) if users else None, context)
     run_service("console", partial(serve, cluster, door), metrics)
-
-
-def load_tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
-    if certificate is None:
-        if key:
-            raise BadInputError("--tls-key is of no use without --tls-cert; give both")
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(certificate, key)
-    except OSError as error:
-        raise BadInputError(
-            f"{certificate} and its key cannot be used: {error.strerror}. Give both as PEM."
-        ) from error
-    return context

@@ -7,9 +7,20 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.credentials import Tls, read_password
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import address_setting, cluster_options, metrics_setting, setting
+from coilwatch_cli.connections import (
+    address_setting,
+    check_closed,
+    cluster_options,
+    credential_setting,
+    metrics_setting,
+    open_to_anyone_setting,
+    run_service,
+    setting,
+    tls_options,
+)
 from coilwatch_cli.options import read_options
 from coilwatch_gateway.allowances import Limits
 
@@ -35,7 +46,9 @@ class _Range(click.FloatRange):
 @click.command("gateway")
 @cluster_options
 @address_setting("--listen", "127.0.0.1:19050", "Takes the senders' gRPC streams.")
-@setting("--open-to-anyone", is_flag=True, help="Listen off loopback, with no authentication.")
+@tls_options
+@credential_setting("--senders", "A CSV of sender,asset: what else a certificate's name may write.")
+@open_to_anyone_setting
 @setting(
     "--spool",
     type=_PATH,
@@ -52,8 +65,10 @@ class _Range(click.FloatRange):
 @setting("--mqtt-topic", show_default="the prefix", help="Senders publish to TOPIC/ASSET/FORM.")
 @setting("--mqtt-client-id", show_default="PREFIX-gateway", help="Names this gateway's session.")
 @setting("--mqtt-username", help="For the MQTT broker.")
-@setting("--mqtt-password-file", type=_PATH, help=f"Holds the password; or set {_PASSWORD}.")
-@setting("--mqtt-ca", type=_PATH, show_default="the system's", help="The CA to trust, as PEM.")
+@credential_setting("--mqtt-password-file", f"Holds the password; or set {_PASSWORD}.")
+@credential_setting("--mqtt-ca", "The CA to trust, as PEM, and not the system's.")
+@credential_setting("--mqtt-cert", "A client certificate for the MQTT broker, as PEM.")
+@credential_setting("--mqtt-key", "Its private key.")
 @setting(
     "--watch",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -84,6 +99,8 @@ class _Range(click.FloatRange):
 def command(
     cluster: Cluster,
     listen: Address,
+    tls: Tls | None,
+    senders: Path | None,
     open_to_anyone: bool,
     spool: Path | None,
     spool_mb: float,
@@ -94,6 +111,8 @@ def command(
     mqtt_username: str | None,
     mqtt_password_file: Path | None,
     mqtt_ca: Path | None,
+    mqtt_cert: Path | None,
+    mqtt_key: Path | None,
     watch: Path | None,
     settle_s: float,
     options: "ReadOptions",
@@ -104,27 +123,28 @@ def command(
     metrics: Address,
 ) -> None:
     """Take samples and readings by gRPC, MQTT, folder and Modbus, and get them to Kafka."""
-    from coilwatch.serving.process import run_service
     from coilwatch_gateway.app import Settings, serve
     from coilwatch_gateway.folder import Watched
     from coilwatch_gateway.mqtt import Subscription, locate_broker
     from coilwatch_gateway.registers import read_registers
+    from coilwatch_gateway.senders import Senders, read_senders
     from coilwatch_gateway.spool import default_folder
-    from coilwatch_gateway.stream import check_closed
+    from coilwatch_gateway.stream import Entrance
 
-    if not open_to_anyone:
-        check_closed(listen)
+    check_closed(listen, tls, open_to_anyone, "write any asset's data")
+    if senders and not tls:
+        raise BadInputError("--senders names certificates, so it needs --tls-cert and --tls-ca")
     subscription = None
     if mqtt:
-        broker, tls = locate_broker(mqtt, mqtt_ca)
+        broker, context = locate_broker(mqtt, Tls("--mqtt", mqtt_ca, mqtt_cert, mqtt_key))
         names = mqtt_topic or cluster.prefix, mqtt_client_id or f"{cluster.prefix}-gateway"
         password = os.environ.get(_PASSWORD)
         if mqtt_password_file:
-            password = _read_text(mqtt_password_file).rstrip("\r\n")
-        subscription = Subscription(broker, *names, tls, mqtt_username, password)
+            password = read_password(mqtt_password_file)
+        subscription = Subscription(broker, *names, context, mqtt_username, password)
     settings = Settings(
         cluster,
-        listen,
+        Entrance(listen, tls, read_senders(senders) if senders else Senders()),
         spool or default_folder(cluster.prefix),
         round(spool_mb * 1e6),
         Limits(max_assets, asset_mb_per_s),

@@ -4,7 +4,7 @@ import click
 
 from coilwatch.broker.cluster import Cluster
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import cluster_options, metrics_setting, setting
+from coilwatch_cli.connections import cluster_options, metrics_setting, run_service, setting
 from coilwatch_windowing.aligner import Limits
 
 
@@ -19,7 +19,6 @@ from coilwatch_windowing.aligner import Limits
 @metrics_setting(19461)
 def command(cluster: Cluster, lateness_s: float, metrics: Address) -> None:
     """Align each asset's sources and cut 2048-point windows."""
-    from coilwatch.serving.process import run_service
     from coilwatch_windowing.app import serve
 
     run_service("windowing", partial(serve, cluster, Limits(lateness_s)), metrics)

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from kafka import KafkaAdminClient
-from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
 
 from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
+from coilwatch.broker.failures import explained
 from coilwatch.errors import BadInputError, UnavailableError
-from coilwatch.topics import DEFAULT_PARTITIONS, TOPICS
+from coilwatch.topics import DEFAULT_PARTITIONS, TOPICS, WAY_TO_REPARTITION, Topic
 
 
 def create_topics(cluster: Cluster, partitions: int | None, replicas: int | None) -> list[str]:
     """Create the topics that are missing, and return their names."""
-    with _admin(cluster) as admin:
+    with open_admin(cluster) as admin:
         counts = _partition_counts(admin, cluster)
         partitions = partitions or next(iter(counts.values()), DEFAULT_PARTITIONS)
         _require_count(counts, partitions)
@@ -35,24 +35,29 @@ def create_topics(cluster: Cluster, partitions: int | None, replicas: int | None
 
 def check_topics(cluster: Cluster) -> int:
     """Return the partition count that all the topics share."""
-    with _admin(cluster) as admin:
+    counts = {cluster.name(topic): count for topic, count in partition_counts(cluster).items()}
+    partitions = min(counts.values())
+    _require_count(counts, partitions)
+    return partitions
+
+
+def partition_counts(cluster: Cluster) -> dict[Topic, int]:
+    with open_admin(cluster) as admin:
         counts = _partition_counts(admin, cluster)
     for topic in TOPICS:
         if cluster.name(topic) not in counts:
             raise UnavailableError(
-                f"{cluster.brokers} has no topic {cluster.name(topic)}. Run `coilwatch topics`."
+                f"{cluster.brokers} has no topic {cluster.name(topic)}. Run `coilwatch topics`, "
+                "or let this user describe it."
             )
-    partitions = min(counts.values())
-    _require_count(counts, partitions)
-    return partitions
+    return {topic: counts[cluster.name(topic)] for topic in TOPICS}
 
 
 def _require_count(counts: dict[str, int], partitions: int) -> None:
     for name, count in counts.items():
         if count != partitions:
             raise BadInputError(
-                f"{name} has {count} partitions, not {partitions}. An asset's state lies in its "
-                "partition, so the count cannot change; create new topics under another --prefix."
+                f"{name} has {count} partitions, not {partitions}. {WAY_TO_REPARTITION}"
             )
 
 
@@ -64,14 +69,8 @@ def _partition_counts(admin: KafkaAdminClient, cluster: Cluster) -> dict[str, in
 
 
 @contextmanager
-def _admin(cluster: Cluster) -> Iterator[KafkaAdminClient]:
-    try:
-        admin = KafkaAdminClient(
-            bootstrap_servers=cluster.servers, bootstrap_timeout_ms=CONNECT_TIMEOUT_MS
-        )
+def open_admin(cluster: Cluster) -> Iterator[KafkaAdminClient]:
+    with explained(cluster):
+        admin = KafkaAdminClient(**cluster.connection, bootstrap_timeout_ms=CONNECT_TIMEOUT_MS)
         with closing(admin):
             yield admin
-    except (KafkaTimeoutError, KafkaConnectionError) as error:
-        raise cluster.unreachable() from error
-    except KafkaError as error:
-        raise UnavailableError(f"Kafka at {cluster.brokers} refused: {error}") from error

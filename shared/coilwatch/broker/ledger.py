@@ -1,15 +1,23 @@
 """One partition's durable side: its state, its place in the input, and its transactions."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, OffsetAndMetadata, TopicPartition
 from aiokafka.errors import KafkaError
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.markers import pass_over_empty_markers
 from coilwatch.records import Output, Record
 from coilwatch.topics import COMMANDS, MAX_RECORD_BYTES, Topic
+
+_CLOSE_S = 2.0
+
+
+class TransactionError(Exception):
+    """The ledger can write nothing more. Most likely the partition has a new owner."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,8 @@ class Job:
     state: Topic
     trailing_markers: int = 0
     """Offsets at the end of its input that are no lag: a transaction ends with a marker."""
+    obeys: bool = False
+    """It also reads the commands topic."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +57,9 @@ class Ledger:
         self._commands = TopicPartition(cluster.name(COMMANDS), partition)
         self._writing = asyncio.Lock()
         self._torn = False
+        pass_over_empty_markers()
         self._producer = AIOKafkaProducer(
-            bootstrap_servers=cluster.servers,
+            **cluster.connection,
             transactional_id=f"{self._group}.{partition}",
             max_request_size=MAX_RECORD_BYTES,
             max_batch_size=2**19,
@@ -56,7 +67,7 @@ class Ledger:
         )
         # With a partition assigned by hand it never joins the group, but can read its offsets.
         self._reader = AIOKafkaConsumer(
-            bootstrap_servers=cluster.servers,
+            **cluster.connection,
             group_id=self._group,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
@@ -64,26 +75,31 @@ class Ledger:
             fetch_max_wait_ms=500,
         )
 
-    async def open(self) -> tuple[dict[bytes, bytes], Position]:
+    async def open(self, on_progress: Callable[[], None]) -> tuple[dict[bytes, bytes], Position]:
         """Return the latest state under each key, and how far the input has been taken."""
         await self._producer.start()
         await self._reader.start()
-        self._reader.assign([self._state])
+        # All at once: aiokafka fails if an assignment changes while it looks for the coordinator.
+        later = [self._input, self._commands] if self._job.obeys else [self._input]
+        self._reader.assign([self._state, *later])
+        self._reader.pause(*later)
         await self._reader.seek_to_beginning(self._state)
         end = await self._end_of(self._state)
         state = {}
         while await self._reader.position(self._state) < end:
             batches = await self._reader.getmany(self._state, timeout_ms=50)
-            state.update({record.key: record.value for record in batches.get(self._state, ())})
-        self._reader.unsubscribe()
+            if batch := batches.get(self._state):
+                state.update({record.key: record.value for record in batch})
+                on_progress()
+        self._reader.pause(self._state)
         return {key: value for key, value in state.items() if value}, await self._position()
 
     async def commands(self) -> AsyncIterator[list[Record]]:
         """Yield the partition's commands from the first that has not been obeyed."""
-        self._reader.assign([self._commands])
+        self._reader.resume(self._commands)
         number = self._commands.partition
         while True:
-            batches = await self._reader.getmany(timeout_ms=60_000, max_records=32)
+            batches = await self._reader.getmany(self._commands, timeout_ms=60_000, max_records=32)
             if batch := batches.get(self._commands):
                 yield [
                     Record(
@@ -115,8 +131,27 @@ class Ledger:
         except KafkaError:
             return None
 
+    async def has_record_from(self, offset: int) -> bool:
+        """Tell a record to be read from offsets that hold only markers and aborted records."""
+        try:
+            end = await self._end_of(self._input)
+            self._reader.seek(self._input, offset)
+            self._reader.resume(self._input)
+            while await self._reader.position(self._input) < end:
+                if await self._reader.getmany(self._input, timeout_ms=200, max_records=1):
+                    return True
+        except KafkaError:
+            return True
+        finally:
+            self._reader.pause(self._input)
+        return False
+
     async def close(self) -> None:
-        await asyncio.gather(self._producer.stop(), self._reader.stop(), return_exceptions=True)
+        """Give up soon: while Kafka is away, a producer would try to flush for ever."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSE_S):
+                stopping = self._producer.stop(), self._reader.stop()
+                await asyncio.shield(asyncio.gather(*stopping, return_exceptions=True))
 
     async def _transact(
         self, outputs: Sequence[Output], offsets: dict[TopicPartition, OffsetAndMetadata]
@@ -124,13 +159,17 @@ class Ledger:
         # The lock is fair, so states are written in the order in which they were reached.
         async with self._writing:
             if self._torn:
-                raise RuntimeError("an earlier transaction of this partition did not finish")
+                raise TransactionError("an earlier transaction of this partition did not finish")
             self._torn = True
-            await self._producer.begin_transaction()
-            sent = [await self._send(output) for output in outputs]
-            await self._producer.send_offsets_to_transaction(offsets, self._group)
-            await asyncio.gather(*sent)
-            await self._producer.commit_transaction()
+            try:
+                await self._producer.begin_transaction()
+                # The broker turns records back while it is adding offsets to their transaction.
+                await asyncio.gather(*[await self._send(output) for output in outputs])
+                await self._producer.send_offsets_to_transaction(offsets, self._group)
+                await self._producer.commit_transaction()
+            # A producer that was fenced between two calls fails an assertion in the second.
+            except (KafkaError, AssertionError) as error:
+                raise TransactionError(repr(error)) from error
             self._torn = False
 
     async def _send(self, output: Output) -> asyncio.Future[object]:

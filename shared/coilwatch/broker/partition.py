@@ -8,7 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Generic, TypeVar
 
-from coilwatch.broker.ledger import Job, Ledger, Position
+import structlog
+
+from coilwatch.broker.ledger import Job, Ledger, Position, TransactionError
+from coilwatch.broker.silence import Silence
 from coilwatch.records import Commandable, Processor, Record, Step
 from coilwatch.serving import metrics
 from coilwatch.topics import COMMANDS, DEAD_LETTERS
@@ -20,6 +23,9 @@ ProcessorFactory = Callable[[int, Mapping[bytes, bytes]], P]
 _BATCH = 32
 _QUEUED = 2 * _BATCH
 _TICK_S = 1.0
+_REVOKED_WITHIN_S = 10.0
+
+log = structlog.get_logger()
 
 
 class Partition(Generic[P]):
@@ -30,26 +36,28 @@ class Partition(Generic[P]):
         self._queue: deque[Record] = deque()
         self._arrived = asyncio.Event()
         self._has_room = asyncio.Event()
-        self._stopping = False
+        self._stopping = asyncio.Event()
         self._written = Position()
         self._next_offset = 0
         self._taken_to = 0
-        self._caught_up_ns: int | None = None
-        self._clock = time.time_ns(), time.monotonic_ns()
-        """The last record's append time, and our own monotonic time when it was taken."""
+        self._caught_up = False
+        self._silence = Silence(time.time_ns(), time.monotonic_ns())
         self.progressed_at = time.monotonic()
         """When it last wrote a batch's results, or had nothing left to read."""
 
-    async def open(self, make_processor: ProcessorFactory[P]) -> None:
-        state, self._written = await self._ledger.open()
+    async def open(
+        self, make_processor: ProcessorFactory[P], on_progress: Callable[[], None]
+    ) -> None:
+        state, self._written = await self._ledger.open(on_progress)
         self._next_offset = self._taken_to = self._written.rewind
         self.processor = make_processor(self._number, state)
+        self.progressed_at = time.monotonic()
         stalled = metrics.STALLED_SECONDS.labels(self._number)
         stalled.set_function(lambda: time.monotonic() - self.progressed_at)
 
     async def put(self, record: Record) -> None:
         """Queue a record, waiting while the processor is behind."""
-        while len(self._queue) >= _QUEUED and not self._stopping:
+        while len(self._queue) >= _QUEUED and not self._stopping.is_set():
             self._has_room.clear()
             await self._has_room.wait()
         # Faust may seek back to the committed offset while a rebalance settles.
@@ -59,17 +67,25 @@ class Partition(Generic[P]):
             self._arrived.set()
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            beside = [group.create_task(self._watch_end())]
-            if isinstance(self.processor, Commandable):
-                beside.append(group.create_task(self._obey(self.processor)))
-            await self._work()
-            for task in beside:
-                task.cancel()
+        try:
+            async with asyncio.TaskGroup() as group:
+                beside = [group.create_task(self._watch_end())]
+                if isinstance(self.processor, Commandable):
+                    beside.append(group.create_task(self._obey(self.processor)))
+                await self._work()
+                for task in beside:
+                    task.cancel()
+        except* TransactionError as failed:
+            # A worker that was paused learns from its producer before its group tells it.
+            log.warning("cannot write", partition=self._number, reason=str(failed.exceptions[0]))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), _REVOKED_WITHIN_S)
+            if not self._stopping.is_set():
+                raise
 
     def stop(self) -> None:
         """Let the batch in hand finish. What is queued is left to the next owner."""
-        self._stopping = True
+        self._stopping.set()
         self._arrived.set()
         self._has_room.set()
 
@@ -80,9 +96,10 @@ class Partition(Generic[P]):
 
     async def _work(self) -> None:
         next_tick = 0.0
-        while not self._stopping:
+        while not self._stopping.is_set():
             if time.monotonic() >= next_tick:
-                log_time_ns = self._log_time_ns()
+                log_time_ns = self._silence.log_time_ns if self._caught_up else None
+                self._caught_up = False
                 await self._write(self.processor.idle(log_time_ns))
                 if log_time_ns is not None:
                     self.progressed_at = time.monotonic()
@@ -99,7 +116,7 @@ class Partition(Generic[P]):
         self._has_room.set()
         step = await self.processor.process(batch)
         self._taken_to = batch[-1].offset + 1
-        self._clock = batch[-1].appended_ns, time.monotonic_ns()
+        self._silence.break_at(batch[-1].appended_ns, time.monotonic_ns())
         await self._write(step)
         self.progressed_at = time.monotonic()
         metrics.RECORDS_IN.labels(self._job.reads.name).inc(len(batch))
@@ -115,20 +132,27 @@ class Partition(Generic[P]):
 
     async def _watch_end(self) -> None:
         """Note each moment at which nothing was left to read. A backlog or an outage has none."""
+        earlier = None
         while True:
-            asked_ns = time.monotonic_ns()
-            if (lag := await self._ledger.lag(self._taken_to)) is not None:
+            asked_ns, taken_to = time.monotonic_ns(), self._taken_to
+            lag = await self._ledger.lag(taken_to)
+            if lag and earlier == (taken_to, lag) and self._next_offset == taken_to:
+                lag = await self._lag_past_markers(taken_to, lag)
+            earlier = taken_to, lag
+            self._silence.note(lag, asked_ns, time.monotonic_ns())
+            if lag is not None:
                 metrics.CONSUMER_LAG.labels(self._job.reads.name, self._number).set(lag)
-                if lag == 0:
-                    self._caught_up_ns = asked_ns
-                    metrics.BEHIND_SECONDS.labels(self._number).set(0)
+            if lag == 0:
+                self._caught_up = True
+                metrics.BEHIND_SECONDS.labels(self._number).set(0)
             await asyncio.sleep(_TICK_S)
 
-    def _log_time_ns(self) -> int | None:
-        """Continue the broker's clock by our own, so that an offset between them does no harm."""
-        caught_up_ns, self._caught_up_ns = self._caught_up_ns, None
-        appended_ns, taken_ns = self._clock
-        return None if caught_up_ns is None else appended_ns + max(0, caught_up_ns - taken_ns)
+    async def _lag_past_markers(self, taken_to: int, lag: int) -> int:
+        """Offsets at the end that Faust never hands over may hold nothing to read."""
+        if await self._ledger.has_record_from(taken_to) or self._next_offset != taken_to:
+            return lag
+        self._next_offset = self._taken_to = taken_to + lag
+        return 0
 
     async def _write(self, step: Step) -> None:
         rewind = self._taken_to if step.oldest_needed is None else step.oldest_needed

@@ -21,7 +21,7 @@ class Publisher:
         self._cluster = cluster
         try:
             self._producer = KafkaProducer(
-                bootstrap_servers=cluster.servers,
+                **cluster.connection,
                 acks="all",
                 enable_idempotence=True,
                 allow_auto_create_topics=False,
@@ -48,7 +48,7 @@ class Publisher:
 
         try:
             topic = self._cluster.name(output.topic)
-            sent = self._producer.send(topic, key=output.key, value=output.value)
+            sent = self._producer.send(topic, output.value, output.key, partition=output.partition)
         except KafkaError as error:
             fail(error)
         else:

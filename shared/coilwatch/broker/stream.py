@@ -9,25 +9,48 @@ import asyncio
 import tempfile
 import time
 from collections.abc import Coroutine, Iterable
+from contextlib import suppress
 from typing import Any, Generic
 
 import faust
 import structlog
+from faust.transport.drivers import aiokafka as driver
 
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.ledger import Job, Ledger
 from coilwatch.broker.partition import P, Partition, ProcessorFactory
 from coilwatch.records import Record
-from coilwatch.serving.health import Health
+from coilwatch.serving.health import Health, is_recent
 from coilwatch.topics import MAX_RECORD_BYTES
 
-_SESSION_TIMEOUT_S = 8.0
-_DRAIN_S = 4.0
-_STALLED_S = 120.0
+_SESSION_TIMEOUT_S = 6.0
+"""Most of the time to recover from a kill, and the least that a broker allows by default."""
+_DRAIN_S = 8.0
+_LEAVE_S = 6.0
 
 Work = Coroutine[Any, Any, None]
 
 log = structlog.get_logger()
+
+
+def _credentials(cluster: Cluster) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    if login := cluster.login:
+        return faust.SASLCredentials(**vars(login), ssl_context=cluster.tls)
+    return faust.SSLCredentials(cluster.tls) if cluster.tls else None
+
+
+class _CommittedThread(driver.AIOKafkaConsumerThread):
+    def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
+        consumer = super()._create_consumer(loop)
+        consumer._isolation_level = "read_committed"
+        return consumer
+
+
+class _CommittedConsumer(driver.Consumer):
+    """Unless it runs the transactions itself, Faust also reads what a killed writer aborted."""
+
+    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
+        return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
 
 
 class Worker(Generic[P]):
@@ -40,7 +63,9 @@ class Worker(Generic[P]):
         self._partitions: dict[int, Partition[P]] = {}
         self._running: list[asyncio.Task[None]] = []
         self._rebalancing = asyncio.Lock()
-        self._assigned = False
+        self._assigned = self._leaving = False
+        self._moved_at = time.monotonic()
+        """When it last had its assignment, or read some of the state for a new one."""
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
@@ -53,20 +78,25 @@ class Worker(Generic[P]):
         health.live = self._is_progressing
         with tempfile.TemporaryDirectory() as unused:
             app = self._make_app(unused)
-            running = [asyncio.create_task(self._guard(w)) for w in (self._run_app(app), *beside)]
+            works = self._run_app(app), self._keep_pulse(), *beside
+            running = [asyncio.create_task(self._guard(work)) for work in works]
             ends: list[asyncio.Future[Any]] = [asyncio.create_task(stop.wait()), self._failure]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             if self._failure.done():
                 self._failure.result()
+            self._leaving = True
             await self._release()
             for task in running:
                 task.cancel()
-            await app.stop()
+            # Leaving spares the others the wait for a timeout, but needs a broker to tell.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(app.stop(), _LEAVE_S)
 
     def _make_app(self, datadir: str) -> faust.App:
         app = faust.App(
             f"{self._cluster.prefix}.{self._job.service}",
             broker=[f"kafka://{server}" for server in self._cluster.servers],
+            broker_credentials=_credentials(self._cluster),
             loop=asyncio.get_running_loop(),
             datadir=datadir,
             web_enabled=False,
@@ -81,6 +111,7 @@ class Worker(Generic[P]):
             broker_heartbeat_interval=1.0,
             consumer_max_fetch_size=MAX_RECORD_BYTES,
         )
+        app.transport.Consumer = _CommittedConsumer  # type: ignore[misc]
         name = self._cluster.name(self._job.reads)
         topic = app.topic(name, key_serializer="raw", value_serializer="raw", acks=False)
 
@@ -116,11 +147,14 @@ class Worker(Generic[P]):
     async def _acquire(self, numbers: set[int]) -> None:
         await self._release()
         async with self._rebalancing:
+            if self._leaving:
+                return
             partitions = {
                 number: Partition[P](self._job, number, Ledger(self._cluster, self._job, number))
                 for number in numbers
             }
-            await asyncio.gather(*(p.open(self._make_processor) for p in partitions.values()))
+            opening = (p.open(self._make_processor, self._move) for p in partitions.values())
+            await asyncio.gather(*opening)
             self._running = [asyncio.create_task(self._guard(p.run())) for p in partitions.values()]
             self._partitions, self._assigned = partitions, True
         log.info("partitions assigned", partitions=sorted(numbers))
@@ -145,6 +179,16 @@ class Worker(Generic[P]):
             if not self._failure.done():
                 self._failure.set_exception(error)
 
+    async def _keep_pulse(self) -> None:
+        while True:
+            if self._assigned:
+                self._move()
+            await asyncio.sleep(1)
+
+    def _move(self) -> None:
+        self._moved_at = time.monotonic()
+
     def _is_progressing(self) -> bool:
-        oldest = time.monotonic() - _STALLED_S
-        return all(p.progressed_at > oldest for p in self._partitions.values())
+        """A rebalance that never ends is a stall too, though the worker then owns nothing."""
+        times = [partition.progressed_at for partition in self._partitions.values()]
+        return is_recent(min([self._moved_at, *times]))

@@ -1,0 +1,81 @@
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from coilwatch.broker.cluster import Cluster
+from coilwatch.credentials import Tls
+from coilwatch.serving.address import Address
+from coilwatch_cli.connections import address_setting, cluster_options, setting, tls_options
+from coilwatch_cli.terminal import say
+
+if TYPE_CHECKING:
+    from coilwatch_cli.doctor.findings import Finding
+
+
+@click.command("doctor")
+@cluster_options
+@address_setting("--gateway", None, "Also call this gateway.")
+@setting("--gaf", metavar="HOST:PORT", help="Also call this inference service.")
+@setting("--convnext", metavar="HOST:PORT", help="And this one.")
+@tls_options
+@setting("--model", type=click.Path(path_type=Path), metavar="DIR", help="The site's own bundles.")
+@click.option("--probe", multiple=True, metavar="HOST:PORT", help="Also ask this metrics port.")
+@click.option("--json", "as_json", is_flag=True, help="A line for each finding.")
+def command(
+    cluster: Cluster,
+    gateway: Address | None,
+    gaf: str | None,
+    convnext: str | None,
+    tls: Tls | None,
+    model: Path | None,
+    probe: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Check brokers, topics, services, bundles and clocks, and say what to mend."""
+    from coilwatch_cli.doctor import endpoints
+    from coilwatch_cli.doctor.findings import attempted
+
+    checks = [("bundles", endpoints.check_bundles(model))]
+    checks += [("gateway", endpoints.check_gateway(gateway, tls))] if gateway else []
+    for name, at in {"gaf": gaf, "convnext": convnext}.items():
+        if at and at.lower() != "none":
+            checks.append(("inference", endpoints.check_model(name, Address.parse(at), tls, model)))
+    checks += [("probes", endpoints.check_probes(Address.parse(at))) for at in probe]
+    has_failed = False
+    for finding in chain(_through_kafka(cluster), *(attempted(*check) for check in checks)):
+        has_failed |= finding.status == "failed"
+        words = f"{finding.status:8} {finding.check:10} {finding.text}"
+        say(json.dumps(asdict(finding)) if as_json else words)
+    sys.exit(1 if has_failed else 0)
+
+
+def _through_kafka(cluster: Cluster) -> Iterator["Finding"]:
+    from coilwatch import topics
+    from coilwatch.broker.admin import check_topics
+    from coilwatch.errors import BadInputError, UnavailableError
+    from coilwatch_cli.doctor import storage, workers
+    from coilwatch_cli.doctor.findings import Finding, attempted
+
+    check = "brokers"
+    try:
+        yield from storage.check_brokers(cluster)
+        check = "topics"
+        count = check_topics(cluster)
+    except (BadInputError, UnavailableError) as error:
+        yield Finding("failed", check, str(error))
+        return
+    yield from attempted("topics", storage.check_replicas(cluster))
+    yield from attempted("topics", storage.check_settings(cluster, count))
+    for service, reads in (("windowing", topics.SAMPLES), ("alerting", topics.WINDOWS)):
+        found = list(attempted(service, workers.check_worker(cluster, count, service, reads)))
+        yield from found
+    if found[-1].status != "failed":
+        yield from attempted("alerting", workers.check_heartbeats(cluster, count))
+    yield from attempted("clocks", workers.check_senders(cluster, count))
+    yield from attempted("letters", storage.check_letters(cluster))

@@ -1,0 +1,1 @@
+"""The checks of `coilwatch doctor`. They only read, and each says what to mend."""

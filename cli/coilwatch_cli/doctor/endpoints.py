@@ -1,0 +1,79 @@
+"""Checks bundles, and the services that answer at an address."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from coilwatch.credentials import Tls
+from coilwatch.errors import UnavailableError
+from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.generated.coilwatch_pb2_grpc import InferenceServiceStub
+from coilwatch.models.bundle import find_bundles, read_bundle
+from coilwatch.models.classifier import Classifier
+from coilwatch.serving.address import Address
+from coilwatch.serving.rpc import open_channel
+from coilwatch_cli.doctor.findings import Finding
+
+_PATIENCE_S = 10
+
+
+def check_bundles(folder: Path | None) -> Iterator[Finding]:
+    for path in find_bundles(folder).values():
+        model, where = Classifier(path), path if folder else "as shipped"
+        yield Finding("ok", "bundles", f"{model.architecture} {model.version} loads, {where}")
+
+
+def check_gateway(address: Address, tls: Tls | None) -> Iterator[Finding]:
+    name = pb.DESCRIPTOR.services_by_name["GatewayService"].full_name
+    with open_channel(str(address), tls) as channel:
+        try:
+            request = health_pb2.HealthCheckRequest(service=name)
+            answer = health_pb2_grpc.HealthStub(channel).Check(request, timeout=_PATIENCE_S)
+        except grpc.RpcError as error:
+            raise _unanswered(address, error) from error
+    if answer.status != health_pb2.HealthCheckResponse.SERVING:
+        raise UnavailableError(f"the gateway at {address} is shutting down")
+    yield Finding("ok", "gateway", f"it answers at {address}")
+
+
+def check_model(
+    model: str, address: Address, tls: Tls | None, folder: Path | None
+) -> Iterator[Finding]:
+    with open_channel(str(address), tls) as channel:
+        try:
+            answer = InferenceServiceStub(channel).Predict(pb.PredictRequest(), timeout=_PATIENCE_S)
+        except grpc.RpcError as error:
+            raise _unanswered(address, error) from error
+    serves = f"{address} serves {answer.model} {answer.version}"
+    bundle = find_bundles(folder).get(model) if folder else None
+    if answer.model != model:
+        yield Finding("failed", "inference", f"{serves}. Give --{model} its own service's address.")
+    elif bundle and read_bundle(bundle).version != answer.version:
+        yield Finding("warning", "inference", f"{serves}, not {bundle}. Restart it with that.")
+    else:
+        yield Finding("ok", "inference", serves)
+
+
+def check_probes(address: Address) -> Iterator[Finding]:
+    for path, trouble in (("/healthz", "has stalled. Restart it"), ("/readyz", "is not ready")):
+        with closing(HTTPConnection(address.host, address.port, _PATIENCE_S)) as connection:
+            try:
+                connection.request("GET", path)
+                status = connection.getresponse().status
+            except (OSError, HTTPException) as error:
+                raise UnavailableError(f"no probe answers at {address}. Is it running?") from error
+        if status != HTTPStatus.OK:
+            raise UnavailableError(f"the service at {address} {trouble}. Read its log.")
+    yield Finding("ok", "probes", f"the service at {address} is live and ready")
+
+
+def _unanswered(address: Address, error: grpc.RpcError) -> UnavailableError:
+    return UnavailableError(
+        f"{address} does not answer ({error.details()}). Check that it runs, and that both sides "
+        "agree on --tls-cert and --tls-ca."
+    )
