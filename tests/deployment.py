@@ -2,15 +2,19 @@
 
 import json
 import time
+from collections import defaultdict
 from itertools import count
 
 import pytest
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaProducer
 
 from coilwatch import topics, wire
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
+from coilwatch_alerting.policy import Fleet
+from coilwatch_alerting.storage import Store
 from tools.local_kafka import LocalKafka, free_port
+from tools.reader import Reader
 from tools.services import plan_services, start_all, stop_all
 
 PARTITIONS = 2
@@ -39,22 +43,26 @@ class Deployment:
             self.cluster, folder, models, lambda _: free_port(), variables
         )
         self._producer = KafkaProducer(bootstrap_servers=brokers)
-        self._readers = {}
+        self._reader, self._seen = Reader(self.cluster, partitions), defaultdict(list)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         stop_all(self.services.values())
-        self._producer.close()
-        for consumer, _ in self._readers.values():
-            consumer.close()
+        self._producer.close(timeout=5)
+        self._reader.close()
         for service in self.services.values():
             if service.log.exists():
                 print(f"--- {service.name}\n{service.log.read_text()[-3000:]}")
 
     def start(self, *names):
-        start_all({name: self.services[name] for name in names or self.services})
+        try:
+            start_all({name: self.services[name] for name in names or self.services})
+        except BaseException:
+            # In `with deploy().start()` this comes before the block, and nothing else would.
+            self.__exit__()
+            raise
         return self
 
     def produce(self, topic, key, value):
@@ -71,21 +79,8 @@ class Deployment:
 
     def records(self, topic):
         """Return all that a plain consumer has seen on a topic so far."""
-        if topic not in self._readers:
-            consumer = KafkaConsumer(
-                bootstrap_servers=self.cluster.servers,
-                auto_offset_reset="earliest",
-                isolation_level="read_committed",
-            )
-            name = self.cluster.name(topic)
-            consumer.assign([TopicPartition(name, n) for n in range(self.partitions)])
-            self._readers[topic] = consumer, []
-        consumer, seen = self._readers[topic]
-        for partition, end in consumer.end_offsets(list(consumer.assignment())).items():
-            while consumer.position(partition) < end:
-                for batch in consumer.poll(100).values():
-                    seen += batch
-        return seen
+        self._seen[topic] += self._reader.news(topic)
+        return self._seen[topic]
 
     def json(self, topic):
         return [json.loads(record.value) for record in self.records(topic)]
@@ -101,15 +96,18 @@ class Deployment:
         items = (wire.read_window_record(record.value) for record in self.records(topics.WINDOWS))
         return [item for item in items if hasattr(item, "signals")]
 
+    def assets(self):
+        """Return each asset as a new owner of its partition would find it."""
+        stored = {record.key: record.value for record in self.records(topics.ALERTING_STATE)}
+        return Store({k: value for k, value in stored.items() if value}, Fleet().policy_of).assets
+
     def wait_until_judged(self, captures):
         """Wait until alerting has stored its verdict on the last window of every capture."""
 
         def judged():
-            records = self.records(topics.ALERTING_STATE)
-            states = {record.key: record.value for record in records if b"\0" not in record.key}
             seen = {}
-            for state in states.values():
-                seen |= json.loads(state)["ballots"]["next_index"]
+            for asset in self.assets().values():
+                seen |= asset.state.ballots.next_index
             return all(seen.get(capture.key) == capture.windows for capture in captures)
 
         eventually(judged)

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from random import SystemRandom
 
 from coilwatch.errors import UnavailableError
 
@@ -22,10 +23,28 @@ _JAVA = (
     f"{JARS}/*",
 )
 
+_claims: list[socket.socket] = []
+
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+    """Return a port that stays free while its server is starting, or down for a restart.
+
+    It lies below those that the system hands to clients. Holding the UDP port of the same number
+    keeps other test processes from choosing it.
+    """
+    while True:
+        port, claim = (
+            SystemRandom().randrange(20_000, 32_768),
+            socket.socket(type=socket.SOCK_DGRAM),
+        )
+        try:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            _claims.append(claim)
+            return port
 
 
 def is_listening(port: int) -> bool:
@@ -72,7 +91,12 @@ class LocalKafka:
             try:
                 self._process.wait(30)
             except subprocess.TimeoutExpired:
-                self._process.kill()
+                self.kill()
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
 
     def _settings(self) -> dict[str, object]:
         controller = f"127.0.0.1:{free_port()}"

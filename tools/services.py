@@ -1,22 +1,24 @@
 """Every service as a local `coilwatch serve` process."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import UnavailableError
 from coilwatch.models.bundle import find_bundles
 from coilwatch.predictions import ARCHITECTURES
+from coilwatch.serving.process import DRAINED_WITHIN_S
 
 _START_S = 120
-_STOP_S = 15
+_STOP_S = DRAINED_WITHIN_S + 5
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Service:
     port: int | None = None
     variables: dict[str, str] = field(default_factory=dict)
     process: subprocess.Popen[bytes] | None = None
+    module: str = "coilwatch_cli"
 
     @property
     def address(self) -> str:
@@ -38,7 +41,7 @@ class Service:
         return self.process is not None and self.process.poll() is None
 
     def start(self) -> None:
-        command = [sys.executable, "-m", "coilwatch_cli", "serve", *self.arguments]
+        command = [sys.executable, "-m", self.module, "serve", *self.arguments]
         command += ["--metrics", f"127.0.0.1:{self.metrics_port}"]
         command += ["--listen", self.address] if self.port else []
         with self.log.open("ab") as log:
@@ -53,7 +56,7 @@ class Service:
             connection.request("GET", path)
             response = connection.getresponse()
             return response.status, response.read().decode()
-        except OSError as error:
+        except (OSError, HTTPException) as error:
             return HTTPStatus.SERVICE_UNAVAILABLE, str(error)
         finally:
             connection.close()
@@ -65,6 +68,10 @@ class Service:
                 last_words = "".join(self.log.read_text().splitlines()[-1:])
                 raise UnavailableError(f"{self.name} did not start; see {self.log}\n{last_words}")
             time.sleep(0.1)
+
+    def signal(self, number: int) -> None:
+        if self.process:
+            self.process.send_signal(number)
 
     def kill(self) -> None:
         if self.process:
@@ -118,8 +125,11 @@ def stop_all(services: Iterable[Service]) -> None:
     processes = [service.process for service in services if service.process]
     for process in processes:
         process.terminate()
+        process.send_signal(signal.SIGCONT)
+    deadline = time.monotonic() + _STOP_S
     for process in processes:
         try:
-            process.wait(_STOP_S)
+            process.wait(max(0, deadline - time.monotonic()))
         except subprocess.TimeoutExpired:
             process.kill()
+            process.wait()

@@ -13,6 +13,7 @@ from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
 from tools.local_kafka import LocalKafka
 from tools.services import Service, plan_services, start_all, stop_all
+from tools.supervisor import Supervisor
 
 
 @click.command()
@@ -32,8 +33,13 @@ def main(models: Path | None, folder: Path) -> None:
         create_topics(cluster, None, None)
         start_all(services)
         _describe(kafka, services)
+        supervisor = Supervisor(services)
         while not stop.wait(1):
-            _restart_the_dead(kafka, services)
+            if not kafka.running:
+                click.echo("kafka died; restarting it", err=True)
+                kafka.start()
+            for news in supervisor.look():
+                click.echo(news, err=True)
     except (BadInputError, UnavailableError) as error:
         click.echo(f"coilwatch: {error}", err=True)
         sys.exit(2 if isinstance(error, BadInputError) else 1)
@@ -49,16 +55,6 @@ def _describe(kafka: LocalKafka, services: dict[str, Service]) -> None:
         click.echo(f"  {name:10} {listens:16} http://127.0.0.1:{service.metrics_port}/metrics")
     click.echo(f"The console is at http://{services['console'].address}/")
     click.echo("ready")
-
-
-def _restart_the_dead(kafka: LocalKafka, services: dict[str, Service]) -> None:
-    if not kafka.running:
-        click.echo("kafka died; restarting it", err=True)
-        kafka.start()
-    for service in services.values():
-        if not service.running:
-            click.echo(f"{service.name} died; restarting it. See {service.log}.", err=True)
-            service.start()
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 """One deployment of the shipped models, used as senders, control rooms and SREs use it."""
 
 import json
+import os
+import re
 import signal
 import subprocess
 import sys
 from base64 import b64decode
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.error import URLError
@@ -14,10 +17,10 @@ from urllib.request import urlopen
 
 import jsonschema
 import pytest
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ConfigResourceType
 
-from coilwatch import topics
+from coilwatch import topics, wire
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.files import write_recording
 from coilwatch.serving.address import Address
@@ -66,7 +69,7 @@ def alertmanager(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def stack(kafka, tmp_path_factory, alertmanager):
-    settings = {"COILWATCH_ALERTMANAGER": alertmanager, "COILWATCH_LATENESS_S": "5"}
+    settings = {"COILWATCH_ALERTMANAGER": alertmanager, "COILWATCH_LATENESS_S": "300"}
     with Deployment(
         kafka.address, tmp_path_factory.mktemp("stack"), partitions=3, **settings
     ).start() as stack:
@@ -140,12 +143,63 @@ def test_a_malformed_record_is_set_aside_and_the_next_is_processed(stack, topic,
     stack.records(topic)[:] = [r for r in stack.records(topic) if r.value != b"\xff not a record"]
 
 
-def test_the_last_window_closes_when_a_source_falls_silent(stack):
-    ((_, blocks),) = captures_of("T-no-flux", ["normal"])
-    stack.send(block for block in blocks if block.kind is not Kind.FLUX)
+def test_a_record_with_no_key_and_no_value_is_set_aside(stack):
+    before = len(stack.records(topics.DEAD_LETTERS))
+    with closing(KafkaProducer(bootstrap_servers=stack.cluster.servers)) as producer:
+        name = stack.cluster.name(topics.SAMPLES)
+        producer.send(name, key=b"T-null", value=None).get(30)
+        producer.send(name, key=None, value=b"no key").get(30)
 
-    (window,) = eventually(lambda: [w for w in stack.windows() if w.asset == "T-no-flux"])
+    eventually(lambda: len(stack.records(topics.DEAD_LETTERS)) == before + 2)
+
+
+def transact(deployment, topic, asset, values, commit):
+    settings = {"bootstrap_servers": deployment.cluster.servers, "transactional_id": asset}
+    with closing(KafkaProducer(**settings)) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        for value in values:
+            producer.send(deployment.cluster.name(topic), value, asset.encode()).get(30)
+        producer.commit_transaction() if commit else producer.abort_transaction()
+
+
+def test_alerting_never_hears_a_window_that_was_aborted(stack):
+    window = stack.windows()[0]
+    for capture_id, commit in ("aborted", False), ("committed", True):
+        capture = replace(window.capture, asset="T-aborted", id=capture_id)
+        value = wire.write_window_record(replace(window, capture=capture))
+        transact(stack, topics.WINDOWS, "T-aborted", [value], commit)
+    stack.wait_until_judged([capture])
+
+    assert stack.assets()["T-aborted"].state.windows == 1
+
+
+def test_the_last_window_closes_when_a_source_falls_silent(deploy):
+    """A transaction ends the log with a marker, which must not pass for a backlog."""
+    ((_, blocks),) = captures_of("T-no-flux", ["normal"])
+    values = [wire.write_sample_record(block) for block in blocks if block.kind is not Kind.FLUX]
+    with deploy(COILWATCH_LATENESS_S="1").start("windowing") as deployment:
+        transact(deployment, topics.SAMPLES, "T-no-flux", values, commit=True)
+
+        (window,) = eventually(deployment.windows)
     assert window.defects == {Kind.FLUX: "missing"}
+
+
+def test_faust_makes_no_topic_and_opens_no_port_of_its_own(stack):
+    with closing(KafkaAdminClient(bootstrap_servers=stack.cluster.servers)) as admin:
+        ours = {
+            name for name in admin.list_topics() if re.match(rf"{stack.cluster.prefix}\b", name)
+        }
+    assert ours == set(map(stack.cluster.name, topics.TOPICS))
+
+    for name in ("windowing", "alerting"):
+        service = stack.services[name]
+        process = Path(f"/proc/{service.process.pid}")
+        held = {os.path.realpath(link).rpartition("[")[2][:-1] for link in process.glob("fd/*")}
+        tables = (table.read_text() for table in process.glob("net/tcp*"))
+        rows = (row.split() for table in tables for row in table.splitlines())
+        listening = [row[1] for row in rows if row[3] == "0A" and row[9] in held]
+        assert listening == [f"0100007F:{service.metrics_port:04X}"]
 
 
 @pytest.mark.parametrize("model", ["gaf", "convnext"])
@@ -157,7 +211,9 @@ def test_grpcurl_gets_a_prediction(stack, coilwatch, tmp_path, model):
 
     def call(method, body):
         command = ["grpcurl", "-plaintext", "-d", "@", stack.services[model].address, method]
-        done = subprocess.run(command, input=json.dumps(body), capture_output=True, text=True)
+        done = subprocess.run(
+            command, input=json.dumps(body), capture_output=True, text=True, timeout=120
+        )
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 

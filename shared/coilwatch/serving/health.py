@@ -1,5 +1,6 @@
 """Serves /metrics, /healthz and /readyz from a thread, so that a busy service still answers."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -11,12 +12,19 @@ from prometheus_client import MetricsHandler, disable_created_metrics
 
 from coilwatch.serving.address import Address
 
+STALLED_S = 120.0
+"""A service that has made no progress for this long is no longer live."""
+
 
 @dataclass
 class Health:
     live: Callable[[], bool] = lambda: True
     """False once the service has stopped making progress, and should be restarted."""
     ready: Callable[[], bool] = lambda: False
+
+
+def is_recent(monotonic_s: float) -> bool:
+    return time.monotonic() - monotonic_s < STALLED_S
 
 
 def serve_health(address: Address, health: Health) -> None:

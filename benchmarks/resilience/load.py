@@ -1,0 +1,173 @@
+"""The soak and the burst: memory under a steady load, and a backlog far beyond capacity."""
+
+import re
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import linear_regression, median
+
+from benchmarks.resilience.site import Site, metric
+from benchmarks.resilience.story import FAULTS, LOAD, burst, recording
+from coilwatch import topics, wire
+from coilwatch.readings import Reading
+from coilwatch.records import Output
+from coilwatch.sources import Kind
+from tools.services import Service
+
+SOAK_ASSETS = 15
+SOAK_EVERY_S = 5.0
+
+_CYCLE = 60
+_FAILING_ROUNDS = 6
+_RECORDINGS = 24
+_BURST_ASSETS = 100
+_UNCONFIRMED = 1024
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Of one service, in MB. The first third of a soak fills the bounded lists and caches."""
+
+    settled: float
+    """The median over the sixth that follows."""
+    last: float
+    """The median over the last sixth."""
+    per_hour: float
+    """The slope over the last two thirds."""
+
+
+@dataclass(frozen=True)
+class Soak:
+    sent: int
+    heard: int
+    not_judged: int
+    memory: dict[str, Memory]
+
+
+@dataclass(frozen=True)
+class Burst:
+    capacity_per_s: float
+    offered_per_s: float
+    sent: int
+    heard: int
+    not_judged: int
+    spoilt: int
+    """Sources left out of a window, and records set aside."""
+    drained_s: float
+    before_mb: dict[str, float]
+    peak_mb: dict[str, float]
+
+
+def soak(site: Site, seconds: float) -> Soak:
+    """Each asset sends a reading and a burst every round. One in five keeps failing and mending."""
+    sent, samples = Counter[str](), defaultdict[str, list[float]](list)
+    started_s = time.monotonic()
+    for turn in range(round(seconds / SOAK_EVERY_S) * SOAK_ASSETS):
+        time.sleep(max(0.0, started_s + turn * SOAK_EVERY_S / SOAK_ASSETS - time.monotonic()))
+        round_, number = divmod(turn, SOAK_ASSETS)
+        unit, asset, now_ns = number % len(FAULTS), f"soak-{number}", time.time_ns()
+        fails = number % 5 == 0 and round_ % _CYCLE >= _CYCLE - _FAILING_ROUNDS
+        source = recording(unit, FAULTS[unit] if fails else "normal", 0.2, round_ % _RECORDINGS)
+        site.sender.send(Reading(asset, now_ns, LOAD, 1.0, {"A": 80.0}))
+        for cue in burst(source, asset, now_ns - 10**9):
+            site.sender.send(cue.item)
+            sent[asset] += cue.windows
+        if number == 0:
+            site.restart_the_dead()
+            for name, service in site.services.items():
+                samples[name].append(_memory_mb(service))
+    heard, not_judged = _await_judged(site, sent)
+    return Soak(sent.total(), heard, not_judged, {n: _trend(mb) for n, mb in samples.items()})
+
+
+def overload(site: Site, gauging: int, seconds: float, times: float) -> Burst:
+    """Find the capacity from a backlog of `gauging` windows, then offer `times` as much."""
+    before_mb = {name: _memory_mb(service) for name, service in site.services.items()}
+    peak_mb = dict(before_mb)
+    sent, windows = Counter[str](), _small_windows(time.time_ns() - 3600 * 10**9)
+
+    def offer(count: int, per_s: float) -> tuple[float, float]:
+        """Return how long the sending took, and how long until alerting had taken it all."""
+        outputs = [next(windows) for _ in range(count)]
+        sent.update(output.key.decode() for output in outputs)
+        taken, left = _taken(site) + count, float(count)
+        started_s = time.monotonic()
+        _publish(site, outputs, per_s)
+        sent_s = time.monotonic() - started_s
+
+        def has_advanced() -> bool:
+            nonlocal left
+            for name, service in site.services.items():
+                peak_mb[name] = max(peak_mb[name], _memory_mb(service))
+            earlier, left = left, taken - _taken(site)
+            return left < earlier
+
+        while left > 0:
+            site.wait("the backlog to shrink", has_advanced)
+            time.sleep(0.25 if left > 0 else 0)
+        return sent_s, time.monotonic() - started_s
+
+    offer(_BURST_ASSETS, float("inf"))
+    capacity_per_s = gauging / offer(gauging, float("inf"))[1]
+    count = round(times * capacity_per_s * seconds)
+    sent_s, drained_s = offer(count, times * capacity_per_s)
+    heard, not_judged = _await_judged(site, sent)
+    spoilt = metric(site.replicas("windowing"), "coilwatch_source_defects_total")
+    spoilt += metric(site.services.values(), "coilwatch_dead_letters_total")
+    figures = sent.total(), heard, not_judged, round(sum(spoilt)), drained_s
+    return Burst(capacity_per_s, count / sent_s, *figures, before_mb, peak_mb)
+
+
+def _small_windows(start_ns: int) -> Iterator[Output]:
+    """One record of vibration each: with ultrasound, no sender here could outrun the services."""
+    whole = [recording(0, "normal", 0.2, seed) for seed in range(_RECORDINGS)]
+    sources = [replace(r, tracks={Kind.VIBRATION: r.tracks[Kind.VIBRATION]}) for r in whole]
+    for round_ in range(10**9):
+        for number in range(_BURST_ASSETS):
+            asset, origin_ns = f"burst-{number}", start_ns + round_ * 10**9
+            (cue,) = burst(sources[round_ % _RECORDINGS], asset, origin_ns)
+            yield Output(topics.SAMPLES, asset.encode(), wire.write_sample_record(cue.item))
+
+
+def _publish(site: Site, outputs: list[Output], per_s: float) -> None:
+    """Go straight to Kafka, as many gateways would. One gateway would push back."""
+    started_s, unconfirmed = time.monotonic(), deque[Future[None]]()
+    for number, output in enumerate(outputs):
+        if (early_s := started_s + number / per_s - time.monotonic()) > 0.01:
+            time.sleep(early_s)
+        unconfirmed.append(site.publisher.publish(output))
+        if len(unconfirmed) > _UNCONFIRMED:
+            unconfirmed.popleft().result()
+    for confirmed in unconfirmed:
+        confirmed.result()
+
+
+def _taken(site: Site) -> float:
+    return sum(metric(site.replicas("alerting"), "coilwatch_sample_to_decision_seconds_count"))
+
+
+def _await_judged(site: Site, sent: Counter[str]) -> tuple[int, int]:
+    def heard() -> Counter[str]:
+        return Counter({n: a.state.windows for n, a in site.assets().items() if n in sent})
+
+    site.wait("every window to be judged", lambda: heard() >= sent)
+    missed = (site.assets()[name].state.not_judged.values() for name in sent)
+    return heard().total(), sum(map(sum, missed))
+
+
+def _memory_mb(service: Service) -> float:
+    """Leave out mapped files, which the kernel drops and reads again as it likes."""
+    assert service.process
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    return sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s+(\d+) kB", status))) * 1024 / 1e6
+
+
+def _trend(samples_mb: list[float]) -> Memory:
+    kept = samples_mb[len(samples_mb) // 3 :]
+    quarter = max(1, len(kept) // 4)
+    hours = [number * SOAK_EVERY_S / 3600 for number in range(len(kept))]
+    slope = linear_regression(hours, kept).slope
+    return Memory(median(kept[:quarter]), median(kept[-quarter:]), slope)

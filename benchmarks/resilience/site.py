@@ -1,0 +1,122 @@
+"""Every service on topics of its own, with replicas, and a view of what alerting has stored."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from http import HTTPStatus
+from pathlib import Path
+from typing import Self
+
+from benchmarks.resilience.sender import Sender
+from coilwatch import topics
+from coilwatch.broker.admin import create_topics
+from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.publisher import Publisher
+from coilwatch.errors import UnavailableError
+from coilwatch_alerting.policy import Fleet
+from coilwatch_alerting.state import Asset
+from coilwatch_alerting.storage import Store
+from tools.local_kafka import LocalKafka, free_port
+from tools.reader import Reader
+from tools.services import Service, plan_services, start_all, stop_all
+
+PARTITIONS = 3
+WORKERS = ("windowing", "alerting")
+
+_PATIENCE_S = 180
+
+
+class Site:
+    def __init__(
+        self, kafka: LocalKafka, folder: Path, replicas: int, variables: Mapping[str, str]
+    ) -> None:
+        folder.mkdir(parents=True)
+        self.kafka = kafka
+        self.cluster = Cluster(kafka.address, folder.name)
+        self.services = plan_services(self.cluster, folder, None, lambda _: free_port(), variables)
+        self.down: set[str] = set()
+        """Services that are stopped on purpose. Any other is restarted when it exits."""
+        self.exits: list[str] = []
+        """The last words of each that was."""
+        self._stored: dict[str, dict[bytes, bytes]] = defaultdict(dict)
+        self._assets: dict[str, Asset] = {}
+        for role in WORKERS * (replicas - 1):
+            self.add_replica(role)
+
+    def __enter__(self) -> Self:
+        create_topics(self.cluster, PARTITIONS, None)
+        with ExitStack() as stack:
+            stack.callback(lambda: stop_all(self.services.values()))
+            start_all(self.services)
+            self.reader = stack.enter_context(closing(Reader(self.cluster, PARTITIONS)))
+            self.publisher = stack.enter_context(closing(Publisher(self.cluster)))
+            self.sender = stack.enter_context(closing(Sender(self.services["gateway"].address)))
+            self.wait_until_ready()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def replicas(self, role: str) -> list[Service]:
+        return [service for name, service in self.services.items() if name.split("-")[0] == role]
+
+    def add_replica(self, role: str) -> Service:
+        first, name = self.services[role], f"{role}-{len(self.replicas(role)) + 1}"
+        log = first.log.with_stem(name)
+        replica = replace(first, name=name, metrics_port=free_port(), log=log, process=None)
+        self.services[name] = replica
+        return replica
+
+    def assets(self) -> dict[str, Asset]:
+        """Return each asset as a new owner of its partition would find it."""
+        changed = set()
+        for record in self.reader.news(topics.ALERTING_STATE):
+            name = record.key.partition(b"\0")[0].decode()
+            self._stored[name][record.key] = record.value
+            changed.add(name)
+        for name in changed:
+            stored = {key: value for key, value in self._stored[name].items() if value}
+            self._assets |= Store(stored, Fleet().policy_of).assets
+        return self._assets
+
+    def wait(self, what: str, has_happened: Callable[[], object], every_s: float = 0.2) -> None:
+        deadline_s = time.monotonic() + _PATIENCE_S
+        while True:
+            self.restart_the_dead()
+            if has_happened():
+                return
+            if time.monotonic() > deadline_s:
+                raise UnavailableError(f"waited {_PATIENCE_S} s in vain for {what}")
+            time.sleep(every_s)
+
+    def wait_until_ready(self) -> None:
+        """Wait until the replicas share the partitions, and each has an answer from both models."""
+
+        def is_ready() -> bool:
+            return (
+                all(s.get("/readyz")[0] == HTTPStatus.OK for s in self.services.values())
+                and all(map(self.is_shared_out, WORKERS))
+                and all(metric(self.replicas("alerting"), "coilwatch_model_up"))
+            )
+
+        self.wait("every service to be ready", is_ready, every_s=0.5)
+
+    def restart_the_dead(self) -> None:
+        for name, service in self.services.items():
+            if name not in self.down and not service.running:
+                self.exits.append(f"{name}: {service.log.read_text().splitlines()[-1][-400:]}")
+                service.start()
+
+    def is_shared_out(self, role: str) -> bool:
+        """Tell whether the replicas that are up own all the partitions between them."""
+        up = [replica for replica in self.replicas(role) if replica.name not in self.down]
+        return len(metric(up, "coilwatch_stalled_seconds")) == PARTITIONS
+
+
+def metric(services: Iterable[Service], name: str) -> list[float]:
+    """Return the value of each series of a metric, on all the services that answer."""
+    lines = (line for service in services for line in service.get("/metrics")[1].splitlines())
+    return [float(line.split()[-1]) for line in lines if line.startswith((f"{name} ", f"{name}{{"))]

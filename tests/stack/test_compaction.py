@@ -1,0 +1,67 @@
+"""A new owner must be able to read the state after Kafka has compacted it, months on."""
+
+import asyncio
+from contextlib import closing
+
+from kafka import KafkaAdminClient, KafkaProducer
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.record import MemoryRecords
+
+from coilwatch.broker.ledger import Ledger, Position
+from coilwatch.records import Output
+from coilwatch_windowing.app import JOB
+from tests.deployment import PATIENCE_S
+
+HASTY = {"segment.ms": "50", "delete.retention.ms": "1", "min.cleanable.dirty.ratio": "0"}
+
+
+def has_empty_marker(folder):
+    """Look in the broker's files, since no consumer shows one."""
+    for segment in folder.glob("*.log"):
+        records = MemoryRecords(segment.read_bytes())
+        while batch := records.next_batch():
+            if batch.is_control_batch and not batch.records_count:
+                return True
+    return False
+
+
+def abandon_a_transaction(brokers, topic):
+    """Write and die. The marker that aborts it is that producer's last word, so its batch stays."""
+    settings = {"bootstrap_servers": brokers, "transactional_id": topic}
+    with closing(KafkaProducer(**settings)) as dead, closing(KafkaProducer(**settings)) as heir:
+        dead.init_transactions()
+        dead.begin_transaction()
+        dead.send(topic, b"aborted", b"T2").get(30)
+        heir.init_transactions()
+
+
+def test_the_state_is_read_after_compaction_has_emptied_a_transactions_marker(kafka, deploy):
+    async def own(cluster, number):
+        """Take the partition, replace the state, and return the one that was found."""
+        ledger = Ledger(cluster, JOB, 0)
+        try:
+            found = await ledger.open(lambda: None)
+            await ledger.write([Output(JOB.state, b"T1", b"%d" % number)], Position(number, number))
+            return found
+        finally:
+            await ledger.close()
+
+    async def change_owners(cluster, folder):
+        async with asyncio.timeout(PATIENCE_S):
+            assert await own(cluster, 0) == ({}, Position())
+            number, is_emptied = 0, False
+            while not is_emptied:
+                is_emptied = has_empty_marker(folder)
+                found = await own(cluster, number + 1)
+                assert found == ({b"T1": b"%d" % number}, Position(number, number))
+                number += 1
+                await asyncio.sleep(0.3)
+
+    with deploy(partitions=1) as deployment:
+        name = deployment.cluster.name(JOB.state)
+        with closing(KafkaAdminClient(bootstrap_servers=kafka.address)) as admin:
+            admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, HASTY)])
+            cleaner = {"log.cleaner.backoff.ms": "100"}
+            admin.alter_configs([ConfigResource(ConfigResourceType.BROKER, "1", cleaner)])
+        abandon_a_transaction(kafka.address, name)
+        asyncio.run(change_owners(deployment.cluster, kafka.folder / "data" / f"{name}-0"))
