@@ -99,7 +99,8 @@ class Gateway(Service):
         return [answer.refusal for answer in answers]
 
     def metric(self, name, **labels):
-        families = text_string_to_metric_families(self.get("/metrics")[1])
+        status, text = self.get("/metrics")
+        families = text_string_to_metric_families(text if status == 200 else "")
         samples = (sample for family in families for sample in family.samples)
         wanted = f"coilwatch_{name}", labels
         return next((s.value for s in samples if (s.name, s.labels) == wanted), None)

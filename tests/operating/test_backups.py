@@ -65,6 +65,7 @@ def test_added_partitions_are_refused_and_a_backup_is_the_way_out(deploy, coilwa
         alerting.process.wait()
         alerting.start()
         eventually(lambda: not alerting.running)
+        assert alerting.process.returncode == 2
         assert "coilwatch restore" in alerting.log.read_text().splitlines()[-1]
 
         # As if both had come while the backup was being read.

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -54,13 +55,14 @@ async def _run(service: Service, health: Health) -> None:
     try:
         await service(health, stop)
     except (BadInputError, UnavailableError) as error:
-        if not health.ready():
-            raise
-        log.error("failed", reason=str(error))
-        os._exit(1)
+        if health.ready():
+            log.error("failed", reason=str(error))
+        else:
+            print(f"coilwatch: {error}", file=sys.stderr, flush=True)
+        # An orderly end could wait for ever on a client in an unknown state.
+        os._exit(2 if isinstance(error, BadInputError) else 1)
     except Exception:
         log.exception("failed")
-        # An orderly end could wait for ever on a client in an unknown state.
         os._exit(1)
     log.info("stopped")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +12,7 @@ import structlog
 from coilwatch.credentials import Stamp, stamp
 from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health
-from coilwatch.serving.process import Service, run_service
+from coilwatch.serving.process import DRAINED_WITHIN_S, Service, run_service
 
 _LOOK_EVERY_S = 2.0
 
@@ -47,4 +48,7 @@ async def _renewal(in_use: Mapping[Path, Stamp]) -> None:
         changed = [path for path in in_use if latest[path] != in_use[path]]
         if changed and latest == earlier and all(latest[path] for path in changed):
             log.info("restarting with new credentials", files=list(map(str, changed)))
+            # A drain that sticks then ends as it would have under a supervisor.
+            loop = asyncio.get_running_loop()
+            loop.call_later(DRAINED_WITHIN_S, signal.raise_signal, signal.SIGTERM)
             return
