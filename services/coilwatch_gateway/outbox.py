@@ -29,6 +29,9 @@ _RETRY_DISK_S = 1.0
 _MEMORY_BYTES = 32 * 2**20
 _BATCH = 64
 """A batch may be sent twice, and windowing knows a repeat among an asset's last 128 captures."""
+_WORTH_SENDING = 24
+_GATHER_S = 0.02
+"""Fewer records wait this long for more: a request to Kafka costs as much as several of them."""
 _RESERVE = 0.1
 """The last share of the spool is kept for the assets that hold less than that share."""
 _ROOMY_BELOW = 0.8
@@ -100,6 +103,8 @@ class Outbox:
         """Send the oldest records to Kafka, for ever."""
         while True:
             await self._uplink.connect()
+            if 0 < len(self._memory) < _WORTH_SENDING and self._spooled_to <= self._confirmed_to:
+                await asyncio.sleep(_GATHER_S)
             self._to_forward.clear()
             if not (batch := await self._next_batch()):
                 await self._to_forward.wait()

@@ -91,11 +91,16 @@ class Source:
                 f"and needs {least:.0f} to {MAX_RATE_HZ:.0f} Hz"
             )
 
+    def __hash__(self) -> int:
+        """Sources are the keys of several caches, and a string remembers its hash."""
+        return hash(self.fingerprint)
+
     @cached_property
     def fingerprint(self) -> str:
         """Differs between two sources that disagree in anything."""
         channels = [(c.name, c.unit, c.sensor, c.position, c.axis) for c in self.channels]
-        return json.dumps([self.kind, self.rate_hz, channels, self.heterodyned, self.lead_ns])
+        sampling = float(self.rate_hz), bool(self.heterodyned), int(self.lead_ns)
+        return json.dumps([self.kind, sampling, channels])
 
     def to_standard_units(self) -> Samples:
         """Return a column of factors to mT, m/s² or Pa (V or A for a bare transducer output).

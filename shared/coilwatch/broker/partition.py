@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -20,8 +20,8 @@ P = TypeVar("P", bound=Processor)
 ProcessorFactory = Callable[[int, Mapping[bytes, bytes]], P]
 """Takes a partition's number and its stored state."""
 
-_BATCH = 32
-_QUEUED = 2 * _BATCH
+_BATCH = 96
+_BATCH_BYTES = 6 * 2**20
 _TICK_S = 1.0
 _REVOKED_WITHIN_S = 10.0
 
@@ -33,7 +33,8 @@ class Partition(Generic[P]):
         self._job = job
         self._number = number
         self._ledger = ledger
-        self._queue: deque[Record] = deque()
+        self._queue: list[Record] = []
+        self._queued_bytes = 0
         self._arrived = asyncio.Event()
         self._has_room = asyncio.Event()
         self._stopping = asyncio.Event()
@@ -57,13 +58,17 @@ class Partition(Generic[P]):
 
     async def put(self, record: Record) -> None:
         """Queue a record, waiting while the processor is behind."""
-        while len(self._queue) >= _QUEUED and not self._stopping.is_set():
+        while (
+            len(self._queue) >= _BATCH or self._queued_bytes >= _BATCH_BYTES
+        ) and not self._stopping.is_set():
             self._has_room.clear()
             await self._has_room.wait()
         # Faust may seek back to the committed offset while a rebalance settles.
         if record.offset >= self._next_offset:
             self._next_offset = record.offset + 1
-            self._queue.append(replace(record, reread=record.offset < self._written.processed))
+            is_reread = record.offset < self._written.processed
+            self._queue.append(replace(record, reread=True) if is_reread else record)
+            self._queued_bytes += len(record.value)
             self._arrived.set()
 
     async def run(self) -> None:
@@ -112,7 +117,7 @@ class Partition(Generic[P]):
                     await asyncio.wait_for(self._arrived.wait(), next_tick - time.monotonic())
 
     async def _take_batch(self) -> None:
-        batch = [self._queue.popleft() for _ in range(min(_BATCH, len(self._queue)))]
+        batch, self._queue, self._queued_bytes = self._queue, [], 0
         self._has_room.set()
         step = await self.processor.process(batch)
         self._taken_to = batch[-1].offset + 1

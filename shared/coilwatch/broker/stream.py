@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Generic
 
 import faust
@@ -27,6 +28,11 @@ _SESSION_TIMEOUT_S = 6.0
 """Most of the time to recover from a kill, and the least that a broker allows by default."""
 _DRAIN_S = 8.0
 _LEAVE_S = 6.0
+_PAUSED_S = _SESSION_TIMEOUT_S - 2
+"""A process that stood still for this long may have been put out of its group."""
+_DOUBT_S = _SESSION_TIMEOUT_S
+_GATHER_MS = 200
+"""How long the broker collects records. A transaction costs about as much as two windows do."""
 
 Work = Coroutine[Any, Any, None]
 
@@ -43,7 +49,14 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
         consumer._isolation_level = "read_committed"
+        consumer._fetch_min_bytes, consumer._fetch_max_wait_ms = MAX_RECORD_BYTES, _GATHER_MS
+        consumer._fetch_max_bytes = 2 * MAX_RECORD_BYTES
         return consumer
+
+    async def getmany(self, active_partitions: Any, timeout: float) -> Any:
+        """Pass each partition's records through Faust as one, since it spends 0.3 ms on each."""
+        fetched: Any = await super().getmany(active_partitions, timeout)
+        return {tp: [replace(run[-1], value=run)] for tp, run in fetched.items() if run}
 
 
 class _CommittedConsumer(driver.Consumer):
@@ -66,11 +79,19 @@ class Worker(Generic[P]):
         self._assigned = self._leaving = False
         self._moved_at = time.monotonic()
         """When it last had its assignment, or read some of the state for a new one."""
+        self._awake_at, self._doubted_until = time.monotonic(), 0.0
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
     def processors(self) -> list[P]:
         return [partition.processor for partition in self._partitions.values()]
+
+    @property
+    def surely_owned(self) -> list[P]:
+        """For work outside Kafka, which nothing fences: none just after a pause."""
+        now = time.monotonic()
+        is_doubtful = now - self._awake_at > _PAUSED_S or now < self._doubted_until
+        return [] if is_doubtful else self.processors
 
     async def run(self, health: Health, stop: asyncio.Event, beside: Iterable[Work] = ()) -> None:
         """Work until `stop` is set. Any failure ends the worker, with nothing more committed."""
@@ -105,8 +126,8 @@ class Worker(Generic[P]):
             table_standby_replicas=0,
             stream_recovery_delay=0,
             stream_wait_empty=False,
-            stream_buffer_maxsize=128,
-            broker_max_poll_records=128,
+            stream_buffer_maxsize=4,
+            broker_max_poll_records=96,
             broker_session_timeout=_SESSION_TIMEOUT_S,
             broker_heartbeat_interval=1.0,
             consumer_max_fetch_size=MAX_RECORD_BYTES,
@@ -140,9 +161,9 @@ class Worker(Generic[P]):
         async for event in stream.events():
             message = event.message
             if partition := self._partitions.get(message.partition):
-                appended_ns = round(message.timestamp * 1e3) * 10**6
-                place = self._job.reads, message.partition, message.offset, appended_ns
-                await partition.put(Record(*place, message.key or b"", message.value or b""))
+                for one in message.value:
+                    place = self._job.reads, one.partition, one.offset, one.timestamp * 10**6
+                    await partition.put(Record(*place, one.key or b"", one.value or b""))
 
     async def _acquire(self, numbers: set[int]) -> None:
         await self._release()
@@ -181,6 +202,9 @@ class Worker(Generic[P]):
 
     async def _keep_pulse(self) -> None:
         while True:
+            earlier, self._awake_at = self._awake_at, time.monotonic()
+            if self._awake_at - earlier > _PAUSED_S:
+                self._doubted_until = self._awake_at + _DOUBT_S
             if self._assigned:
                 self._move()
             await asyncio.sleep(1)
