@@ -43,7 +43,8 @@ def test_the_demo_runs_with_no_torch(origin, tmp_path):
     assert named == {("T3", "short_middle"), ("T4", "arc")}
     assert {alert["asset"] for alert in alerts} == {"T3", "T4"}
     assert "train" in run(command, "--help", folder=tmp_path).stdout
-    refused = run(
-        command, "train", "m.csv", "--arch", "gaf", "--out", "m", folder=tmp_path, status=2
-    )
+    few = "--units", 2, "--per-label", 1, "--labels", "normal,arc"
+    run(command, "simulate", "--out", "corpus", *few, folder=tmp_path)
+    train = "train", "corpus/manifest.csv", "--arch", "gaf", "--out", "model"
+    refused = run(command, *train, folder=tmp_path, status=2)
     assert "[lab] extra" in refused.stderr
