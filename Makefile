@@ -31,6 +31,7 @@ generate: .venv/.lab
 	$(BIN)/python -m grpc_tools.protoc -Icoilwatch/generated=proto \
 		--python_out=shared --pyi_out=shared --grpc_python_out=shared proto/coilwatch.proto
 	$(BIN)/python -m tools.schemas
+	$(BIN)/python -m tools.chart_topics
 	$(BIN)/python -m tools.dashboards
 
 models: .venv/.lab

@@ -30,7 +30,7 @@ x-topics: &topics
 
 services:
   kafka:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.1.2
     restart: unless-stopped
     logging: *logging
     ports: [127.0.0.1:19092:19092]

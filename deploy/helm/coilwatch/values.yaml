@@ -15,8 +15,8 @@ kafka:
     enabled: true
     caSecret: "" # holds ca.crt; without it, the system's authorities are trusted
   authentication: scram-sha-512 # or scram-sha-256, plain, tls (a client certificate) or none
-  # Each of gateway, windowing, alerting, console, topics and test is the user NAME-COMPONENT. The
-  # Secret of the same name holds `password`, or `user.crt` and `user.key`. To use others:
+  # Each component but the models is the user NAME-COMPONENT. The Secret of the same name holds
+  # `password`, or `user.crt` and `user.key`. To use others:
   #   gateway: {name: sensors, secret: sensors-password}
   users: {}
 
@@ -62,7 +62,7 @@ components:
     resources:
       requests: {cpu: 100m, memory: 256Mi}
       limits: {memory: 1Gi}
-    autoscaling: {enabled: false, maxReplicas: 6, cpuPercent: 80}
+    autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     settings: {}
   inference-gaf: &inference
     enabled: true
@@ -70,7 +70,7 @@ components:
     resources:
       requests: {cpu: 100m, memory: 192Mi}
       limits: {memory: 512Mi}
-    autoscaling: {enabled: false, maxReplicas: 6, cpuPercent: 80}
+    autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     tlsSecret: ""
     bundle:
       volume: {} # your own model, as in {persistentVolumeClaim: {claimName: models}}
@@ -82,7 +82,7 @@ components:
     resources:
       requests: {cpu: 100m, memory: 256Mi}
       limits: {memory: 1Gi}
-    autoscaling: {enabled: false, maxReplicas: 6, cpuPercent: 80}
+    autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     tlsSecret: ""
     fleet: "" # the text of the fleet file
     alertmanagers: [] # a URL for each member of the cluster
@@ -103,6 +103,11 @@ components:
       requests: {cpu: 50m, memory: 128Mi}
       limits: {memory: 256Mi}
   test: *task
+  maintenance: # an idle pod in which to run doctor, backup, restore and dead-letters
+    enabled: false
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+      limits: {memory: 1Gi}
 
 # For every pod. A component's own `pod` is merged over it, and its `extraEnv` adds variables.
 pod:

@@ -1,6 +1,7 @@
 # What each program is and needs. What a site chooses is in values.yaml.
 #   port    where it takes calls      grpc   its side of mutual TLS
-#   kafka   the topics that it reads and writes, and whether it owns partitions in a group
+#   kafka   the topics that it reads and writes, and whether it owns partitions in a group,
+#           creates the topics, or inspects every topic and group
 services:
   gateway:
     args: [serve, gateway]
@@ -53,3 +54,8 @@ tasks:
     kafka:
       reads: [alerts]
       writes: [commands]
+  maintenance:
+    command: [sleep, infinity]
+    kafka:
+      inspects: true
+      writes: [samples, windows, alerts, commands, trends, evidence, snapshots, alerting-state]

@@ -35,13 +35,16 @@ spec:
     {{- end }}
   {{- end }}
   {{- if $c.metrics }}
-  terminationGracePeriodSeconds: 45
+  terminationGracePeriodSeconds: 35 # 5 s asleep, and a drain of at most 20 s
   topologySpreadConstraints:
     - topologyKey: kubernetes.io/hostname
       maxSkew: 1
       whenUnsatisfiable: ScheduleAnyway
       labelSelector:
         matchLabels: {{- toYaml $c.selector | nindent 10 }}
+  {{- else if $c.command }}
+  # As the first process, sleep ignores SIGTERM.
+  terminationGracePeriodSeconds: 1
   {{- else }}
   restartPolicy: {{ ternary "Never" "OnFailure" (eq $c.name "test") }}
   {{- end }}
@@ -53,7 +56,7 @@ spec:
       image: "{{ $image.repository }}:{{ $image.tag | default .root.Chart.AppVersion }}"
       {{- end }}
       imagePullPolicy: {{ $image.pullPolicy }}
-      args: {{ toJson $c.args }}
+      {{- pick $c "command" "args" | toYaml | nindent 6 }}
       env:
         {{- range $flag, $value := $variables }}
         - name: COILWATCH_{{ $flag | upper | replace "-" "_" }}

@@ -88,7 +88,7 @@ spec:
     - type: Resource
       resource:
         name: cpu
-        target: {type: Utilization, averageUtilization: {{ $c.autoscaling.cpuPercent }}}
+        target: {type: AverageValue, averageValue: {{ quote $c.autoscaling.cpuPerReplica }}}
   # Each change moves partitions or connections, and a start costs CPU of its own.
   behavior:
     scaleUp: {stabilizationWindowSeconds: 120}

@@ -10,7 +10,7 @@
 {{- /* Strimzi would add partitions when asked, and Kafka cannot take them away again. */}}
 {{- with lookup $strimzi.apiVersion "KafkaTopic" $namespace (print $prefix ".samples") }}
 {{- if ne (int .spec.partitions) $partitions }}
-{{- fail (printf "topics.partitions is %d, but the topics have %v. An asset's state lies in its partition, so the count cannot change; use another kafka.prefix." $partitions .spec.partitions) }}
+{{- fail (printf "topics.partitions is %d, but the topics have %v. An asset's state lies in its partition, so the count cannot change. Back up, and restore under another kafka.prefix." $partitions .spec.partitions) }}
 {{- end }}
 {{- end }}
 {{- range $topic, $config := $topics }}
@@ -50,7 +50,10 @@ spec:
       - resource: {type: topic, name: {{ $prefix }}.{{ $topic }}, patternType: literal}
         operations:
           - Describe
-          {{- if has $topic ($c.kafka.reads | default list) }}
+          {{- if $c.kafka.inspects }}
+          - DescribeConfigs
+          {{- end }}
+          {{- if or $c.kafka.inspects (has $topic ($c.kafka.reads | default list)) }}
           - Read
           {{- end }}
           {{- if has $topic ($c.kafka.writes | default list) }}
@@ -59,6 +62,12 @@ spec:
           {{- if $c.kafka.creates }}
           - Create
           {{- end }}
+      {{- end }}
+      {{- if $c.kafka.inspects }}
+      {{- range list "windowing" "alerting" }}
+      - resource: {type: group, name: {{ $prefix }}.{{ . }}, patternType: literal}
+        operations: [Describe]
+      {{- end }}
       {{- end }}
       {{- if $c.kafka.group }}
       - resource: {type: group, name: {{ $prefix }}.{{ $c.name }}, patternType: literal}

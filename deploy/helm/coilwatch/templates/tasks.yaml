@@ -14,6 +14,17 @@ spec:
   backoffLimit: 10
   template: {{- $pod | nindent 4 }}
 {{- end }}
+{{- with $all.maintenance }}
+{{- $it := dict "root" $ "c" . }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "coilwatch.metadata" $it | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{- toYaml .selector | nindent 6 }}
+  template: {{- include "coilwatch.pod" $it | nindent 4 }}
+{{- end }}
 {{- $test := include "coilwatch.pod" (dict "root" $ "c" $all.test) | fromYaml }}
 {{- $hook := dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation" }}
 ---

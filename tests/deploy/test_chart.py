@@ -1,0 +1,235 @@
+"""What the chart renders, and what it refuses."""
+
+import json
+import subprocess
+
+import click
+import pytest
+import yaml
+
+from coilwatch.topics import TOPICS
+from coilwatch_cli.main import coilwatch as cli
+from tests.deploy.chart import (
+    CHART,
+    EVERYTHING,
+    container,
+    environment,
+    nested,
+    port_named,
+    render,
+    selects,
+    template,
+)
+
+SERVICES = {"gateway", "windowing", "inference-gaf", "inference-convnext", "alerting", "console"}
+OPEN = {
+    "kafka": {"tls": {"enabled": False}, "authentication": "none"},
+    "tls": {"grpcOpenToAnyone": True},
+}
+
+
+@pytest.fixture(scope="module")
+def default():
+    return render()
+
+
+@pytest.fixture(scope="module")
+def everything():
+    return render(EVERYTHING)
+
+
+def options_of(pod):
+    """Return the options of the command that a pod runs, by variable."""
+    command, words = cli, iter(container(pod).get("args", ["doctor"]))
+    while isinstance(command, click.Group):
+        command = command.get_command(click.Context(command), next(words))
+    return {option.envvar: option for option in command.params}
+
+
+def admitted(manifest, name):
+    """Return who may call a component, by port."""
+    rules = manifest.by_component("NetworkPolicy")[name]["spec"].get("ingress", [])
+    return {port["port"]: rule["from"] for rule in rules for port in rule["ports"]}
+
+
+def may_call(manifest, name):
+    rules = manifest.by_component("NetworkPolicy")[name]["spec"].get("egress", [])
+    return {port["port"] for rule in rules for port in rule["ports"]}
+
+
+def test_it_passes_helms_lint():
+    subprocess.run(["helm", "lint", "--strict", CHART], check=True)
+
+
+def test_by_default_every_connection_is_encrypted_and_signed_in(default):
+    variables = {name: environment(pod) for name, pod in default.pods.items()}
+
+    assert set(variables) == SERVICES | {"topics", "test"}
+    for name in set(variables) - {"inference-gaf", "inference-convnext"}:
+        assert variables[name]["COILWATCH_KAFKA_TLS"] == "true"
+        assert variables[name]["COILWATCH_KAFKA_USERNAME"] == f"coilwatch-{name}"
+    for name in SERVICES - {"windowing", "console"}:
+        assert "COILWATCH_TLS_CA" in variables[name]
+    assert {"COILWATCH_USERS", "COILWATCH_TLS_CERT"} <= set(variables["console"])
+    assert "OPEN_TO_ANYONE" not in json.dumps(default)
+    assert not default.named("Secret")
+    assert {service["spec"].get("type") for service in default.named("Service").values()} == {
+        None,
+        "ClusterIP",
+    }
+
+
+def test_opening_grpc_is_said_in_plain_words():
+    pods = render(OPEN).pods
+
+    opened = {name for name, pod in pods.items() if "COILWATCH_OPEN_TO_ANYONE" in environment(pod)}
+    assert opened == {"gateway", "inference-gaf", "inference-convnext"}
+    assert "secrets" not in json.dumps(pods["alerting"])
+
+
+def test_by_default_only_scrapes_and_alertings_calls_are_admitted(default):
+    for name, pod in default.pods.items():
+        policy, callers = default.by_component("NetworkPolicy")[name], admitted(default, name)
+        assert selects(policy["spec"]["podSelector"]["matchLabels"], pod)
+        assert policy["spec"]["policyTypes"] == ["Ingress", "Egress"]
+        if name in SERVICES:
+            assert "monitoring" in json.dumps(callers.pop(port_named(pod, "metrics")))
+        if name.startswith("inference"):
+            (peer,) = callers.pop(port_named(pod, "grpc"))
+            labels = peer["podSelector"]["matchLabels"]
+            assert [n for n, p in default.pods.items() if selects(labels, p)] == ["alerting"]
+        assert not callers
+
+
+def test_an_empty_list_of_scrapers_admits_nobody():
+    assert not admitted(render(nested("networkPolicy.scrapers", [])), "windowing")
+
+
+def test_a_pod_may_call_only_the_ports_that_it_was_given(default, everything):
+    assert may_call(default, "gateway") == {53, 9093}
+    assert may_call(default, "inference-gaf") == set()
+    shared = {53, 9093, 9095, 15012}
+    assert may_call(everything, "gateway") == shared | {8883, 502, 5020}
+    assert may_call(everything, "alerting") == shared | {19051, 19052, 9094, 443}
+    assert admitted(everything, "gateway")[19050] == EVERYTHING["networkPolicy"]["senders"]
+
+
+def test_containers_are_read_only_probed_and_budgeted(default):
+    for name, pod in default.pods.items():
+        assert container(pod)["securityContext"]["readOnlyRootFilesystem"]
+        assert not pod["spec"]["automountServiceAccountToken"]
+        if name in SERVICES:
+            budget = default.by_component("PodDisruptionBudget")[name]["spec"]
+            assert selects(budget["selector"]["matchLabels"], pod)
+            assert container(pod)["livenessProbe"]["httpGet"]["path"] == "/healthz"
+
+
+def test_every_variable_is_one_that_its_command_takes(default, everything):
+    for manifest in (default, everything):
+        for name, pod in manifest.pods.items():
+            options = options_of(pod)
+            for variable, value in environment(pod).items():
+                if variable != "TZ":
+                    assert variable in options, name
+                    if not isinstance(options[variable].type, click.Path):
+                        options[variable].type.convert(value, None, None)
+
+
+def test_every_setting_in_the_schema_is_a_flag_of_its_service(default):
+    schema = json.loads((CHART / "values.schema.json").read_text())
+    components = schema["properties"]["components"]["properties"]
+    components["inference-gaf"] = schema["definitions"]["inference"]
+
+    for name in ("gateway", "windowing", "inference-gaf", "alerting"):
+        flags = {option.opts[0] for option in options_of(default.pods[name]).values()}
+        assert {f"--{s}" for s in components[name]["properties"]["settings"]["properties"]} <= flags
+
+
+def test_a_sites_text_stays_text(everything):
+    gateway = {v["name"]: v["value"] for v in container(everything.pods["gateway"])["env"]}
+
+    assert gateway["COILWATCH_MQTT_USERNAME"] == "$$(HOME): #1"
+    fleet = everything.by_component("ConfigMap")["alerting"]["data"]["fleet.csv"]
+    assert fleet == EVERYTHING["components"]["alerting"]["fleet"]
+
+
+def test_alerting_calls_every_replica_by_a_name_in_its_certificate(everything):
+    for model in ("gaf", "convnext"):
+        address = environment(everything.pods["alerting"])[f"COILWATCH_{model.upper()}"]
+        host, port = address.split(":")
+        name, _ = everything.reach(host, int(port))
+
+        assert name == f"inference-{model}"
+        assert everything.by_component("Service")[name]["spec"]["clusterIP"] == "None"
+        assert host in everything.by_component("Certificate")[name]["spec"]["dnsNames"]
+
+
+def test_a_model_that_is_left_out_is_not_called():
+    manifest = render(nested("components.inference-gaf.enabled", False))
+
+    assert "inference-gaf" not in json.dumps(manifest)
+    assert environment(manifest.pods["alerting"])["COILWATCH_GAF"] == "none"
+
+
+def test_strimzi_gets_the_topics_that_the_command_would_create(everything):
+    declared = {name: topic["spec"] for name, topic in everything.named("KafkaTopic").items()}
+
+    shared = {"partitions": 12, "replicas": 3}
+    assert declared == {
+        f"north.coilwatch.{t.name}": shared | {"config": t.config | {"min.insync.replicas": "2"}}
+        for t in TOPICS
+    }, "run `make generate`"
+    assert not everything.named("Job")
+    assert '"Create"' not in json.dumps(everything.named("KafkaUser"))
+
+
+def test_the_rules_and_dashboards_arrive_unchanged_with_the_sites_labels(everything):
+    (rule,) = everything.named("PrometheusRule").values()
+    (monitor,) = everything.named("ServiceMonitor").values()
+    maps = [m for name, m in everything.named("ConfigMap").items() if "dashboard" in name]
+
+    files = sorted(CHART.glob("files/rules/*.yaml"))
+    groups = [group for file in files for group in yaml.safe_load(file.read_text())["groups"]]
+    assert rule["spec"]["groups"] == groups != []
+    dashboards = {file.read_text() for file in CHART.glob("files/dashboards/*.json")}
+    assert {text for m in maps for text in m["data"].values()} == dashboards != set()
+    assert {r["metadata"]["labels"]["release"] for r in (rule, monitor, *maps)} == {"watch"}
+
+
+def test_the_service_monitor_finds_every_service_and_no_task(everything):
+    (monitor,) = everything.named("ServiceMonitor").values()
+    labels = monitor["spec"]["selector"]["matchLabels"]
+    (service,) = (s["spec"] for s in everything.named("Service").values() if selects(labels, s))
+
+    assert {
+        n for n, pod in everything.pods.items() if selects(service["selector"], pod)
+    } == SERVICES
+    assert service["publishNotReadyAddresses"]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "complaint"),
+    [
+        ("kafak", {}, "kafak"),
+        ("components.alerting.replica", 3, "replica"),
+        ("components.alerting.settings.lateness-s", 3, "lateness-s"),
+        ("components.console.resources.limits.memory", "1GB", "memory"),
+        ("components.gateway.autoscaling.enabled", True, "autoscaling"),
+        ("kafka.password", "in the open", "password"),
+        ("kafka.tls.enabled", None, "enabled"),
+        ("kafka.brokers", ["kafka"], "brokers"),
+        ("networkPolicy.senders", [{"namespaceSelecter": {}}], "namespaceSelecter"),
+        ("components.alerting.alertmanagers", ["http://me:word@there"], "alertmanagers"),
+        ("components.alerting.replicas", 7, "topics.partitions"),
+        ("components.alerting.autoscaling", {"enabled": True, "maxReplicas": 1}, "maxReplicas"),
+        ("components.gateway", {"replicas": 2, "mqtt": {"url": "mqtt://a"}}, "replicas to 1"),
+        ("components.inference-gaf.bundle.path", "gaf", "no volume"),
+        ("kafka", {"authentication": "plain", "tls": {"enabled": False}}, "kafka.tls.enabled"),
+        ("strimzi.users", True, "strimzi.cluster"),
+    ],
+)
+def test_a_mistake_in_the_values_is_refused_by_name(path, value, complaint):
+    done = template(nested(path, value))
+
+    assert done.returncode != 0
+    assert complaint in done.stderr
