@@ -49,7 +49,8 @@ kafka)
 tests)
   from_debian chromium=chromium mosquitto=mosquitto openssl=openssl prometheus=prometheus \
     prometheus-alertmanager=prometheus-alertmanager
-  from_conda_forge buf=buf grpcurl=grpcurl helm=kubernetes-helm kubectl=kubernetes-client \
-    kube-apiserver=kubernetes-server etcd=etcd docker-compose=docker-compose
+  # kubectl comes with the server, since one that is on PATH may be too far from its version.
+  from_conda_forge buf=buf grpcurl=grpcurl helm=kubernetes-helm docker-compose=docker-compose \
+    etcd=etcd kube-apiserver=kubernetes-server kube-apiserver=kubernetes-client
   ;;
 esac
