@@ -1,5 +1,6 @@
 """Fixtures for tests against Apache Kafka, with each service as its own process."""
 
+import asyncio
 import json
 import time
 from collections import defaultdict
@@ -30,6 +31,12 @@ def eventually(probe, patience_s=PATIENCE_S):
         assert time.monotonic() < deadline, f"gave up after {patience_s} s"
         time.sleep(0.1)
     return value
+
+
+async def until(has_happened):
+    """The same on an event loop, where the caller sets the timeout."""
+    while not has_happened():
+        await asyncio.sleep(0.02)
 
 
 class Deployment:

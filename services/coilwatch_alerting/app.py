@@ -47,7 +47,7 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
     worker = Worker(settings.cluster, JOB, make_processor)
     metrics.PARTITIONS.set(partitions)
     beside = [client.keep_probing() for client in clients] + [
-        keep_in_step(url, settings.cluster.prefix, lambda: worker.processors)
+        keep_in_step(url, settings.cluster.prefix, lambda: worker.surely_owned)
         for url in settings.alertmanagers
     ]
     await worker.run(health, stop, [*beside, keep_counting(lambda: worker.processors)])

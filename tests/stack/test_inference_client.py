@@ -16,7 +16,7 @@ from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health
 from coilwatch_alerting import inference_client
 from coilwatch_alerting.inference_client import InferenceClient
-from tests.deployment import PATIENCE_S
+from tests.deployment import PATIENCE_S, until
 from tools.local_kafka import free_port
 
 WINDOWS = [pb.Window()] * 2
@@ -75,11 +75,6 @@ async def calling(replicas, listed=None):
         probing.cancel()
         stop.set()
     names.close()
-
-
-async def until(has_happened):
-    while not has_happened():
-        await asyncio.sleep(0.02)
 
 
 def is_judged(predictions):

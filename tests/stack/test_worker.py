@@ -1,0 +1,69 @@
+"""What a worker says of itself while its group is unsettled."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+
+from coilwatch.broker import stream
+from coilwatch.broker.ledger import Ledger
+from coilwatch.serving import health
+from coilwatch_windowing.aligner import Limits
+from coilwatch_windowing.app import JOB
+from coilwatch_windowing.processor import Windowing
+from tests.deployment import PATIENCE_S, until
+
+
+@pytest.fixture
+def cluster(deploy):
+    with deploy(partitions=1) as deployment:
+        yield deployment.cluster
+
+
+@asynccontextmanager
+async def working(cluster):
+    worker = stream.Worker(cluster, JOB, lambda _, state: Windowing(Limits(), state))
+    probes, stop = health.Health(), asyncio.Event()
+    async with asyncio.timeout(PATIENCE_S), asyncio.TaskGroup() as group:
+        group.create_task(worker.run(probes, stop))
+        yield worker, probes
+        stop.set()
+
+
+def test_just_after_a_pause_it_speaks_for_no_partition(cluster, monkeypatch):
+    """Or it would resolve, in Alertmanager, the alarms that its successor had raised."""
+    monkeypatch.setattr(stream, "_PAUSED_S", 1.5)
+    monkeypatch.setattr(stream, "_DOUBT_S", 1.0)
+
+    async def pause():
+        async with working(cluster) as (worker, _):
+            await until(lambda: worker.surely_owned)
+            time.sleep(1.6)
+            assert (len(worker.processors), worker.surely_owned) == (1, [])
+            await until(lambda: worker.surely_owned)
+
+    asyncio.run(pause())
+
+
+def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypatch):
+    open_ledger = Ledger.open
+
+    async def rebalance():
+        is_stuck, is_freed = asyncio.Event(), asyncio.Event()
+
+        async def stick(*arguments):
+            is_stuck.set()
+            await is_freed.wait()
+            return await open_ledger(*arguments)
+
+        monkeypatch.setattr(Ledger, "open", stick)
+        async with working(cluster) as (_, probes):
+            await is_stuck.wait()
+            assert probes.live()
+            monkeypatch.setattr(health, "STALLED_S", 1.5)
+            await until(lambda: not probes.live())
+            is_freed.set()
+            await until(lambda: probes.ready() and probes.live())
+
+    asyncio.run(rebalance())
