@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from coilwatch import wire
 from coilwatch.baseline.watch import Assessment, Watch
-from coilwatch.contract import BaselineStatus, Departure
+from coilwatch.contract import BaselineStatus
 from coilwatch.documents import utc
 from coilwatch.history import SCORE, Snapshot
 from coilwatch.predictions import DE_ENERGISED, TRANSIENT, UNKNOWN
@@ -49,12 +49,14 @@ def compare(asset: Asset, window: Window, indicators: Mapping[str, float], now_n
 
 
 def _status(window: Window, assessment: Assessment) -> BaselineStatus:
-    return BaselineStatus(
-        sensors=[sensor_name(source) for source in window.capture.sources],
-        label=assessment.label,
-        score=assessment.score,
-        progress=assessment.progress.share,
-        awaiting=assessment.progress.awaited,
-        departures=[Departure(**vars(departure)) for departure in assessment.departures],
-        likely_causes=list(assessment.causes),
+    return BaselineStatus.model_validate(
+        {
+            "sensors": list(map(sensor_name, window.capture.sources)),
+            "label": assessment.label,
+            "score": assessment.score,
+            "progress": assessment.progress.share,
+            "awaiting": assessment.progress.awaited,
+            "departures": list(map(vars, assessment.departures)),
+            "likely_causes": assessment.causes,
+        }
     )

@@ -22,7 +22,7 @@ class Document(Form):
     version: Literal[1] = 1
 
     def to_bytes(self) -> bytes:
-        return self.model_dump_json().encode()
+        return self.__pydantic_serializer__.to_json(self)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

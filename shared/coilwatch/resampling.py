@@ -32,7 +32,7 @@ def resample(raw: Samples, source: Source, line_hz: float, start: float) -> Samp
     # The offset is taken out first: tapered, a sensor's large bias would leak into the window.
     offset = np.add.reduce(raw, axis=1, keepdims=True) / length
     tapered = raw - offset
-    tapered *= _taper(length, int(GUARD_CYCLES / line_hz * source.rate_hz) - 1)
+    _taper(tapered, int(GUARD_CYCLES / line_hz * source.rate_hz) - 1)
     if length != length_in:
         tapered = np.hstack([tapered, np.zeros((rows, length_in - length), np.float32)])
     if source.kind is Kind.ULTRASOUND:
@@ -50,7 +50,7 @@ def _envelope(tapered: Samples, source: Source, length_out: int, bins: int) -> S
     bin_hz = source.rate_hz / tapered.shape[1]
     first, last = int(low / bin_hz), int(min(high, source.rate_hz / 2) / bin_hz)
     band = analyse(phases_of(tapered), first, last)
-    band *= _taper(last - first, int(_HETERODYNED_FLOOR_HZ / bin_hz))
+    _taper(band, int(_HETERODYNED_FLOOR_HZ / bin_hz))
     # Moving the band down to 0 Hz leaves the magnitude as it is, and shortens the transforms.
     length = fft.next_fast_len(max(last - first + length_out, 2 * length_out), real=True)
     return analyse(np.abs(synthesise(band, length)), 0, bins) * np.float32(2)
@@ -75,10 +75,15 @@ def _rise(length: int) -> NDArray[np.float64]:
     return x - np.sin(2 * np.pi * x) / (2 * np.pi)
 
 
+def _taper(rows: Samples | Spectrum, edge: int) -> None:
+    rise, fall = _edges(edge)
+    rows[:, :edge] *= rise
+    rows[:, rows.shape[1] - edge :] *= fall
+
+
 @lru_cache(maxsize=64)
-def _taper(length: int, edge: int) -> NDArray[np.float32]:
-    rise = _rise(edge)
-    return np.concatenate([rise, np.ones(length - 2 * edge), rise[::-1]]).astype(np.float32)
+def _edges(length: int) -> tuple[Samples, Samples]:
+    return _rise(length).astype(np.float32), _rise(length)[::-1].astype(np.float32)
 
 
 @lru_cache(maxsize=256)

@@ -52,7 +52,8 @@ def read_window(message: pb.Window) -> Window:
     if message.index >= capture.windows:
         raise BadInputError(f"window {message.index} lies after its capture's end")
     kinds = [_read_kind(signal.kind) for signal in message.signals]
-    if sorted(kinds) != sorted(source.kind for source in capture.sources):
+    sources = {source.kind: source for source in capture.sources}
+    if len(kinds) != len(sources) or sources.keys() != set(kinds):
         raise BadInputError("the window must have one signal for each source of its capture")
     signals: dict[Kind, Samples] = {}
     defects: dict[Kind, Defect] = {}
@@ -60,7 +61,7 @@ def read_window(message: pb.Window) -> Window:
         if signal.defect in _DEFECTS:
             defects[kind] = Defect(signal.defect)
             continue
-        points = np.ascontiguousarray(_read_samples(signal.points, capture.source(kind)))
+        points = np.ascontiguousarray(_read_samples(signal.points, sources[kind]))
         if points.shape[1] != POINTS or not np.isfinite(points).all():
             raise BadInputError(f"the {kind} signal must have {POINTS} finite points a channel")
         signals[kind] = points
@@ -255,7 +256,10 @@ def _read_kind(number: int) -> Kind:
 
 
 def _write_samples(samples: Samples) -> bytes:
-    if len(samples) == 1 or samples.flags.f_contiguous:
+    read_from: object = samples.base
+    if isinstance(read_from, bytes) and _is_as_read(samples, read_from):
+        return read_from
+    if samples.flags.f_contiguous:
         return samples.astype("<f4", copy=False).T.tobytes()
     # Channel by channel is five times as fast as tobytes(order="F").
     interleaved = np.empty(samples.shape[::-1], "<f4")
@@ -264,10 +268,14 @@ def _write_samples(samples: Samples) -> bytes:
     return interleaved.tobytes()
 
 
+def _is_as_read(samples: Samples, data: bytes) -> bool:
+    return samples.flags.f_contiguous and samples.nbytes == len(data) and samples.dtype == "<f4"
+
+
 def _read_samples(data: bytes, source: Source) -> Samples:
     channels = len(source.channels)
     if len(data) % (4 * channels):
         raise BadInputError(
             f"{len(data)} bytes are not whole float32 samples of {channels} {source.kind} channels"
         )
-    return np.frombuffer(data, "<f4").reshape(-1, channels).T
+    return np.ndarray((channels, len(data) // (4 * channels)), "<f4", data, order="F")

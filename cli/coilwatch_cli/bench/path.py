@@ -87,6 +87,7 @@ class Path:
         self.store = Store(past.alerting, lambda _: _POLICY)
         self._alerting = Alerting(Place(0, 1), self.store, judges, lambda: self.now_ns)
         self._windowing = Windowing(Limits(), past.windowing)
+        self.aligner = self._windowing.aligner
         self._workload, self._assets, self._batch = workload, assets, batch
         self._offsets = count()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from coilwatch import topics
 from coilwatch.models.classifier import BATCH, Classifier
 from coilwatch.recording import Recording
-from coilwatch.serving.heap import keep_freed_memory
+from coilwatch.serving.heap import settle_heap
 from coilwatch_cli.bench.path import Path, mature
 from coilwatch_cli.bench.workload import CADENCE_S, UNITS, Workload
 
@@ -34,7 +34,7 @@ async def time_path(
     classifiers: Sequence[Classifier], assets: int, rival: Rival | None = None, batch: int = BATCH
 ) -> Timing:
     """Taking turns, both sides meet the same changes in the machine's speed."""
-    keep_freed_memory()
+    settle_heap()
     workload = Workload()
     past = await mature(workload, classifiers)
     path = Path(workload, classifiers, assets, past.of_fleet(assets), batch)

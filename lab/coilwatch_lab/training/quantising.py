@@ -64,7 +64,7 @@ def choose(
     return manifest.model_copy(update=changes), graphs
 
 
-def quantise(graph: bytes, feed: Mapping[str, Floats]) -> bytes:
+def quantise(graph: bytes, feed: Mapping[str, Floats], least_weights: int = _WIDE) -> bytes:
     """Return a wide branch with its products in integers, and any other as it is.
 
     The scales are fixed from `feed`. Found anew for each batch, they would make a window's verdict
@@ -77,7 +77,7 @@ def quantise(graph: bytes, feed: Mapping[str, Floats]) -> bytes:
         for node in model.graph.node
         if node.op_type == "MatMul" and node.name.startswith("/branch/") and node.input[1] in sizes
     }
-    if sum(products.values()) < _WIDE:
+    if sum(products.values()) < least_weights:
         return graph
     # Not at the top: the classifier must turn onnxruntime's telemetry off first.
     from onnxruntime import quantization

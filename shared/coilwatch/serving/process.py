@@ -15,7 +15,7 @@ import structlog
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health, serve_health
-from coilwatch.serving.heap import keep_freed_memory
+from coilwatch.serving.heap import settle_heap
 from coilwatch.serving.metrics import BUILD, LIVE, READY, drop_others
 
 Service = Callable[[Health, asyncio.Event], Awaitable[None]]
@@ -30,7 +30,7 @@ log = structlog.get_logger()
 
 def run_service(name: str, service: Service, metrics: Address) -> None:
     _log_as_json(name)
-    keep_freed_memory()
+    settle_heap()
     health = Health()
     drop_others(name)
     BUILD.labels(version("coilwatch")).set(1)

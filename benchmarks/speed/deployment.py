@@ -1,0 +1,130 @@
+"""Apache Kafka and every service, holding the state of a fleet that has long been in service."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import grpc
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
+
+from coilwatch import topics
+from coilwatch.broker.admin import create_topics
+from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.partitioning import partition_of
+from coilwatch.generated.coilwatch_pb2 import PushRequest
+from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
+from coilwatch.serving.rpc import CHANNEL_OPTIONS
+from coilwatch_cli.bench.path import Past
+from tools.local_kafka import LocalKafka, free_port
+from tools.services import Service, plan_services, start_all, stop_all
+
+BROKER = "broker"
+
+_PATIENCE_S = 120
+
+
+@dataclass(frozen=True)
+class Deployment:
+    kafka: LocalKafka
+    cluster: Cluster
+    partitions: int
+    services: dict[str, Service]
+
+    def cpu_s(self) -> dict[str, float]:
+        """Return each process's user and system time so far, over all its threads."""
+        spent = {}
+        for name, folder in self._processes().items():
+            fields = (folder / "stat").read_text().rpartition(")")[2].split()
+            spent[name] = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return spent
+
+    def resident_mb(self, field: str = "VmRSS") -> dict[str, float]:
+        """`VmHWM` gives the most that each has ever held."""
+        sizes = {}
+        for name, folder in self._processes().items():
+            lines = (folder / "status").read_text().splitlines()
+            sizes[name] = int(next(x for x in lines if x.startswith(field)).split()[1]) * 1.024e-3
+        return sizes
+
+    def push(self, requests: Iterable[PushRequest]) -> None:
+        with grpc.insecure_channel(self.services["gateway"].address, CHANNEL_OPTIONS) as channel:
+            for response in GatewayServiceStub(channel).Push(iter(requests)):
+                if response.refusal:
+                    raise click.ClickException(f"the gateway refused: {response.refusal}")
+
+    def wait_until_decided(self, windows: int) -> None:
+        """Return once so many windows have been judged since the start, each by both models."""
+        deadline_s = time.monotonic() + _PATIENCE_S
+        while (counts := self._counts())["coilwatch_sample_to_decision_seconds_count"] < windows:
+            if time.monotonic() > deadline_s:
+                raise click.ClickException(f"fewer than {windows} windows were judged")
+            time.sleep(0.25)
+        if counts["coilwatch_not_judged_total"]:
+            raise click.ClickException("a model was absent, so some windows cost too little")
+
+    def alerts(self) -> KafkaConsumer:
+        consumer = KafkaConsumer(
+            bootstrap_servers=self.cluster.servers,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+        )
+        name = self.cluster.name(topics.ALERTS)
+        consumer.assign([TopicPartition(name, number) for number in range(self.partitions)])
+        return consumer
+
+    def _counts(self) -> dict[str, float]:
+        _, page = self.services["alerting"].get("/metrics")
+        counts = {
+            "coilwatch_sample_to_decision_seconds_count": 0.0,
+            "coilwatch_not_judged_total": 0,
+        }
+        wanted = (line for line in page.splitlines() if line.startswith(tuple(counts)))
+        for family in text_string_to_metric_families("\n".join(wanted)):
+            for sample in family.samples:
+                counts[sample.name] += sample.value
+        return counts
+
+    def _processes(self) -> dict[str, Path]:
+        running = {name: service.process for name, service in self.services.items()}
+        running[BROKER] = self.kafka._process
+        return {name: Path(f"/proc/{one.pid}") for name, one in running.items() if one}
+
+
+@contextmanager
+def deployed(past: Past, partitions: int) -> Iterator[Deployment]:
+    with tempfile.TemporaryDirectory() as scratch:
+        kafka = LocalKafka(Path(scratch), free_port())
+        cluster = Cluster(kafka.address)
+        services = plan_services(cluster, Path(scratch), None, lambda _: free_port())
+        try:
+            kafka.start()
+            create_topics(cluster, partitions, None)
+            _store(past, cluster, partitions)
+            start_all(services)
+            yield Deployment(kafka, cluster, partitions, services)
+        finally:
+            stop_all(services.values())
+            kafka.stop()
+
+
+def _store(past: Past, cluster: Cluster, partitions: int) -> None:
+    states = {topics.WINDOWING_STATE: past.windowing, topics.ALERTING_STATE: past.alerting}
+    with closing(KafkaProducer(bootstrap_servers=cluster.servers, batch_size=2**19)) as producer:
+        sent = [
+            producer.send(
+                cluster.name(topic),
+                value,
+                key,
+                partition=partition_of(key.split(b"\0")[0].decode(), partitions),
+            )
+            for topic, state in states.items()
+            for key, value in state.items()
+        ]
+        for confirmation in sent:
+            confirmation.get(_PATIENCE_S)

@@ -1,0 +1,119 @@
+"""The quick forms give what the plain formulas give, whatever shares their batch."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from coilwatch import wire
+from coilwatch.baseline.indicators import measure, measure_all
+from coilwatch.baseline.regression import fit
+from coilwatch.fourier import analyse, phases_of, synthesise
+from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.recording import Track
+from coilwatch.sources import Kind
+from coilwatch.windows import Due, cut_windows
+from coilwatch_lab.simulator.layout import Layout
+from coilwatch_lab.simulator.recorder import record
+from coilwatch_lab.simulator.state import State
+from coilwatch_lab.simulator.unit import make_unit
+
+SEEDED = settings(derandomize=True, deadline=None, max_examples=150)
+
+
+@SEEDED
+@given(st.integers(2, 400), st.floats(0, 1), st.floats(0, 1))
+def test_a_transform_in_phases_is_the_whole_transform(length, one, other):
+    series = np.random.default_rng(length).standard_normal((2, length), np.float32)
+    first, last = sorted(round(share * (length // 2 + 1)) for share in (one, other))
+
+    bins = analyse(phases_of(series), first, last)
+
+    np.testing.assert_allclose(bins, np.fft.rfft(series)[:, first:last] / length, atol=1e-6)
+
+
+@SEEDED
+@given(st.integers(1, 200), st.integers(0, 200))
+def test_a_series_in_phases_is_the_whole_inverse_transform(count, more):
+    bins = np.random.default_rng(count).standard_normal((2, 2 * count), np.float32).view("c8")
+
+    series = synthesise(bins, count + more).transpose(0, 2, 1).reshape(2, -1)
+
+    np.testing.assert_allclose(series, np.fft.ifft(bins, count + more, norm="forward"), atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    """Two grids and three layouts, with a dead, a clipped and a broken sensor among them."""
+    layouts = Layout(), Layout("triaxial", ultrasound=False), Layout("per_phase", flux=False)
+    recordings = [
+        record(make_unit(n, (50.0, 60.0)[n % 2], layouts[n // 2 % 3]), State(), 0.6, n)
+        for n in range(12)
+    ]
+    spoilers = (
+        np.zeros_like,
+        lambda x: x.clip(*np.quantile(x, [0.1, 0.9])),
+        lambda x: np.where(np.arange(x.shape[1]) == 1000, np.nan, x),
+    )
+    for spoil in spoilers:
+        track = recordings[0].tracks[Kind.VIBRATION]
+        spoilt = {Kind.VIBRATION: Track.of(track.source, spoil(track.read(0, track.length)))}
+        recordings.append(replace(recordings[0], tracks=recordings[0].tracks | spoilt))
+    dues = [
+        Due(recording.capture(), index, recording._read)
+        for recording in recordings
+        for index in range(recording.capture().windows)
+    ]
+    return [dues[n] for n in np.random.default_rng(0).permutation(len(dues))]
+
+
+def test_windows_cut_together_equal_those_cut_alone(fleet):
+    together = list(cut_windows(fleet))
+
+    alone = [next(cut_windows([due])) for due in fleet]
+    assert list(map(wire.write_window_record, together)) == list(
+        map(wire.write_window_record, alone)
+    )
+    assert {d for window in together for d in window.defects.values()} == {"flat", "clipped", "gap"}
+
+
+def test_indicators_measured_together_equal_those_measured_alone(fleet):
+    windows = list(cut_windows(fleet))
+
+    assert measure_all(windows) == list(map(measure, windows))
+
+
+def test_a_fit_predicts_by_its_coefficients_and_their_covariances():
+    random = np.random.default_rng(0)
+    terms, ones = random.normal(size=(30, 2)), np.ones(30)
+    learnt = fit(random.normal(size=(30, 4)), terms, np.ones((4, 2)), ones, np.full(4, 0.01))
+    x = np.array([1, 0.3, -2])
+
+    expected, variances = learnt.predict([0.3, -2], scale=1.5)
+
+    np.testing.assert_allclose(expected, learnt.coefficients @ x)
+    np.testing.assert_allclose(variances, learnt.covariances @ x @ x + (1.5 * learnt.scatter) ** 2)
+
+
+def test_part_of_a_block_that_was_read_is_written_as_that_part():
+    recording = record(make_unit(0), State(), 0.2, 0)
+    whole = next(b for _, b in recording.blocks(recording.capture()) if b.kind is Kind.FLUX)
+    read = wire.read_block(wire.write_block(whole))
+
+    for part in (read.samples, read.samples[:, 5:], read.samples[::-1], read.samples[:, ::-1]):
+        again = wire.read_block(wire.write_block(replace(read, samples=part)))
+        np.testing.assert_array_equal(again.samples, part)
+
+
+def test_what_a_window_record_smuggles_is_not_passed_on_to_the_models():
+    window = next(record(make_unit(0), State(), 0.2, 0).windows())
+    padded, defective = (pb.WindowRecord.FromString(wire.write_window_record(window)) for _ in "ab")
+    unknown_field = b"\xfa\x01\x80\x80\x40" + bytes(2**20)
+    padded.window.MergeFromString(unknown_field)
+    defective.window.signals[0].defect, defective.window.signals[0].points = "gap", bytes(2**20)
+
+    for swollen in (padded, defective):
+        _, message = wire.open_window_record(swollen.SerializeToString())
+        assert message.ByteSize() < 50_000 < 2**20 < swollen.ByteSize()
