@@ -81,11 +81,11 @@ def soak(minutes: float, out: Path) -> None:
 def burst(seconds: float, times: float, out: Path) -> None:
     """Offer many times the capacity, and follow the backlog until it is gone."""
     with _broker(out / "burst") as kafka, Site(kafka, out / "burst" / "site", 2, {}) as site:
-        done = load.overload(site, 3000, seconds, times)
+        done = load.overload(site, 6000, seconds, times)
     click.echo(
-        f"capacity {done.capacity_per_s:.0f} windows/s, offered {done.offered_per_s:.0f} "
-        f"({done.offered_per_s / done.capacity_per_s:.1f} times), "
-        f"drained {done.drained_s:.0f} s after the burst began\n"
+        f"Windows a second: {done.gauged_per_s:.0f} of capacity, {done.offered_per_s:.0f} offered "
+        f"({done.offered_per_s / done.gauged_per_s:.1f} times), {done.drained_per_s:.0f} drained\n"
+        f"The backlog was gone {done.drained_s:.0f} s after the burst began\n"
         f"{done.sent} windows sent, {done.heard} heard, {done.not_judged} not judged, "
         f"{done.spoilt} spoilt, {len(site.exits)} exits\n{'MB':12} {'before':>8} {'peak':>8}"
     )

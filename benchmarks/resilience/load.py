@@ -6,13 +6,18 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from math import ceil, inf
 from pathlib import Path
 from statistics import linear_regression, median
+
+from scipy.signal import decimate
 
 from benchmarks.resilience.site import Site, metric
 from benchmarks.resilience.story import FAULTS, LOAD, burst, recording
 from coilwatch import topics, wire
 from coilwatch.readings import Reading
+from coilwatch.recipe import count_windows
+from coilwatch.recording import Recording, Track
 from coilwatch.records import Output
 from coilwatch.sources import Kind
 from tools.services import Service
@@ -24,6 +29,8 @@ _CYCLE = 60
 _FAILING_ROUNDS = 6
 _RECORDINGS = 24
 _BURST_ASSETS = 100
+_BURST_RECORD_S = 1.0
+_WINDOWS_A_RECORD = count_windows(_BURST_RECORD_S, 50)
 _UNCONFIRMED = 1024
 
 
@@ -49,14 +56,16 @@ class Soak:
 
 @dataclass(frozen=True)
 class Burst:
-    capacity_per_s: float
+    gauged_per_s: float
+    """The capacity, in windows, just before the burst."""
     offered_per_s: float
+    drained_per_s: float
+    drained_s: float
     sent: int
     heard: int
     not_judged: int
     spoilt: int
     """Sources left out of a window, and records set aside."""
-    drained_s: float
     before_mb: dict[str, float]
     peak_mb: dict[str, float]
 
@@ -86,16 +95,17 @@ def soak(site: Site, seconds: float) -> Soak:
 def overload(site: Site, gauging: int, seconds: float, times: float) -> Burst:
     """Find the capacity from a backlog of `gauging` windows, then offer `times` as much."""
     before_mb = {name: _memory_mb(service) for name, service in site.services.items()}
-    peak_mb = dict(before_mb)
-    sent, windows = Counter[str](), _small_windows(time.time_ns() - 3600 * 10**9)
+    peak_mb, spoilt_before = dict(before_mb), _spoilt(site)
+    sent, records = Counter[str](), _light_records(time.time_ns() - 3600 * 10**9)
 
-    def offer(count: int, per_s: float) -> tuple[float, float]:
-        """Return how long the sending took, and how long until alerting had taken it all."""
-        outputs = [next(windows) for _ in range(count)]
-        sent.update(output.key.decode() for output in outputs)
+    def offer(windows: float, per_s: float) -> tuple[float, float, float]:
+        """Return the rates at which they were sent and taken, and the time until the last was."""
+        outputs = [next(records) for _ in range(ceil(windows / _WINDOWS_A_RECORD))]
+        sent.update([output.key.decode() for output in outputs] * _WINDOWS_A_RECORD)
+        count = len(outputs) * _WINDOWS_A_RECORD
         taken, left = _taken(site) + count, float(count)
         started_s = time.monotonic()
-        _publish(site, outputs, per_s)
+        _publish(site, outputs, per_s / _WINDOWS_A_RECORD)
         sent_s = time.monotonic() - started_s
 
         def has_advanced() -> bool:
@@ -108,27 +118,31 @@ def overload(site: Site, gauging: int, seconds: float, times: float) -> Burst:
         while left > 0:
             site.wait("the backlog to shrink", has_advanced)
             time.sleep(0.25 if left > 0 else 0)
-        return sent_s, time.monotonic() - started_s
+        drained_s = time.monotonic() - started_s
+        return count / sent_s, count / drained_s, drained_s
 
-    offer(_BURST_ASSETS, float("inf"))
-    capacity_per_s = gauging / offer(gauging, float("inf"))[1]
-    count = round(times * capacity_per_s * seconds)
-    sent_s, drained_s = offer(count, times * capacity_per_s)
+    offer(gauging / 10, inf)
+    _, gauged_per_s, _ = offer(gauging, inf)
+    rates = offer(times * gauged_per_s * seconds, times * gauged_per_s)
     heard, not_judged = _await_judged(site, sent)
-    spoilt = metric(site.replicas("windowing"), "coilwatch_source_defects_total")
-    spoilt += metric(site.services.values(), "coilwatch_dead_letters_total")
-    figures = sent.total(), heard, not_judged, round(sum(spoilt)), drained_s
-    return Burst(capacity_per_s, count / sent_s, *figures, before_mb, peak_mb)
+    counts = sent.total(), heard, not_judged, _spoilt(site) - spoilt_before
+    return Burst(gauged_per_s, *rates, *counts, before_mb, peak_mb)
 
 
-def _small_windows(start_ns: int) -> Iterator[Output]:
-    """One record of vibration each: with ultrasound, no sender here could outrun the services."""
-    whole = [recording(0, "normal", 0.2, seed) for seed in range(_RECORDINGS)]
-    sources = [replace(r, tracks={Kind.VIBRATION: r.tracks[Kind.VIBRATION]}) for r in whole]
+def _light_records(start_ns: int) -> Iterator[Output]:
+    """A second of vibration at 6.4 kHz each. With more, no sender here outruns the services."""
+    sources = []
+    for seed in range(_RECORDINGS):
+        whole = recording(0, "normal", _BURST_RECORD_S, seed)
+        track = whole.tracks[Kind.VIBRATION]
+        slower = replace(track.source, rate_hz=track.source.rate_hz / 4)
+        thinned = Track.of(slower, decimate(track.read(0, track.length), 4))
+        sources.append(Recording("burst", whole.line_hz, {Kind.VIBRATION: thinned}))
     for round_ in range(10**9):
         for number in range(_BURST_ASSETS):
             asset, origin_ns = f"burst-{number}", start_ns + round_ * 10**9
-            (cue,) = burst(sources[round_ % _RECORDINGS], asset, origin_ns)
+            (cue,) = burst(sources[round_ % _RECORDINGS], asset, origin_ns, 2 * _BURST_RECORD_S)
+            assert cue.windows == _WINDOWS_A_RECORD
             yield Output(topics.SAMPLES, asset.encode(), wire.write_sample_record(cue.item))
 
 
@@ -147,6 +161,11 @@ def _publish(site: Site, outputs: list[Output], per_s: float) -> None:
 
 def _taken(site: Site) -> float:
     return sum(metric(site.replicas("alerting"), "coilwatch_sample_to_decision_seconds_count"))
+
+
+def _spoilt(site: Site) -> int:
+    defects = metric(site.replicas("windowing"), "coilwatch_source_defects_total")
+    return round(sum(defects + metric(site.services.values(), "coilwatch_dead_letters_total")))
 
 
 def _await_judged(site: Site, sent: Counter[str]) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.record import MemoryRecords
 
 from coilwatch.broker.ledger import Ledger, Position
+from coilwatch.broker.reader import open_reader
 from coilwatch.records import Output
 from coilwatch_windowing.app import JOB
 from tests.deployment import PATIENCE_S
@@ -65,3 +66,6 @@ def test_the_state_is_read_after_compaction_has_emptied_a_transactions_marker(ka
             admin.alter_configs([ConfigResource(ConfigResourceType.BROKER, "1", cleaner)])
         abandon_a_transaction(kafka.address, name)
         asyncio.run(change_owners(deployment.cluster, kafka.folder / "data" / f"{name}-0"))
+
+        with open_reader(deployment.cluster, JOB.state, 1) as reader:
+            assert {record.key for record in reader.held()} == {b"T1"}

@@ -83,7 +83,7 @@ def test_no_fault_loses_or_doubles_anything(site, calm):
 
 
 def test_a_burst_beyond_capacity_drains_with_nothing_dropped(site):
-    done = load.overload(site, gauging=100, seconds=0.3, times=10)
+    done = load.overload(site, gauging=300, seconds=0.3, times=10)
 
     assert (done.heard, done.not_judged, done.spoilt) == (done.sent, 0, 0)
 

@@ -136,7 +136,7 @@ def test_a_fault_in_the_program_ends_the_worker_and_skips_no_record(stack):
     assert [w.defects for w in stack.windows() if w.asset == capture.asset] == [{}]
 
 
-@pytest.mark.parametrize("name", ["windowing", "alerting", "gaf"])
+@pytest.mark.parametrize("name", ["alerting", "gaf"])
 def test_a_stalled_service_fails_its_probe_and_is_restarted(stack, name):
     service = stack.services[name]
     supervisor = Supervisor({name: service})

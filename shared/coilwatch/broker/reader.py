@@ -8,6 +8,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
 from coilwatch.broker.failures import explained
+from coilwatch.broker.markers import pass_over_empty_markers
 from coilwatch.records import Record
 from coilwatch.topics import MAX_RECORD_BYTES, Topic
 
@@ -74,6 +75,7 @@ class Reader:
 
 @contextmanager
 def open_reader(cluster: Cluster, topic: Topic, partitions: int) -> Iterator[Reader]:
+    pass_over_empty_markers()
     with explained(cluster):
         consumer = KafkaConsumer(
             **cluster.connection,

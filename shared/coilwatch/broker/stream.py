@@ -6,6 +6,7 @@ records. Each partition's ledger does both jobs instead.
 """
 
 import asyncio
+import logging
 import tempfile
 import time
 from collections.abc import Coroutine, Iterable
@@ -31,12 +32,14 @@ _LEAVE_S = 6.0
 _PAUSED_S = _SESSION_TIMEOUT_S - 2
 """A process that stood still for this long may have been put out of its group."""
 _DOUBT_S = _SESSION_TIMEOUT_S
+_FETCH_BYTES = 6 * 2**20
 _GATHER_MS = 200
 """How long the broker collects records. A transaction costs about as much as two windows do."""
 
 Work = Coroutine[Any, Any, None]
 
 log = structlog.get_logger()
+_FAUST_LOG = logging.getLogger("faust")
 
 
 def _credentials(cluster: Cluster) -> faust.SASLCredentials | faust.SSLCredentials | None:
@@ -46,11 +49,14 @@ def _credentials(cluster: Cluster) -> faust.SASLCredentials | faust.SSLCredentia
 
 
 class _CommittedThread(driver.AIOKafkaConsumerThread):
+    logger = _FAUST_LOG
+
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
         consumer._isolation_level = "read_committed"
-        consumer._fetch_min_bytes, consumer._fetch_max_wait_ms = MAX_RECORD_BYTES, _GATHER_MS
-        consumer._fetch_max_bytes = 2 * MAX_RECORD_BYTES
+        consumer._fetch_max_wait_ms = _GATHER_MS
+        consumer._fetch_min_bytes = _FETCH_BYTES // 2
+        consumer._fetch_max_bytes = _FETCH_BYTES
         return consumer
 
     async def getmany(self, active_partitions: Any, timeout: float) -> Any:
@@ -61,6 +67,8 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
 
 class _CommittedConsumer(driver.Consumer):
     """Unless it runs the transactions itself, Faust also reads what a killed writer aborted."""
+
+    logger = _FAUST_LOG
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
