@@ -18,6 +18,8 @@ from coilwatch.serving.rpc import open_async_channel
 
 ABSENT_AFTER_S = 10.0
 _HUNG_AFTER_S = 30.0
+_CALLS_AT_ONCE = 2
+"""Enough to keep a model busy. Each holds several copies of its windows."""
 _RETRY_S = 0.25
 _PROBE_EVERY_S = 2.0
 _PROBE_TIMEOUT_S = 5.0
@@ -32,6 +34,7 @@ class InferenceClient:
         self.answering = self._is_logged = False
         self._channel = open_async_channel(target, tls)
         self._stub = InferenceServiceStub(self._channel)
+        self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
         self._absent_from = inf
         """By the monotonic clock, unless an answer comes first."""
         metrics.MODEL_UP.labels(model).set_function(lambda: not self.absent)
@@ -43,10 +46,16 @@ class InferenceClient:
 
     async def predict(self, windows: Sequence[pb.Window]) -> list[Prediction | None]:
         """Return a prediction for each window, or None for one that the model did not judge."""
+        if not windows:
+            return []
+        async with self._turns:
+            return await self._predict(windows)
+
+    async def _predict(self, windows: Sequence[pb.Window]) -> list[Prediction | None]:
         request = pb.PredictRequest(windows=windows)
         give_up_at = inf
         # A service may answer every probe, and still fail on this batch each time.
-        while windows and not self.absent and time.monotonic() < give_up_at:
+        while not self.absent and time.monotonic() < give_up_at:
             if response := await self._call(request, _HUNG_AFTER_S):
                 return [self._read(answer, response) for answer in response.predictions]
             give_up_at = min(give_up_at, time.monotonic() + ABSENT_AFTER_S)

@@ -15,7 +15,7 @@ from coilwatch.sources import Kind
 from coilwatch_windowing.aligner import Limits
 from coilwatch_windowing.processor import SERVICE, Windowing
 
-JOB = Job(SERVICE, reads=topics.SAMPLES, state=topics.WINDOWING_STATE)
+JOB = Job(SERVICE, reads=topics.SAMPLES, state=topics.WINDOWING_STATE, batch=96)
 
 
 async def serve(cluster: Cluster, limits: Limits, health: Health, stop: asyncio.Event) -> None:

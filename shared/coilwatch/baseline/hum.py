@@ -89,7 +89,8 @@ class HumModel:
     def __init__(self, names: tuple[str, ...], rows: Floats, conditions: Floats) -> None:
         """`conditions` has a row of `Conditions` for each of `rows`, with NaN for None."""
         self._names, self._at = names, columns(names)
-        self._rows, self._conditions = rows, conditions
+        # A sample has four digits, and a fleet has thousands of these.
+        self._rows, self._conditions = rows.astype(np.float32), conditions.astype(np.float32)
         self._learnt = (np.isfinite(conditions).mean(axis=0) >= _KNOWN_SHARE).tolist()
         self._lines = [self._at[quantity] for quantity in _JUDGED]
         self._high = list(zip(*(self._at[f"{order}f"] for order in (10, 12, 14)), strict=True))
@@ -171,22 +172,23 @@ class HumModel:
         return self._curves[key]
 
     def _fit_curve(self, source: int, known: list[int]) -> _Curve:
-        drive = hum_of(self._names, self._rows)
+        rows, conditions = self._rows.astype(float), self._conditions.astype(float)
+        drive = hum_of(self._names, rows)
         if source != _HUM:
-            drive = self._conditions[:, source] ** 2
+            drive = conditions[:, source] ** 2
         whole = np.isfinite(drive)
         usual = float(drive[whole].mean()) + TINY
         force = drive[whole] / usual
-        centres = np.array([np.nanmean(self._conditions[:, i]) for i in known])
+        centres = np.array([np.nanmean(conditions[:, i]) for i in known])
         # A reading that was missing then counts as the usual one.
-        offsets = np.nan_to_num(self._conditions[whole][:, known] - centres)
+        offsets = np.nan_to_num(conditions[whole][:, known] - centres)
         slopes = {_VOLTAGE: np.array(_PER_VOLT), _TEMPERATURE: 2 * np.array(_PER_KELVIN)}
         sizes = np.array(self._sizes)
         priors = np.outer(sizes, [1.0, *(slopes[i].max() for i in known)])
         for term, i in enumerate(known, 1):
             priors[self._lines, term] = slopes[i][:, None] * sizes[self._lines]
         terms = np.column_stack([force - 1, offsets])
-        learnt = fit(self._rows[whole], terms, priors, (1 + force) / 2, 0.005 * sizes)
+        learnt = fit(rows[whole], terms, priors, (1 + force) / 2, 0.005 * sizes)
         lowest, highest = np.quantile(force, [0.05, 0.95]).tolist()
         return _Curve(learnt, usual, lowest, highest, known, centres.tolist())
 

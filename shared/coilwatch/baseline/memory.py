@@ -6,7 +6,7 @@ be served later, whichever of them are being sent at that moment.
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import isnan, nan
+from math import isnan
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ from coilwatch.baseline.flux import FluxModel
 from coilwatch.baseline.hum import HumModel, hum_of
 from coilwatch.baseline.quantities import check_complete
 from coilwatch.baseline.regression import Floats
-from coilwatch.baseline.table import Conditions, Row, columns
+from coilwatch.baseline.table import TINY, Conditions, Row, columns
 from coilwatch.captures import stable_id
 from coilwatch.sources import Kind
 
@@ -40,7 +40,7 @@ Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 class Sample(BaseModel):
     """One observation, as it is stored."""
 
-    lot: int = Field(ge=0, lt=2**32)
+    lot: int = Field(ge=0, lt=2**24)
     """The lowest lots are kept, which samples a stream of any length evenly."""
     conditions: tuple[Value | None, Value | None, Value | None, Value | None]
     values: tuple[Value, ...]
@@ -48,18 +48,19 @@ class Sample(BaseModel):
 
 @dataclass(frozen=True)
 class Samples:
-    """Rows of a lot, the conditions and the values. As objects they would be six times the size."""
+    """Rows of a lot, the conditions and the values. As objects they would be ten times the size."""
 
     packed: bytes = b""
     count: int = 0
 
     @classmethod
     def of(cls, table: Floats) -> "Samples":
-        return cls(table.tobytes(), len(table))
+        return cls(table.astype(np.float32).tobytes(), len(table))
 
     @property
     def table(self) -> Floats:
-        return np.frombuffer(self.packed).reshape(self.count, -1 if self.count else 0)
+        values = np.frombuffer(self.packed, np.float32).astype(float)
+        return values.reshape(self.count, -1 if self.count else 0)
 
 
 def _pack(stored: object) -> Samples:
@@ -70,14 +71,24 @@ def _pack(stored: object) -> Samples:
 
 
 def _unpack(samples: Samples) -> list[dict[str, object]]:
+    table = samples.table
+    table[:, 1:] = _four_digits(table[:, 1:])
     return [
         {
             "lot": int(row[0]),
             "conditions": [None if isnan(value) else value for value in row[1:_VALUES]],
             "values": row[_VALUES:],
         }
-        for row in samples.table.tolist()
+        for row in table.tolist()
     ]
+
+
+def _four_digits(values: Floats) -> Floats:
+    """Whole powers of ten keep the result the float that is written with those digits."""
+    places = 3 - np.floor(np.log10(np.fmax(np.abs(values), TINY)))
+    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+    rounded: Floats = np.rint(values * up / down) * down / up
+    return rounded
 
 
 _STORED: TypeAdapter[list[Sample]] = TypeAdapter(
@@ -111,10 +122,10 @@ class Memory(BaseModel):
 
     def after(self, values: Row, conditions: Conditions, time_ns: int, enough: int) -> Self:
         """Return the memory with one more observation: the same object if it changes nothing."""
-        lot = int(stable_id(time_ns, self.observations)[:8], 16)
+        lot = int(stable_id(time_ns, self.observations)[:6], 16)
         samples = self.samples
         if samples.count < CAPACITY or lot < samples.table[-1, 0]:
-            seen = [nan if value is None else _rounded(value) for value in (*conditions, *values)]
+            seen = _four_digits(np.array([*conditions, *values], float))
             table = np.vstack([*samples.table, [lot, *seen]])
             samples = Samples.of(table[np.argsort(table[:, 0], kind="stable")[:CAPACITY]])
         elif self.observations >= enough:
@@ -157,7 +168,3 @@ class Memory(BaseModel):
         """Unlike model_copy, this leaves the cached properties behind."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return self.model_construct(**(fields | changes))
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.4g}")

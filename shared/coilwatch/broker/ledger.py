@@ -31,6 +31,8 @@ class Job:
     """Offsets at the end of its input that are no lag: a transaction ends with a marker."""
     obeys: bool = False
     """It also reads the commands topic."""
+    batch: int = 32
+    """The most records in one transaction. Each partition may hold two batches in memory."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,6 @@ P = TypeVar("P", bound=Processor)
 ProcessorFactory = Callable[[int, Mapping[bytes, bytes]], P]
 """Takes a partition's number and its stored state."""
 
-_BATCH = 96
 _BATCH_BYTES = 6 * 2**20
 _TICK_S = 1.0
 _REVOKED_WITHIN_S = 10.0
@@ -59,7 +58,7 @@ class Partition(Generic[P]):
     async def put(self, record: Record) -> None:
         """Queue a record, waiting while the processor is behind."""
         while (
-            len(self._queue) >= _BATCH or self._queued_bytes >= _BATCH_BYTES
+            len(self._queue) >= self._job.batch or self._queued_bytes >= _BATCH_BYTES
         ) and not self._stopping.is_set():
             self._has_room.clear()
             await self._has_room.wait()

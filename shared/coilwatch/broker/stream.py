@@ -32,7 +32,8 @@ _LEAVE_S = 6.0
 _PAUSED_S = _SESSION_TIMEOUT_S - 2
 """A process that stood still for this long may have been put out of its group."""
 _DOUBT_S = _SESSION_TIMEOUT_S
-_FETCH_BYTES = 6 * 2**20
+_USUAL_RECORD_BYTES = 2**16
+"""A fetch asks for about one batch. A larger record still comes, alone."""
 _GATHER_MS = 200
 """How long the broker collects records. A transaction costs about as much as two windows do."""
 
@@ -55,8 +56,8 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
         consumer = super()._create_consumer(loop)
         consumer._isolation_level = "read_committed"
         consumer._fetch_max_wait_ms = _GATHER_MS
-        consumer._fetch_min_bytes = _FETCH_BYTES // 2
-        consumer._fetch_max_bytes = _FETCH_BYTES
+        consumer._fetch_max_bytes = consumer._max_poll_records * _USUAL_RECORD_BYTES
+        consumer._fetch_min_bytes = consumer._fetch_max_bytes // 2
         return consumer
 
     async def getmany(self, active_partitions: Any, timeout: float) -> Any:
@@ -135,7 +136,7 @@ class Worker(Generic[P]):
             stream_recovery_delay=0,
             stream_wait_empty=False,
             stream_buffer_maxsize=4,
-            broker_max_poll_records=96,
+            broker_max_poll_records=self._job.batch,
             broker_session_timeout=_SESSION_TIMEOUT_S,
             broker_heartbeat_interval=1.0,
             consumer_max_fetch_size=MAX_RECORD_BYTES,

@@ -1,16 +1,21 @@
 """Settles a process's memory for a long run of batches."""
 
+import ctypes
 import gc
+import platform
 
-_KEPT_BYTES = 2**24
-_YOUNG_OBJECTS = 5000
-"""A batch makes and drops this many, none of them in a cycle."""
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_KEPT_BYTES = 2**25
 
 
 def settle_heap() -> None:
-    """Call once, when the imports are done."""
-    # glibc keeps twice the largest block that was ever freed; see mallopt(3). Otherwise it would
-    # hand each batch's memory back, only to fault it in for the next.
-    bytes(_KEPT_BYTES)
+    """Call once, when the imports are done and before threads start."""
     gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    if platform.libc_ver()[0] != "glibc":
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    # Otherwise each batch's memory is handed back, only to be faulted in for the next.
+    mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
+    mallopt(_M_MMAP_THRESHOLD, _KEPT_BYTES // 2)
+    # Otherwise each of gRPC's and Faust's threads keeps as much for itself.
+    mallopt(_M_ARENA_MAX, 1)
