@@ -39,7 +39,8 @@ def resample(raw: Samples, source: Source, line_hz: float, start: float) -> Samp
         spectrum = _envelope(tapered, source, length_out, bins)
     else:
         spectrum = fft.rfft(tapered, norm="forward")[:, :bins]
-    kept = spectrum * _low_pass_and_shift(bins, start / length_in)
+    kept = np.zeros((rows, length_out // 2 + 1), np.complex64)
+    np.multiply(spectrum, _low_pass_and_shift(bins, start / length_in), out=kept[:, :bins])
     points: Samples = fft.irfft(kept, length_out, norm="forward")[:, :POINTS]
     return points if source.kind is Kind.ULTRASOUND else points + offset
 

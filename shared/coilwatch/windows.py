@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from coilwatch.resampling import resample
 from coilwatch.sources import Kind, Samples, Source
 
 _TOGETHER = 32
-_CACHED_VALUES = 2**16
+_CACHED_VALUES = 320_000
 """Raw values in one transform. More would leave the processor's cache."""
 
 
@@ -28,7 +30,7 @@ class Window:
     """The capture's other sources, and what is wrong with each."""
     recipe: str = RECIPE
 
-    @property
+    @cached_property
     def id(self) -> str:
         return f"{self.capture.key}-{self.index}"
 
@@ -36,12 +38,12 @@ class Window:
     def asset(self) -> str:
         return self.capture.asset
 
-    @property
+    @cached_property
     def start_ns(self) -> int:
         offset_s = window_offset_s(self.index, self.capture.line_hz)
         return self.capture.origin_ns + round(offset_s * 1e9)
 
-    @property
+    @cached_property
     def end_ns(self) -> int:
         return self.start_ns + round(CYCLES / self.capture.line_hz * 1e9)
 
@@ -56,29 +58,31 @@ class Due:
     """Gives a source's raw samples, with NaN for those that it lacks."""
 
 
+class _Form(NamedTuple):
+    """What the sources of two windows must have in common to share a transform."""
+
+    kind: Kind
+    rate_hz: float
+    heterodyned: bool
+    channels: int
+    line_hz: float
+    length: int
+    start: float
+
+
+_Part = tuple[Due, Source, range]
+
+
 def cut_windows(dues: Iterable[Due]) -> Iterator[Window]:
     """Cut windows in order. Like sources share their transforms, and none affects another."""
     waiting = iter(dues)
     while together := list(islice(waiting, _TOGETHER)):
-        alike: dict[object, list[tuple[Due, Source, range]]] = defaultdict(list)
-        starts: dict[object, float] = {}
-        for due in together:
-            line_hz = due.capture.line_hz
-            for source in due.capture.sources:
-                span = needed_samples(source, due.index, line_hz)
-                start = round(
-                    sample_at(source, window_offset_s(due.index, line_hz)) - span.start, 4
-                )
-                sampling = source.kind, source.rate_hz, source.heterodyned, len(source.channels)
-                form = sampling, line_hz, len(span), start
-                alike[form].append((due, source, span))
-                starts[form] = start
-        results = {}
-        for shared, parts in alike.items():
-            _, source, span = parts[0]
-            most = max(1, _CACHED_VALUES // (len(span) * len(source.channels)))
-            for first in range(0, len(parts), most):
-                results.update(_cut_alike(parts[first : first + most], starts[shared]))
+        results: dict[tuple[Due, Kind], Samples | Defect] = {}
+        for form, alike in _by_form(together).items():
+            most = max(1, _CACHED_VALUES // (form.channels * form.length))
+            for parts in (alike[first : first + most] for first in range(0, len(alike), most)):
+                keys = ((due, form.kind) for due, _, _ in parts)
+                results.update(zip(keys, _cut_alike(form, parts), strict=True))
         for due in together:
             cut = {source.kind: results[due, source.kind] for source in due.capture.sources}
             signals = {kind: one for kind, one in cut.items() if not isinstance(one, Defect)}
@@ -86,24 +90,29 @@ def cut_windows(dues: Iterable[Due]) -> Iterator[Window]:
             yield Window(due.capture, due.index, signals, defects)
 
 
-def _cut_alike(
-    parts: Sequence[tuple[Due, Source, range]], start: float
-) -> dict[tuple[Due, Kind], Samples | Defect]:
-    first, like, _ = parts[0]
-    reads = [due.read(source.kind, span) for due, source, span in parts]
+def _by_form(dues: Iterable[Due]) -> dict[_Form, list[_Part]]:
+    alike = defaultdict(list)
+    for due in dues:
+        line_hz = due.capture.line_hz
+        for source in due.capture.sources:
+            span = needed_samples(source, due.index, line_hz)
+            start = sample_at(source, window_offset_s(due.index, line_hz)) - span.start
+            sampling = source.kind, source.rate_hz, source.heterodyned, len(source.channels)
+            alike[_Form(*sampling, line_hz, len(span), round(start, 4))].append((due, source, span))
+    return alike
+
+
+def _cut_alike(form: _Form, parts: Sequence[_Part]) -> list[Samples | Defect]:
     # Sums round by memory order.
-    raws = np.ascontiguousarray(reads[0][None] if len(reads) == 1 else reads)
-    results: dict[tuple[Due, Kind], Samples | Defect] = {}
-    sound = []
-    for place, defect in enumerate(find_defects(raws)):
-        if defect:
-            results[parts[place][0], like.kind] = defect
-        else:
-            sound.append(place)
-    if sound:
-        rows = (raws[sound] if results else raws).reshape(-1, raws.shape[2])
-        points = resample(rows, like, first.capture.line_hz, start).reshape(len(sound), -1, POINTS)
-        for place, signal in zip(sound, points, strict=True):
-            due, source, _ = parts[place]
-            results[due, like.kind] = signal * source.to_standard_units()
-    return results
+    raws = np.array([due.read(form.kind, span) for due, _, span in parts], order="C")
+    defects = find_defects(raws)
+    if any(defects):
+        raws = raws[[defect is None for defect in defects]]
+    signals: Iterator[Samples] = iter(())
+    if len(raws):
+        points = resample(raws.reshape(-1, form.length), parts[0][1], form.line_hz, form.start)
+        signals = iter(points.reshape(len(raws), form.channels, POINTS))
+    return [
+        defect or next(signals) * source.to_standard_units()
+        for defect, (_, source, _) in zip(defects, parts, strict=True)
+    ]
