@@ -37,11 +37,13 @@ tls:
   grpcOpenToAnyone: false # no TLS on gRPC: whoever reaches the gateway writes any asset's data
   issuerRef: {} # has cert-manager fill those Secrets, as in {name: plant-ca, kind: ClusterIssuer}
 
+# The requests, over these replicas, cover what 1,000 transformers with a burst every 5 s were
+# measured to take. No service uses more than one core, so none has a CPU limit.
 components:
   gateway:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 192Mi}
+      requests: {cpu: 500m, memory: 320Mi}
       limits: {memory: 512Mi}
     service: {type: ClusterIP, annotations: {}}
     tlsSecret: ""
@@ -60,8 +62,8 @@ components:
   windowing:
     replicas: 2
     resources:
-      requests: {cpu: 100m, memory: 256Mi}
-      limits: {memory: 1Gi}
+      requests: {cpu: 250m, memory: 256Mi}
+      limits: {memory: 1280Mi} # late sources can hold 128 MiB in each partition
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     settings: {}
   inference-gaf: &inference
@@ -80,7 +82,7 @@ components:
   alerting:
     replicas: 2
     resources:
-      requests: {cpu: 100m, memory: 256Mi}
+      requests: {cpu: 250m, memory: 320Mi}
       limits: {memory: 1Gi}
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     tlsSecret: ""
@@ -91,7 +93,7 @@ components:
     enabled: true
     replicas: 1
     resources:
-      requests: {cpu: 50m, memory: 256Mi}
+      requests: {cpu: 100m, memory: 256Mi}
       limits: {memory: 512Mi}
     service: {type: ClusterIP, annotations: {}}
     usersSecret: "" # holds users.json, from `coilwatch user`; NAME-console-users by default
