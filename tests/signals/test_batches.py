@@ -12,6 +12,7 @@ from coilwatch.baseline.indicators import measure, measure_all
 from coilwatch.baseline.regression import fit
 from coilwatch.fourier import analyse, phases_of, synthesise
 from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.models import indicators
 from coilwatch.recording import Track
 from coilwatch.sources import Kind
 from coilwatch.windows import Due, cut_windows
@@ -117,3 +118,9 @@ def test_what_a_window_record_smuggles_is_not_passed_on_to_the_models():
     for swollen in (padded, defective):
         _, message = wire.open_window_record(swollen.SerializeToString())
         assert message.ByteSize() < 50_000 < 2**20 < swollen.ByteSize()
+
+
+def test_a_lone_channels_share_of_the_vibration_holds_no_rounding_error():
+    signals = np.random.default_rng(0).standard_normal((50, 1, 2048), np.float32)
+
+    assert len(set(indicators.measure(Kind.VIBRATION, signals)[:, 1])) == 1

@@ -96,9 +96,11 @@ def _vibration(wave: Floats) -> list[Floats]:
     """Looseness moves resonances, adds line harmonics, and rattles."""
     power = _power(wave)
     square = wave * wave
-    variance = _mean(square) + _FLOOR
+    each = _mean(square)
+    variance = each + _FLOOR
     return [
-        _log(variance),
+        # Exactly constant for a lone channel. A head would scale rounding errors up and learn them.
+        _log(each / (each.mean(axis=1, keepdims=True) + _TINY) + _FLOOR),
         _log_bands(power, _BANDS),
         _log(_harmonics(power, 24) + _FLOOR),
         _log_bands(_power(centred(np.abs(wave))), _OCTAVE_BANDS),
