@@ -9,6 +9,12 @@ import sys
 import uuid
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.consumer.fetcher import Fetcher
+
+# kafka-python 3.0 stops for good at a transaction's marker that compaction has emptied.
+Fetcher.PartitionRecords._contains_abort_marker = lambda _, batch: (
+    batch.is_control_batch and any(marker.abort for marker in batch)
+)
 
 brokers, prefix = sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else "coilwatch"
 producer = KafkaProducer(bootstrap_servers=brokers)  # It partitions by murmur2, as it must.

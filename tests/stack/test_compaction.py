@@ -1,7 +1,10 @@
 """A new owner must be able to read the state after Kafka has compacted it, months on."""
 
 import asyncio
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ConfigResourceType
@@ -14,6 +17,17 @@ from coilwatch_windowing.app import JOB
 from tests.deployment import PATIENCE_S
 
 HASTY = {"segment.ms": "50", "delete.retention.ms": "1", "min.cleanable.dirty.ratio": "0"}
+EXAMPLE = Path(__file__).parents[2] / "examples" / "control_room.py"
+EXAMPLES_START = EXAMPLE.read_text().partition("brokers, prefix =")[0]
+READ_ALL = """
+consumer = KafkaConsumer(bootstrap_servers=sys.argv[1], isolation_level="read_committed")
+consumer.assign([place := TopicPartition(sys.argv[2], 0)])
+consumer.seek_to_beginning()
+keys, end = set(), consumer.end_offsets([place])[place]
+while consumer.position(place) < end:
+    keys |= {record.key for batch in consumer.poll(100).values() for record in batch}
+print(keys)
+"""
 
 
 def has_empty_marker(folder):
@@ -69,3 +83,5 @@ def test_the_state_is_read_after_compaction_has_emptied_a_transactions_marker(ka
 
         with open_reader(deployment.cluster, JOB.state, 1) as reader:
             assert {record.key for record in reader.held()} == {b"T1"}
+        as_example = [sys.executable, "-c", EXAMPLES_START + READ_ALL, kafka.address, name]
+        assert subprocess.check_output(as_example, timeout=PATIENCE_S) == b"{b'T1'}\n"
