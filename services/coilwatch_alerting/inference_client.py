@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf
 
 import grpc
@@ -15,6 +15,7 @@ from coilwatch.generated.coilwatch_pb2_grpc import InferenceServiceStub
 from coilwatch.predictions import Prediction
 from coilwatch.serving import metrics
 from coilwatch.serving.rpc import open_async_channel
+from coilwatch.windows import Window
 
 ABSENT_AFTER_S = 10.0
 _HUNG_AFTER_S = 30.0
@@ -44,12 +45,12 @@ class InferenceClient:
     def absent(self) -> bool:
         return time.monotonic() >= self._absent_from
 
-    async def predict(self, windows: Sequence[pb.Window]) -> list[Prediction | None]:
+    async def predict(self, windows: Mapping[Window, pb.Window]) -> list[Prediction | None]:
         """Return a prediction for each window, or None for one that the model did not judge."""
         if not windows:
             return []
         async with self._turns:
-            return await self._predict(windows)
+            return await self._predict(list(windows.values()))
 
     async def _predict(self, windows: Sequence[pb.Window]) -> list[Prediction | None]:
         request = pb.PredictRequest(windows=windows)

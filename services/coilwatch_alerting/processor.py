@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -45,7 +45,8 @@ class Judge(Protocol):
     @property
     def absent(self) -> bool: ...
 
-    async def predict(self, windows: Sequence[pb.Window]) -> Sequence[Prediction | None]: ...
+    async def predict(self, windows: Mapping[Window, pb.Window]) -> Sequence[Prediction | None]:
+        """Each window comes with its message, so that no judge need read or write one."""
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,8 @@ class Alerting:
             items.append(item)
             if isinstance(item, Window) and not item.capture.backfill:
                 live[item] = message
-        windows, messages = list(live), list(live.values())
-        answers = await asyncio.gather(*(client.predict(messages) for client in self._clients))
+        windows = list(live)
+        answers = await asyncio.gather(*(client.predict(live) for client in self._clients))
         predictions = {w: [a[n] for a in answers] for n, w in enumerate(windows)}
         cut = [item for item in items if isinstance(item, Window)]
         indicators = dict(zip(cut, measure_all(cut), strict=True))

@@ -58,7 +58,7 @@ class Aligner:
             return []
         windows = buffer.cut_complete()
         self._settle(buffer, size_before)
-        return windows + self._make_room(capture.asset)
+        return windows + self._make_room(capture.asset) if buffer.oldest else windows
 
     def expire(self, now_ns: int) -> list[Due]:
         """Return the windows that have waited long enough, with defects for what they lack."""
@@ -107,7 +107,8 @@ class Aligner:
         capture = buffer.capture
         self.size_bytes += buffer.size_bytes - size_before
         progress = self._progress[capture.asset]
-        if not progress.knows(capture) or progress.next_index(capture) != buffer.next_index:
+        noted = progress.unfinished.get(capture.key)
+        if noted is None or noted.next_index != buffer.next_index:
             progress.note(capture, buffer.next_index)
             self._changed.add(capture.asset)
         buffers = self._buffers.setdefault(capture.asset, {})

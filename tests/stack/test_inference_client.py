@@ -19,7 +19,7 @@ from coilwatch_alerting.inference_client import InferenceClient
 from tests.deployment import PATIENCE_S, until
 from tools.local_kafka import free_port
 
-WINDOWS = [pb.Window()] * 2
+WINDOWS = {"one": pb.Window(), "other": pb.Window()}
 
 
 class Replica:

@@ -1,12 +1,12 @@
 """The services' own code in one process, with a stopwatch on each stage.
 
-Only the transports are missing: every record is still encoded, checked and decoded. The clock is
+Only Kafka and gRPC are missing: every record is still encoded, checked and decoded. The clock is
 simulated, so that what is done once a second or once a minute has its true share of the cost.
 """
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -18,7 +18,7 @@ from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.models.classifier import BATCH, Classifier
 from coilwatch.predictions import Prediction
 from coilwatch.records import Output, Record
-from coilwatch.wire import read_window
+from coilwatch.windows import Window
 from coilwatch_alerting.policy import Policy
 from coilwatch_alerting.processor import Alerting, Place
 from coilwatch_alerting.storage import Store
@@ -64,9 +64,9 @@ class _TimedJudge:
         self.model: str = classifier.architecture
         self._classifier, self._stopwatch = classifier, stopwatch
 
-    async def predict(self, windows: Sequence[pb.Window]) -> list[Prediction]:
+    async def predict(self, windows: Iterable[Window]) -> list[Prediction]:
         with self._stopwatch.stage(self.model):
-            return self._classifier.classify([read_window(window) for window in windows])
+            return self._classifier.classify(list(windows))
 
 
 class Path:
@@ -109,8 +109,8 @@ class Path:
         return stored
 
     def forget_costs(self) -> None:
-        for counter in (self.stopwatch.spent_ns, self.records, self.bytes):
-            counter.subtract(counter.copy())
+        self.stopwatch.spent_ns = Counter(dict.fromkeys(self.stopwatch.spent_ns, 0))
+        self.records, self.bytes = Counter(), Counter()
 
     async def _take(self, sent: list[bytes]) -> list[Output]:
         with self.stopwatch.stage("gateway"):

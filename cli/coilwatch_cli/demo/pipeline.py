@@ -1,17 +1,17 @@
 """The gateway, windowing, inference and alerting, joined by calls in place of Kafka and gRPC."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import count
 
 from coilwatch import topics, wire
 from coilwatch.captures import Block
 from coilwatch.contract import Command
-from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.models.classifier import Classifier
 from coilwatch.predictions import Prediction
 from coilwatch.readings import Reading
 from coilwatch.records import Output, Record
+from coilwatch.windows import Window
 from coilwatch_alerting.policy import Fleet
 from coilwatch_alerting.processor import Alerting, Place
 from coilwatch_alerting.storage import Store
@@ -28,8 +28,8 @@ class _LocalJudge:
         self.model: str = classifier.architecture
         self._classifier = classifier
 
-    async def predict(self, windows: Sequence[pb.Window]) -> list[Prediction]:
-        return self._classifier.classify([wire.read_window(window) for window in windows])
+    async def predict(self, windows: Iterable[Window]) -> list[Prediction]:
+        return self._classifier.classify(list(windows))
 
 
 class LocalPipeline:
