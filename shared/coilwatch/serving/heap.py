@@ -1,5 +1,6 @@
 """Settles a process's memory for a long run of batches."""
 
+import atexit
 import ctypes
 import gc
 import platform
@@ -11,6 +12,8 @@ _KEPT_BYTES = 2**25
 def settle_heap() -> None:
     """Call once, when the imports are done and before threads start."""
     gc.freeze()
+    # Some extension modules report as leaked whatever is still frozen at the end.
+    atexit.register(gc.unfreeze)
     if platform.libc_ver()[0] != "glibc":
         return
     mallopt = ctypes.CDLL(None).mallopt
