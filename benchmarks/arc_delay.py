@@ -7,31 +7,28 @@ It is healthy at first, and then arcs. A plain consumer of the alerts topic stop
 """
 
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from threading import Thread
 
 import click
 import numpy as np
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaConsumer
 
+from benchmarks.speed.deployment import deployed
 from coilwatch import topics
-from coilwatch.broker.admin import create_topics
-from coilwatch.broker.cluster import Cluster
 from coilwatch.captures import Block, Capture
 from coilwatch.conditions import ARC
 from coilwatch.contract import Alert
 from coilwatch.recording import Recording, Track
 from coilwatch.serving.address import Address
+from coilwatch_cli.bench.path import Past
 from coilwatch_gateway.replay import send_to_gateway
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
-from tools.local_kafka import LocalKafka, free_port
-from tools.services import plan_services, start_all, stop_all
 
 _SECONDS = 4.0
 _BLOCK_S = 0.1
@@ -74,28 +71,12 @@ def _trial(number: int, gateway: Address, alerts: KafkaConsumer) -> tuple[float,
 @click.command()
 @click.option("--trials", default=20)
 def main(trials: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        kafka = LocalKafka(Path(scratch), free_port())
-        cluster = Cluster(kafka.address)
-        services = plan_services(cluster, Path(scratch), None, lambda _: free_port())
-        try:
-            kafka.start()
-            create_topics(cluster, None, None)
-            start_all(services)
-            alerts = KafkaConsumer(
-                bootstrap_servers=cluster.servers,
-                auto_offset_reset="earliest",
-                isolation_level="read_committed",
-                consumer_timeout_ms=30_000,
-            )
-            name = cluster.name(topics.ALERTS)
-            alerts.assign([TopicPartition(name, n) for n in range(topics.DEFAULT_PARTITIONS)])
-            gateway = Address.parse(services["gateway"].address)
-            delays = [_trial(number, gateway, alerts) for number in range(trials)]
-            alerts.close()
-        finally:
-            stop_all(services.values())
-            kafka.stop()
+    with (
+        deployed(Past(time.time_ns()), topics.DEFAULT_PARTITIONS) as deployment,
+        closing(deployment.alerts()) as alerts,
+    ):
+        gateway = Address.parse(deployment.services["gateway"].address)
+        delays = [_trial(number, gateway, alerts) for number in range(trials)]
     starts = "the deciding window's last sample", "the arc's first sample"
     for start, seconds in zip(starts, zip(*delays, strict=True), strict=True):
         click.echo(

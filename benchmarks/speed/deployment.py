@@ -73,6 +73,7 @@ class Deployment:
             bootstrap_servers=self.cluster.servers,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
+            consumer_timeout_ms=30_000,
         )
         name = self.cluster.name(topics.ALERTS)
         consumer.assign([TopicPartition(name, number) for number in range(self.partitions)])
