@@ -101,6 +101,21 @@ def tls_options(handler: Handler) -> Handler:
     return with_tls
 
 
+def route_options(handler: Handler) -> Handler:
+    """Add a sender's options: it writes to `cluster`, unless given a `gateway` and its `tls`."""
+
+    @cluster_options
+    @address_setting("--gateway", None, "Send through this gateway, not straight to Kafka.")
+    @tls_options
+    @wraps(handler)
+    def with_route(**options: Any) -> None:
+        if options["tls"] and not options["gateway"]:
+            raise BadInputError("--tls-cert is for a gateway. Add --gateway, or use --kafka-cert.")
+        handler(**options)
+
+    return with_route
+
+
 open_to_anyone_setting = setting(
     "--open-to-anyone", is_flag=True, help="Listen off loopback, with no authentication."
 )

@@ -1,12 +1,14 @@
 """Publish a reading and one burst as JSON: python mqtt_json.py 127.0.0.1 1883 coilwatch/T1"""
 
 import json
+import logging
 import math
 import sys
 import time
 
 from paho.mqtt import publish
 
+logging.disable()  # paho logs an error when it hangs up; a real failure raises
 host, port, topic = sys.argv[1:]
 samples = [math.sin(2 * math.pi * 100 * n / 12_800) for n in range(2560)]  # your converter's
 started = time.time() - 0.2

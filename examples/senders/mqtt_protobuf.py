@@ -1,5 +1,6 @@
 """Publish one burst as protobuf: python mqtt_protobuf.py 127.0.0.1 1883 coilwatch/T1"""
 
+import logging
 import sys
 import time
 
@@ -8,6 +9,7 @@ from paho.mqtt import publish
 
 from coilwatch.generated import coilwatch_pb2 as pb
 
+logging.disable()  # paho logs an error when it hangs up; a real failure raises
 host, port, topic = sys.argv[1:]
 samples = np.sin(2 * np.pi * 100 * np.arange(2560) / 12_800).astype("<f4")  # your converter's
 source = pb.Source(kind=pb.KIND_VIBRATION, rate_hz=12_800, channels=[pb.Channel(unit="g")])

@@ -57,6 +57,8 @@ def hear_window(
         sensors = frozenset({voter}) if voter in checks else sound
         return Vote(voter, layout, sensors, label, window.end_ns, window.id)
 
+    if judgements := [label for voter, label in decided.items() if voter not in checks]:
+        state.doubted = any(map(is_fault, judgements))
     found: list[Finding] = []
     for voter, label in decided.items():
         found += state.panel.count(vote(voter, label), asset.policy.rule, now_ns)

@@ -33,6 +33,8 @@ class AssetState(Document):
     """By sensor."""
     judged_ns: int = 0
     """By our clock: when a window last came."""
+    doubted: bool = False
+    """A latest vote names a fault, which has not persisted yet, or whose incident was closed."""
     windows: int = 0
     not_judged: dict[str, int] = Field(default_factory=dict)
     """By model: how many of the windows it missed."""
@@ -116,4 +118,5 @@ class Asset:
         if state.incidents.transformer_in_alarm:
             return "alarm"
         is_fresh = not self.is_quiet(state.judged_ns, now_ns)
-        return "normal" if NORMAL in state.latest_labels and is_fresh else "unknown"
+        is_sound = NORMAL in state.latest_labels and not state.doubted
+        return "normal" if is_sound and is_fresh else "unknown"

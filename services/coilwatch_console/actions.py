@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from coilwatch.captures import check_name
 from coilwatch.contract import Action, Command
 from coilwatch.errors import BadInputError
+from coilwatch.labels import as_label
 from coilwatch.predictions import NORMAL
 
 SHELVES_HOURS = {"1 hour": 1, "8 hours": 8, "1 day": 24, "7 days": 168, "28 days": 672}
@@ -42,7 +43,7 @@ def read_command(form: Mapping[str, str], user: str | None, now: datetime) -> Co
         "by": by,
         "incident": form.get("incident") or None,
         "until": _shelf_end(form.get("hours", ""), now) if is_shelving else None,
-        "finding": finding or None,
+        "finding": as_label(finding) or None,
         "note": form.get("note", "").strip() or None,
     }
     try:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from coilwatch.conditions import Category
 from coilwatch.contract import Alert
 from coilwatch.documents import utc
+from coilwatch.labels import as_label
 from coilwatch.predictions import BAD_DATA, NORMAL, NOT_APPLICABLE, UNKNOWN
 from coilwatch.windows import Window
 
@@ -37,8 +38,7 @@ class Labels:
 
     def hear(self, alert: Alert) -> None:
         if alert.category is Category.TRANSFORMER:
-            # A manifest merges labels that differ only in case.
-            finding = " ".join((alert.finding or "").split()).lower()
+            finding = as_label(alert.finding or "")
             self._incidents.setdefault(alert.asset, {})[alert.incident] = _Incident(
                 alert.raised,
                 alert.time if alert.closed else _NEVER,

@@ -119,7 +119,9 @@ def _parse(form: type[_Form], what: str, payload: bytes) -> _Form:
     except ValidationError as error:
         first = error.errors(include_input=False, include_url=False)[0]
         where = ".".join(map(str, first["loc"]))[:80] or "its text"
-        raise BadInputError(f"not a valid {what}: {where}: {first['msg']}") from error
+        is_stray = first["type"] == "extra_forbidden" and len(first["loc"]) == 1
+        cause = f"the fields are {', '.join(form.model_fields)}" if is_stray else first["msg"]
+        raise BadInputError(f"not a valid {what}: {where}: {cause}") from error
 
 
 def _unix_ns(time: datetime) -> int:

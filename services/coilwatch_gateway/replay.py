@@ -80,6 +80,11 @@ def send_to_gateway(
                 if response.refusal:
                     raise BadInputError(f"the gateway refused a block: {response.refusal}")
         except grpc.RpcError as error:
-            raise UnavailableError(f"the gateway at {gateway} failed: {error.details()}") from error
+            # A failed handshake shows only as a closed socket.
+            is_shut = error.code() is grpc.StatusCode.UNAVAILABLE
+            advice = ". Check that it runs, and that both sides agree on --tls-cert and --tls-ca."
+            raise UnavailableError(
+                f"the gateway at {gateway} failed: {error.details()}{advice if is_shut else ''}"
+            ) from error
     if unreadable:
         raise unreadable[0]

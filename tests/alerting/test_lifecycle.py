@@ -115,3 +115,16 @@ def test_a_test_alarm_is_marked_and_goes_when_acknowledged_or_by_itself(t1):
     assert t1.events[1:] == [
         f"test {e}" for e in ("raised", "acknowledged", "closed", "raised", "closed")
     ]
+
+
+def test_closing_a_fault_that_is_still_there_does_not_make_the_asset_normal(t1):
+    both = {"gaf": "normal", "convnext": "arc"}
+    t1.hears(both, at=[0, 1, 2])
+    t1.obeys("close", "arc", finding="arc")
+    assert t1.condition.health == "unknown"
+
+    t1.hears(both, at=[3])
+    assert t1.condition.health == "unknown"
+
+    t1.hears({"gaf": "normal", "convnext": "normal"}, at=[4])
+    assert t1.condition.health == "normal"

@@ -11,6 +11,8 @@ AS_SAVED = {
     "byte-order mark": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "letter case": CLEAN.replace("path,label", "Path,LABEL").replace("normal", "Normal"),
     "stray spaces": CLEAN.replace(",", " , "),
+    "the console's words": CLEAN.replace("normal", "No  Fault").replace("arc", "Arc discharge"),
+    "capitals": CLEAN.replace("normal", "HEALTHY").replace("arc", "Arc"),
     "title and empty rows": "Survey, March\n,,\n" + CLEAN.replace("\n", "\n,,\n\n"),
     "backslashes": CLEAN.replace("/", "\\"),
     "repeated": CLEAN + "# again\n" + CLEAN,

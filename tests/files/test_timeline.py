@@ -33,6 +33,20 @@ def test_six_significant_digits_make_no_gap():
     assert (stream.rate_hz, stream.length) == (12_000, 150_000)
 
 
+@pytest.mark.parametrize("rate_hz", RATES_HZ)
+@pytest.mark.parametrize("digits", [3, 4, 5])
+@pytest.mark.parametrize("seconds", [0.2, 1.5, 3])
+def test_a_spreadsheets_few_digits_make_no_gap(rate_hz, digits, seconds):
+    count = round(seconds * rate_hz)
+    times = np.char.mod(f"%.{digits - 1}E", np.arange(count) / rate_hz).astype(float)
+
+    assert placed(times, rate_hz).length == count
+
+
+def test_a_lost_sample_shows_among_times_of_few_digits():
+    assert placed(np.delete(np.arange(900), 500) / 1000).length == 900
+
+
 @given(
     st.sampled_from(RATES_HZ),
     st.lists(st.tuples(st.integers(1, 2500), st.integers(1, 300)), max_size=3),

@@ -101,3 +101,21 @@ def test_a_bad_manifest_is_refused_before_training(coilwatch, listed, tmp_path, 
 
     assert message in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_model_that_knows_no_healthy_state_is_not_served(coilwatch, listed, tmp_path):
+    rows = [(hz, label.replace("normal", "Fine"), group) for hz, label, group in TWO_GROUPS]
+
+    trained = coilwatch("train", listed(tmp_path, rows), *TRAIN, "--out", tmp_path / "out")
+    served = coilwatch("serve", "inference", "--model", tmp_path / "out", status=2)
+
+    assert "no label `normal`" in trained.stderr
+    assert "alarms on healthy" in served.stderr
+
+
+def test_diagnose_says_why_a_model_does_not_apply(coilwatch, listed, trained, tmp_path):
+    listed(tmp_path, [(300, "normal", "c", ("channels", 3))])
+
+    done = coilwatch("diagnose", tmp_path / "0.wav", "--model", trained[0])
+
+    assert "3 of vibration, and it takes 1 of vibration" in done.stdout

@@ -78,6 +78,7 @@ def test_added_partitions_are_refused_and_a_backup_is_the_way_out(deploy, coilwa
         given = {r.key: r.timestamp for r in old.records(topics.COMMANDS)}
 
     with without_models(deploy(partitions=5, **QUICK)) as new:
+        assert "stored nothing" in coilwatch("backup", backup, *flags(new), status=2).stderr
         coilwatch("restore", backup, *flags(new))
 
         assert by_asset(new, topics.ALERTS) == alerts

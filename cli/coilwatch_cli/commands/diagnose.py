@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from coilwatch.predictions import NORMAL, NOT_APPLICABLE
 from coilwatch_cli.commands.learn import read_baseline
 from coilwatch_cli.options import read_options
 
 if TYPE_CHECKING:
     from coilwatch.baseline.assessment import Assessment
     from coilwatch.files import ReadOptions
+    from coilwatch.models.bundle import Manifest
     from coilwatch.models.diagnosis import Diagnosis
+    from coilwatch.sources import Kind
 
 
 @click.command()
@@ -88,8 +91,9 @@ def command(
             click.echo(json.dumps(line | (_as_fields(assessment) if assessment else {})))
         else:
             click.echo(f"{file}: {capture.windows} window(s)")
-            for diagnosis in diagnoses:
-                click.echo(_describe(diagnosis))
+            channels = {source.kind: len(source.channels) for source in capture.sources}
+            for diagnosis, classifier in zip(diagnoses, classifiers, strict=True):
+                click.echo(_describe(diagnosis) + _caveat(diagnosis, classifier.manifest, channels))
             if assessment:
                 click.echo(_describe_change(assessment))
     if report:
@@ -103,6 +107,17 @@ def _describe(diagnosis: Diagnosis) -> str:
     if len(diagnosis.windows) > 1:
         line += f"  ({', '.join(f'{n} {label}' for label, n in diagnosis.windows.items())})"
     return line.rstrip()
+
+
+def _caveat(diagnosis: Diagnosis, model: Manifest, channels: dict[Kind, int]) -> str:
+    takes = {kind: model.inputs[kind].channels for kind in model.kinds}
+    if diagnosis.label == NOT_APPLICABLE:
+        has, wants = (", ".join(f"{n} of {k}" for k, n in c.items()) for c in (channels, takes))
+        return f"\n    the channels are {has}, and it takes {wants}; choose with --signal KIND=1"
+    fitting = {kind for kind, count in takes.items() if channels.get(kind) == count}
+    blind = [fault for b in model.blends if set(b.kinds) == fitting for fault in b.blind]
+    is_news = blind and diagnosis.label == NORMAL
+    return f"\n    from these sources it cannot see: {', '.join(blind)}" if is_news else ""
 
 
 def _as_fields(assessment: Assessment) -> dict[str, object]:

@@ -41,11 +41,11 @@ def command(
     from coilwatch_cli.doctor import endpoints
     from coilwatch_cli.doctor.findings import attempted
 
-    checks = [("bundles", endpoints.check_bundles(model))]
+    given = {"gaf": gaf, "convnext": convnext}
+    called = {name: Address.parse(at) for name, at in given.items() if at and at.lower() != "none"}
+    checks = [("bundles", endpoints.check_bundles(model, called))]
     checks += [("gateway", endpoints.check_gateway(gateway, tls))] if gateway else []
-    for name, at in {"gaf": gaf, "convnext": convnext}.items():
-        if at and at.lower() != "none":
-            checks.append(("inference", endpoints.check_model(name, Address.parse(at), tls, model)))
+    checks += [("inference", endpoints.check_model(*each, tls, model)) for each in called.items()]
     checks += [("probes", endpoints.check_probes(Address.parse(at))) for at in probe]
     has_failed = False
     for finding in chain(_through_kafka(cluster), *(attempted(*check) for check in checks)):

@@ -44,6 +44,9 @@ def command(
     from coilwatch_lab.evaluation import NothingToJudgeError, evaluate
     from coilwatch_lab.examples import stream_examples
 
+    if report:
+        from coilwatch_lab.report import write_report
+
     classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
     options = options.with_fallbacks(
         [kind for classifier in classifiers for kind in classifier.kinds],
@@ -62,11 +65,10 @@ def command(
         else:
             click.echo(f"{classifier.architecture} {classifier.version}\n{summary.as_text(scores)}")
         if report:
-            from coilwatch_lab.report import write_report
-
             ending = f"-{classifier.architecture}" if classifiers[1:] else ""
             path = report.with_stem(report.stem + ending)
             write_report(scores, path, manifest.name, scores.simulated)
+            click.echo(f"Wrote {path}", err=True)
     if len(refusals) == len(classifiers):
         raise BadInputError(refusals[-1])
     for refusal in refusals:

@@ -9,13 +9,11 @@ from coilwatch.broker.cluster import Cluster
 from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import address_setting, cluster_options, tls_options
+from coilwatch_cli.connections import route_options
 
 
 @click.command("feed")
-@cluster_options
-@address_setting("--gateway", None, "Send through this gateway, not straight to Kafka.")
-@tls_options
+@route_options
 @click.option("--every-s", default=2.0, show_default=True, help="The time from round to round.")
 @click.option("--rounds", type=click.IntRange(0), help="End after so many, without being stopped.")
 @click.option("--no-history", is_flag=True, help="Skip the healthy past that the baselines learn.")

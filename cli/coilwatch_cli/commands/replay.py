@@ -8,7 +8,7 @@ from coilwatch.broker.cluster import Cluster
 from coilwatch.credentials import Tls
 from coilwatch.files import ReadOptions, open_recording
 from coilwatch.serving.address import Address
-from coilwatch_cli.connections import address_setting, cluster_options, tls_options
+from coilwatch_cli.connections import route_options
 from coilwatch_cli.options import read_options
 
 
@@ -16,9 +16,7 @@ from coilwatch_cli.options import read_options
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--asset", required=True, metavar="ID", help="The transformer they are sent as.")
 @read_options
-@cluster_options
-@address_setting("--gateway", None, "Send through this gateway, not straight to Kafka.")
-@tls_options
+@route_options
 @click.option("--fast", is_flag=True, help="Do not wait: backdate the run so that it ends now.")
 @click.option("--backfill", is_flag=True, help="Mark them as history, which raises no alarm.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")

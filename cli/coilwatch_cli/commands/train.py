@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coilwatch.errors import BadInputError
+from coilwatch.predictions import NORMAL
 from coilwatch_cli.options import read_options
 
 if TYPE_CHECKING:
@@ -95,6 +96,12 @@ def command(
             "--generator-steps is for --augment diffusion; add that, or leave it out"
         )
     examples = load_examples(manifest, options)
+    if all(example.label != NORMAL for example in examples):
+        click.echo(
+            f"coilwatch: {manifest} has no label `normal`, so every class counts as a fault. The "
+            "model can judge files, but no service will serve it.",
+            err=True,
+        )
 
     from coilwatch_lab import crossvalidation, summary
     from coilwatch_lab.training.pipeline import train, train_once
@@ -119,6 +126,7 @@ def command(
             from coilwatch_lab.report import write_report
 
             write_report(scores, report, manifest.name, scores.simulated)
+            click.echo(f"Wrote {report}", err=True)
     click.echo(json.dumps(result) if as_json else "\n".join(lines))
 
 

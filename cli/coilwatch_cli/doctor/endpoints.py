@@ -1,6 +1,6 @@
 """Checks bundles, and the services that answer at an address."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
@@ -22,10 +22,12 @@ from coilwatch_cli.doctor.findings import Finding
 _PATIENCE_S = 10
 
 
-def check_bundles(folder: Path | None) -> Iterator[Finding]:
+def check_bundles(folder: Path | None, called: Collection[str]) -> Iterator[Finding]:
     for path in find_bundles(folder).values():
         model, where = Classifier(path), path if folder else "as shipped"
         yield Finding("ok", "bundles", f"{model.architecture} {model.version} loads, {where}")
+        if folder and (name := model.architecture) not in called:
+            yield Finding("skipped", "bundles", f"to compare it with what is served, pass --{name}")
 
 
 def check_gateway(address: Address, tls: Tls | None) -> Iterator[Finding]:

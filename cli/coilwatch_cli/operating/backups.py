@@ -30,7 +30,7 @@ def back_up(cluster: Cluster, path: Path) -> Counter[str]:
     """Return how many records of each topic it holds. The services may go on running."""
     counts: Counter[str] = Counter()
     heading = Heading(format="coilwatch-backup", taken=datetime.now(UTC), prefix=cluster.prefix)
-    write_backup(path, heading, _counted(_contents(cluster), counts))
+    write_backup(path, heading, _counted(_contents(cluster), counts, cluster))
     return counts
 
 
@@ -108,10 +108,11 @@ def _require_unused(cluster: Cluster, partitions: int) -> None:
         raise BadInputError(f"alerting is running under --prefix {cluster.prefix}. Stop it first.")
     for topic in BACKED_UP:
         with open_reader(cluster, topic, partitions) as reader:
-            if next(reader.held(), None):
+            # With no state, a command can only be waiting, and may go on waiting.
+            if topic != topics.COMMANDS and next(reader.held(), None):
                 raise BadInputError(
                     f"{cluster.name(topic)} is not empty, and a restore would mix two histories. "
-                    "Create topics under a new --prefix, or delete these and create them again."
+                    "Create topics under a new --prefix, or first delete these with Kafka's tools."
                 )
 
 
@@ -124,7 +125,12 @@ def _home(state_key: bytes, partitions: int) -> int:
     return partition_of(state_key.split(b"\0")[0].decode(), partitions)
 
 
-def _counted(outputs: Iterable[Output], counts: Counter[str]) -> Iterator[Output]:
+def _counted(outputs: Iterable[Output], counts: Counter[str], cluster: Cluster) -> Iterator[Output]:
     for output in outputs:
         counts[output.topic.name] += 1
         yield output
+    # It would replace a good backup with nothing.
+    if not counts[topics.ALERTING_STATE.name]:
+        raise BadInputError(
+            f"alerting has stored nothing under --prefix {cluster.prefix}. Check it."
+        )

@@ -50,15 +50,15 @@ def second_try(held: Held, now_ns: int) -> list[Output]:
         check_clock(item.start_ns if isinstance(item, Window) else item.time_ns, now_ns)
         return [Output(topics.WINDOWS, item.asset.encode(), value)]
     from_gateway = letter.offset is None
-    items = _read_sent(held.asset, value) if from_gateway else [wire.read_sample_record(value)]
+    items = _read_sent(held, value) if from_gateway else [wire.read_sample_record(value)]
     for sample in items:
         check_time(sample.time_ns, now_ns)
     return [sample_record(sample) for sample in items]
 
 
-def _read_sent(asset: str, payload: bytes) -> list[Item]:
+def _read_sent(held: Held, payload: bytes) -> list[Item]:
     """Hold it to the asset that its sender was allowed. No payload is valid in two forms."""
     for form in FORMS:
         with suppress(BadInputError):
-            return read_payload(asset, form, payload)
-    raise BadInputError("it is still no valid request or message about its asset")
+            return read_payload(held.asset, form, payload)
+    raise BadInputError(f"it would be refused again: {held.letter.reason}")

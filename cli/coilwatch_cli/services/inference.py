@@ -5,7 +5,7 @@ import click
 
 from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
-from coilwatch.predictions import ARCHITECTURES
+from coilwatch.predictions import ARCHITECTURES, NORMAL
 from coilwatch.serving.address import Address
 from coilwatch_cli.connections import (
     address_setting,
@@ -57,6 +57,11 @@ def command(
     if arch not in bundles:
         raise BadInputError(f"{model} holds no {arch} bundle. Train one, or change --arch.")
     classifier = Classifier(bundles[arch], threads)
+    if NORMAL not in classifier.labels:
+        raise BadInputError(
+            f"{bundles[arch]} has no class `normal`, so it would raise alarms on healthy "
+            "transformers and clear none. Train it with healthy recordings under that label."
+        )
     listen = listen or Address("127.0.0.1", RPC_PORTS[arch])
     metrics = metrics or Address("127.0.0.1", _METRICS_PORTS[arch])
     run_service(f"inference-{arch}", partial(serve, classifier, listen, tls), metrics)

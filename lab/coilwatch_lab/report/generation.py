@@ -42,7 +42,7 @@ def write_generation_report(
 def _side_by_side(pairing: Pairing) -> Figure:
     figure = Figure(figsize=(9.6, 5.4), layout="none")  # type: ignore[arg-type]
     axes = figure.subplots(3, 2, height_ratios=[1, 1, 1.3])
-    figure.subplots_adjust(0.075, 0.085, 0.99, 0.95, wspace=0.18, hspace=0.75)
+    figure.subplots_adjust(0.075, 0.085, 0.99, 0.92, wspace=0.18, hspace=0.75)
     sides = {"Real": pairing.real, "Generated": pairing.generated}
     loudest = _spectrogram(pairing.real[0, 0]).max()
     axes[0, 1].sharey(axes[0, 0])

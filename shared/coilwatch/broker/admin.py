@@ -47,8 +47,8 @@ def partition_counts(cluster: Cluster) -> dict[Topic, int]:
     for topic in TOPICS:
         if cluster.name(topic) not in counts:
             raise UnavailableError(
-                f"{cluster.brokers} has no topic {cluster.name(topic)}. Run `coilwatch topics`, "
-                "or let this user describe it."
+                f"{cluster.brokers} has no topic {cluster.name(topic)}. Run `coilwatch topics` "
+                "with the same --prefix, check its spelling, or let this user describe the topics."
             )
     return {topic: counts[cluster.name(topic)] for topic in TOPICS}
 

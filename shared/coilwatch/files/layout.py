@@ -89,7 +89,7 @@ def is_sample_row(cells: list[str], layout: Layout) -> bool:
 def _no_table(path: Path) -> BadInputError:
     return BadInputError(
         f"{path} is in no known format, and holds no table of numbers. A table has a row for "
-        "each sample, and a bare number in each cell."
+        "each sample, and a bare number in each cell. If it is a manifest, name its recordings."
     )
 
 

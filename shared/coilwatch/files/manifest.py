@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.sheet import as_text, read_sheet
-from coilwatch.predictions import NORMAL
+from coilwatch.labels import as_label
 
 _COLUMNS = ("path", "label", "group")
 
@@ -24,11 +24,11 @@ class Entry:
 
 def read_manifest(path: Path) -> list[Entry]:
     entries: dict[Path, Entry] = {}
-    # `Arc` and `arc` are one class, and `Bay1` and `bay1` one group; the first spelling stands.
-    labels, groups = {NORMAL: NORMAL}, dict[str, str]()
+    # `Bay1` and `bay1` are one group; the first spelling stands.
+    groups: dict[str, str] = {}
     for row, cells in read_sheet(path, _COLUMNS):
         listed, label, group = (cells[column] for column in _COLUMNS)
-        label = labels.setdefault(label.casefold(), label)
+        label = as_label(label)
         group = groups.setdefault(group.casefold(), group)
         entry = Entry(_locate(path, row, listed), label, group, row)
         earlier = entries.setdefault(entry.path, entry)

@@ -91,4 +91,6 @@ def _find_header(
                 return number, separator, header
     *first, last = required
     columns = f"columns {', '.join(first)} and {last}" if first else f"column {last}"
-    raise BadInputError(f"{path} has no header row that names the {columns}. {_SAVE_AS}")
+    start = next(filter(str.strip, lines), "").strip()[:60]
+    advice = f"It starts with {start!r}." if start.replace("\t", " ").isprintable() else _SAVE_AS
+    raise BadInputError(f"{path} has no header row that names the {columns}. {advice}")

@@ -129,7 +129,7 @@ def _measure(path: Path, batches: Iterator[_Steps]) -> tuple[float, float, dict[
     at_most = np.inf
     for batch in chain([first], batches):
         allowed = np.maximum(longest, (batch.rows + np.where(batch.rows > 1, 1.5, 0)) * guess)
-        jumped = batch.elapsed > np.maximum(allowed, _six_digit_step(batch, guess))
+        jumped = batch.elapsed > np.maximum(allowed, _rounded_step(batch, guess))
         jumps += zip(batch.last_row[jumped], batch.rows[jumped], batch.elapsed[jumped], strict=True)
         steps += len(jumped)
         if len(jumps) > max(3, _MOST_JUMPS * steps):
@@ -166,12 +166,19 @@ def _longest_usual_step(elapsed: Times) -> float:
     return _JUMP * typical
 
 
-def _six_digit_step(batch: _Steps, step: float) -> Times:
-    """Return the step that `%g` can make, as it drops a decimal with each power of ten."""
-    grain = 10 ** (np.floor(np.log10(np.abs(batch.after))) - 5)
-    ends = np.stack([batch.before, batch.after]) / grain
-    rounded = (np.abs(ends - np.rint(ends)) < 1e-6).all(axis=0)
+def _rounded_step(batch: _Steps, step: float) -> Times:
+    """Return the step that `%g` or `0.00E+00` can make, as each power of ten drops a decimal."""
+    times = np.stack([batch.before, batch.after])
+    grains = 10 ** np.floor(np.log10(np.abs(times) + 1e-300))
+    # Fewer than six digits are taken for the format only if no time has more.
+    digits = next((n for n in (3, 4, 5) if _is_whole(times / grains * 10 ** (n - 1)).all()), 6)
+    grain = grains.max(axis=0) / 10 ** (digits - 1)
+    rounded = _is_whole(times / grains * 10 ** (digits - 1)).all(axis=0)
     return np.where(rounded, 1.001 * grain * np.ceil(batch.rows * step / grain - 0.01), 0.0)
+
+
+def _is_whole(numbers: Times) -> NDArray[np.bool_]:
+    return np.less(np.abs(numbers - np.rint(numbers)), 1e-6)
 
 
 def _roundest(rate_hz: float, doubt: float) -> float:

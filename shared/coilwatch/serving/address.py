@@ -29,5 +29,5 @@ class Address:
         except ValueError:
             return self.host.lower() == "localhost"
 
-    def taken(self) -> UnavailableError:
-        return UnavailableError(f"cannot listen on {self}. Is the port in use?")
+    def taken(self, flag: str = "--listen") -> UnavailableError:
+        return UnavailableError(f"cannot listen on {self}. Is the port in use? Change {flag}.")

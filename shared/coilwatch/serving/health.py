@@ -43,5 +43,5 @@ def serve_health(address: Address, health: Health) -> None:
     try:
         server = Server((address.host, address.port), Handler)
     except OSError as error:
-        raise address.taken() from error
+        raise address.taken("--metrics") from error
     Thread(target=server.serve_forever, daemon=True).start()
