@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coilwatch.predictions import NORMAL, NOT_APPLICABLE
+from coilwatch.predictions import NORMAL, NOT_APPLICABLE, is_fault
 from coilwatch_cli.commands.learn import read_baseline
 from coilwatch_cli.options import read_options
 
@@ -93,7 +93,8 @@ def command(
             click.echo(f"{file}: {capture.windows} window(s)")
             channels = {source.kind: len(source.channels) for source in capture.sources}
             for diagnosis, classifier in zip(diagnoses, classifiers, strict=True):
-                click.echo(_describe(diagnosis) + _caveat(diagnosis, classifier.manifest, channels))
+                caveat = _caveat(diagnosis, classifier.manifest, channels, diagnoses)
+                click.echo(_describe(diagnosis) + caveat)
             if assessment:
                 click.echo(_describe_change(assessment))
     if report:
@@ -109,15 +110,18 @@ def _describe(diagnosis: Diagnosis) -> str:
     return line.rstrip()
 
 
-def _caveat(diagnosis: Diagnosis, model: Manifest, channels: dict[Kind, int]) -> str:
+def _caveat(
+    diagnosis: Diagnosis, model: Manifest, channels: dict[Kind, int], said: list[Diagnosis]
+) -> str:
     takes = {kind: model.inputs[kind].channels for kind in model.kinds}
     if diagnosis.label == NOT_APPLICABLE:
         has, wants = (", ".join(f"{n} of {k}" for k, n in c.items()) for c in (channels, takes))
         return f"\n    the channels are {has}, and it takes {wants}; choose with --signal KIND=1"
     fitting = {kind for kind, count in takes.items() if channels.get(kind) == count}
     blind = [fault for b in model.blends if set(b.kinds) == fitting for fault in b.blind]
-    is_news = blind and diagnosis.label == NORMAL
-    return f"\n    from these sources it cannot see: {', '.join(blind)}" if is_news else ""
+    faults = (other.label for other in said if is_fault(other.label))
+    unseen = [fault for fault in faults if fault in blind or fault not in model.labels]
+    return f"  (it cannot see {unseen[0]})" if unseen and diagnosis.label == NORMAL else ""
 
 
 def _as_fields(assessment: Assessment) -> dict[str, object]:

@@ -5,6 +5,7 @@ from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -35,7 +36,8 @@ def check_gateway(address: Address, tls: Tls | None) -> Iterator[Finding]:
     with open_channel(str(address), tls) as channel:
         try:
             request = health_pb2.HealthCheckRequest(service=name)
-            answer = health_pb2_grpc.HealthStub(channel).Check(request, timeout=_PATIENCE_S)
+            stub: Any = health_pb2_grpc.HealthStub(channel)
+            answer = stub.Check(request, timeout=_PATIENCE_S)
         except grpc.RpcError as error:
             raise _unanswered(address, error) from error
     if answer.status != health_pb2.HealthCheckResponse.SERVING:
