@@ -162,6 +162,6 @@ def _log_bands(power: Floats, starts: NDArray[np.int64]) -> Floats:
     return _log((sums / widths + _FLOOR).astype(np.float32))
 
 
-def _log(power: Floats) -> Floats:
+def _log(power: NDArray[np.floating]) -> Floats:
     """Return the log of the amplitude."""
     return (np.log(power) / 2).astype(np.float32)
