@@ -28,15 +28,16 @@ def main() -> None:
 @main.command()
 @click.option("--severity", type=click.Choice(list(_SEVERITIES)), default="full")
 @click.option("--units", type=click.IntRange(10, 10_000), default=4_000, show_default=True)
+@click.option("--steps", type=click.IntRange(min=1), help="Default: the preset's.")
 @click.option("--cache", type=click.Path(path_type=Path), default="runs", show_default=True)
-def five(severity: str, units: int, cache: Path) -> None:
+def five(severity: str, units: int, steps: int | None, cache: Path) -> None:
     """Train the default ConvNeXt-1D on the paper's five classes. `full` is the paper's faults."""
     training, test = (
         simulated_examples(seeds, CONVNEXT_LABELS, _SEVERITIES[severity])
         for seeds in (range(_FIRST_TRAINING_UNIT, _FIRST_TRAINING_UNIT + units), _TEST_UNITS)
     )
-    out = cache / "simulated" / f"{severity}-{units}"
-    train_once(training, Settings("convnext"), out, "simulator")
+    out = cache / "simulated" / f"{severity}-{units}-{steps or 'default'}"
+    train_once(training, Settings("convnext", steps=steps), out, "simulator")
     scores = evaluate(Classifier(out), test)
     click.echo(f"{scores.windows} simulated windows, {scores.unknown_share:.1%} unknown")
     parts = {
