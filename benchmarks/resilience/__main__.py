@@ -75,8 +75,8 @@ def soak(minutes: float, out: Path) -> None:
 
 
 @main.command()
-@click.option("--seconds", type=click.FloatRange(0.1), default=5, show_default=True)
-@click.option("--times", type=click.FloatRange(1), default=10, show_default=True)
+@click.option("--seconds", type=click.FloatRange(0.1), default=3, show_default=True)
+@click.option("--times", type=click.FloatRange(1), default=13, show_default=True)
 @_out
 def burst(seconds: float, times: float, out: Path) -> None:
     """Offer many times the capacity, and follow the backlog until it is gone."""
