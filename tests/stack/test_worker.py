@@ -5,6 +5,8 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
+from aiokafka.client import AIOKafkaClient, CoordinationType
+from aiokafka.errors import KafkaConnectionError
 
 from coilwatch.broker import stream
 from coilwatch.broker.ledger import Ledger
@@ -44,6 +46,25 @@ def test_just_after_a_pause_it_speaks_for_no_partition(cluster, monkeypatch):
             await until(lambda: worker.surely_owned)
 
     asyncio.run(pause())
+
+
+def test_a_connection_that_closes_while_it_seeks_its_coordinator_does_not_end_it(
+    cluster, monkeypatch
+):
+    look_up, failures = AIOKafkaClient.coordinator_lookup, [KafkaConnectionError("closed")]
+
+    async def fail_once(client, kind, key):
+        if kind == CoordinationType.TRANSACTION and failures:
+            raise failures.pop()
+        return await look_up(client, kind, key)
+
+    async def start():
+        async with working(cluster) as (_, probes):
+            await until(lambda: probes.ready())
+
+    monkeypatch.setattr(AIOKafkaClient, "coordinator_lookup", fail_once)
+    asyncio.run(start())
+    assert not failures
 
 
 def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypatch):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, OffsetAndMetadata, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError, NodeNotReadyError
 
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.markers import pass_over_empty_markers
@@ -43,6 +43,19 @@ class Position:
     """Records before this offset have had their results written."""
 
 
+def _retry_broken_lookups(producer: AIOKafkaProducer) -> None:
+    """aiokafka gives up for good if a stopping broker closes the connection of this one request."""
+    look_up = producer.client.coordinator_lookup
+
+    async def look_up_again(*arguments: object) -> object:
+        try:
+            return await look_up(*arguments)
+        except KafkaConnectionError as error:
+            raise NodeNotReadyError(str(error)) from error
+
+    producer.client.coordinator_lookup = look_up_again
+
+
 class Ledger:
     """Writes results, state and position in one transaction.
 
@@ -67,6 +80,7 @@ class Ledger:
             max_batch_size=2**19,
             retry_backoff_ms=20,
         )
+        _retry_broken_lookups(self._producer)
         # With a partition assigned by hand it never joins the group, but can read its offsets.
         self._reader = AIOKafkaConsumer(
             **cluster.connection,
