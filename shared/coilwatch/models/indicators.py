@@ -164,4 +164,4 @@ def _log_bands(power: Floats, starts: NDArray[np.int64]) -> Floats:
 
 def _log(power: NDArray[np.floating]) -> Floats:
     """Return the log of the amplitude."""
-    return (np.log(power) / 2).astype(np.float32)
+    return np.asarray(np.log(power) / 2, np.float32)
