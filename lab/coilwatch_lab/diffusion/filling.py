@@ -18,6 +18,9 @@ from coilwatch_lab.training.descent import tuned_processor
 from coilwatch_lab.training.folds import inner_folds
 from coilwatch_lab.training.table import check_labels, check_layout
 
+_STRENGTH_SPREAD = 0.7
+"""The standard deviation of the factor's logarithm: about half to double."""
+
 
 def fill_classes(
     examples: Sequence[Example], design: Design, seed: int, checkpoints: Path
@@ -33,9 +36,24 @@ def fill_classes(
     total = max(FILLED_CLASS, 2 * max(sizes.values()))
     counts = {label: min(total - size, MAX_PER_CLASS) for label, size in sizes.items()}
     taught = list(compress(examples, inner_folds(examples).splits[0][0]))
-    return generate(
-        taught, examples if design.templated else taught, counts, design, seed, checkpoints
-    )
+    models = examples if design.templated else taught
+    made = generate(taught, models, counts, design, seed, checkpoints)
+    random = np.random.default_rng(seed)
+    return [vary_strength(one, random) for one in made] if design.templated else made
+
+
+def vary_strength(example: Example, random: np.random.Generator) -> Example:
+    """Scale what rises above an ultrasound envelope's median, and leave its floor.
+
+    One discharge is several times as strong as the next. Two templates seldom show that, and the
+    classifier would take their strength for a mark of the class.
+    """
+    signals = dict(example.window.signals)
+    if (envelope := signals.get(Kind.ULTRASOUND)) is None:
+        return example
+    floor = np.minimum(envelope, np.median(envelope, axis=1, keepdims=True))
+    signals[Kind.ULTRASOUND] = floor + (envelope - floor) * random.lognormal(0, _STRENGTH_SPREAD)
+    return replace(example, window=replace(example.window, signals=signals))
 
 
 def generate(
