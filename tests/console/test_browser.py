@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from functools import partial
 
 from playwright.sync_api import expect
 
@@ -87,7 +88,9 @@ def test_a_refresh_keeps_what_is_being_typed_and_a_lost_console_is_announced(roo
 
 def test_the_demo_shows_its_fleet_takes_actions_and_ends_on_ctrl_c(page):
     command = [sys.executable, "-m", "coilwatch_cli", "demo", "--open", "--no-browser", "--fast"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+    # Tests that a shell put in the background ignore Ctrl-C, and their children would too.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as demo:
         try:
             running = next(line for line in demo.stdout if line.startswith("Still running"))
             page.goto(running.split()[3])
