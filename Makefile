@@ -9,8 +9,9 @@ export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 demo: .venv/.serving
 	@$(BIN)/coilwatch demo
 
+# With more threads than cores, torch spins and takes ten times as long.
 test: setup lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 setup: .venv/.lab kafka
 	@tools/install-programs.sh tests

@@ -131,7 +131,7 @@ def test_an_mqtt_sender_is_told_of_a_refusal(site):
 
     refusal = heard.get(timeout=PATIENCE_S)
     listener.disconnect()
-    assert "load: Extra inputs" in refusal
+    assert "load: the fields are version, time, backfill, load_pu" in refusal
     assert eventually(lambda: letters_of(site, "typo"))[0]["reason"] == refusal
     assert [r.load_pu for r in eventually(lambda: samples_of(site.deployment, "typo"))] == [0.6]
 

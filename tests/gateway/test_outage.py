@@ -69,10 +69,7 @@ def test_every_acknowledged_block_arrives_after_an_outage_and_a_kill(tmp_path):
 
     # The outage began 2.5 s into the capture, between one source's block and the other's.
     assert [window.index for window in windows] == list(range(249))
-    marked = {window.index for window in windows if window.defects}
-    assert marked == {15, 16, 17}
-    whole = [index for index in range(249) if index not in marked]
-    assert_same_signals([windows[index] for index in whole], recording.windows(indexes=whole))
+    assert_same_signals(windows, recording.windows())
 
 
 def test_a_full_spool_pushes_back_and_says_so(no_kafka, tmp_path):
