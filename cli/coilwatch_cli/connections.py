@@ -22,11 +22,14 @@ _KAFKA_PASSWORD = "COILWATCH_KAFKA_PASSWORD"
 _CREDENTIALS = "coilwatch.credentials"
 
 
+def variable_of(flag: str) -> str:
+    return "COILWATCH_" + flag.removeprefix("--").replace("-", "_").upper()
+
+
 def setting(flag: str, *name: str, **details: Any) -> Callable[[Handler], Handler]:
     """Declare an option that the variable named after its flag can set too."""
-    variable = "COILWATCH_" + flag.removeprefix("--").replace("-", "_").upper()
     shown: dict[str, Any] = {"show_envvar": True, "show_default": True}
-    return click.option(flag, *name, envvar=variable, **shown | details)
+    return click.option(flag, *name, envvar=variable_of(flag), **shown | details)
 
 
 def address_setting(flag: str, default: str | None, help: str) -> Callable[[Handler], Handler]:

@@ -54,7 +54,7 @@ def command(
 ) -> None:
     """Give each model's verdict on each recording.
 
-    The shipped models have seen only simulated transformers, and call most real signals unknown.
+    The shipped models have seen only simulated transformers, and call real signals unknown.
     """
     from tqdm import tqdm
 
@@ -116,7 +116,8 @@ def _caveat(
     takes = {kind: model.inputs[kind].channels for kind in model.kinds}
     if diagnosis.label == NOT_APPLICABLE:
         has, wants = (", ".join(f"{n} of {k}" for k, n in c.items()) for c in (channels, takes))
-        return f"\n    the channels are {has}, and it takes {wants}; choose with --signal KIND=1"
+        advice = "; choose with --signal KIND=1" if takes.keys() & channels.keys() else ""
+        return f"\n    the channels are {has}, and it takes {wants}{advice}"
     fitting = {kind for kind, count in takes.items() if channels.get(kind) == count}
     blind = [fault for b in model.blends if set(b.kinds) == fitting for fault in b.blind]
     faults = (other.label for other in said if is_fault(other.label))

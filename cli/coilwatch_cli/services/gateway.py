@@ -20,6 +20,7 @@ from coilwatch_cli.connections import (
     run_service,
     setting,
     tls_options,
+    variable_of,
 )
 from coilwatch_cli.options import read_options
 from coilwatch_gateway.allowances import Limits
@@ -155,6 +156,12 @@ def command(
         poll_every_s,
     )
     run_service("gateway", partial(serve, settings), metrics)
+
+
+# The flags for reading files have variables only here, where they are a service's settings.
+for _option in command.params:
+    if isinstance(_option, click.Option):
+        _option.envvar, _option.show_envvar = variable_of(_option.opts[0]), True
 
 
 @click.command(add_help_option=False)
