@@ -8,7 +8,6 @@ It is healthy at first, and then arcs. A plain consumer of the alerts topic stop
 
 import statistics
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from threading import Thread
@@ -19,13 +18,12 @@ from kafka import KafkaConsumer
 
 from benchmarks.speed.deployment import deployed
 from coilwatch import topics
-from coilwatch.captures import Block, Capture
 from coilwatch.conditions import ARC
 from coilwatch.contract import Alert
 from coilwatch.recording import Recording, Track
 from coilwatch.serving.address import Address
 from coilwatch_cli.bench.path import Past
-from coilwatch_gateway.replay import send_to_gateway
+from coilwatch_gateway.replay import paced_blocks, send_to_gateway
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
@@ -47,18 +45,13 @@ def _arcing_from(onset_s: float, trial: int) -> Recording:
     return replace(healthy, tracks=tracks)
 
 
-def _live(recording: Recording, capture: Capture) -> Iterator[Block]:
-    for end_s, block in recording.blocks(capture, _BLOCK_S):
-        time.sleep(max(0.0, capture.origin_ns / 1e9 + end_s - time.time()))
-        yield block
-
-
 def _trial(number: int, gateway: Address, alerts: KafkaConsumer) -> tuple[float, float]:
     """Return the delays from the deciding window's last sample, and from the arc's first."""
     onset_s = 1 + np.random.default_rng(number).random()
     recording = _arcing_from(onset_s, number)
     capture = recording.capture(f"T{number}", time.time_ns())
-    sender = Thread(target=send_to_gateway, args=(_live(recording, capture), gateway))
+    blocks = paced_blocks([(recording, capture)], _BLOCK_S)
+    sender = Thread(target=send_to_gateway, args=(blocks, gateway))
     sender.start()
     for message in alerts:
         alert, now = Alert.from_bytes(message.value), time.time()

@@ -133,3 +133,9 @@ def stop_all(services: Iterable[Service]) -> None:
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+
+
+def metric(services: Iterable[Service], name: str) -> list[float]:
+    """Return the value of each series of a metric, on all the services that answer."""
+    lines = (line for service in services for line in service.get("/metrics")[1].splitlines())
+    return [float(line.split()[-1]) for line in lines if line.startswith((f"{name} ", f"{name}{{"))]

@@ -12,7 +12,7 @@ from statistics import linear_regression, median
 
 from scipy.signal import decimate
 
-from benchmarks.resilience.site import Site, metric
+from benchmarks.resilience.site import Site
 from benchmarks.resilience.story import FAULTS, LOAD, burst, recording
 from coilwatch import topics, wire
 from coilwatch.readings import Reading
@@ -20,7 +20,7 @@ from coilwatch.recipe import count_windows
 from coilwatch.recording import Recording, Track
 from coilwatch.records import Output
 from coilwatch.sources import Kind
-from tools.services import Service
+from tools.services import Service, metric
 
 SOAK_ASSETS = 15
 SOAK_EVERY_S = 5.0

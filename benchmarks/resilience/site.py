@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from http import HTTPStatus
@@ -20,7 +20,7 @@ from coilwatch_alerting.state import Asset
 from coilwatch_alerting.storage import Store
 from tools.local_kafka import LocalKafka, free_port
 from tools.reader import Reader
-from tools.services import Service, plan_services, start_all, stop_all
+from tools.services import Service, metric, plan_services, start_all, stop_all
 
 PARTITIONS = 3
 WORKERS = ("windowing", "alerting")
@@ -114,9 +114,3 @@ class Site:
         """Tell whether the replicas that are up own all the partitions between them."""
         up = [replica for replica in self.replicas(role) if replica.name not in self.down]
         return len(metric(up, "coilwatch_stalled_seconds")) == PARTITIONS
-
-
-def metric(services: Iterable[Service], name: str) -> list[float]:
-    """Return the value of each series of a metric, on all the services that answer."""
-    lines = (line for service in services for line in service.get("/metrics")[1].splitlines())
-    return [float(line.split()[-1]) for line in lines if line.startswith((f"{name} ", f"{name}{{"))]

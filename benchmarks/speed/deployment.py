@@ -9,20 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
-import grpc
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
-from prometheus_client.parser import text_string_to_metric_families
 
 from coilwatch import topics
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.partitioning import partition_of
+from coilwatch.broker.partitioning import partition_of_state
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
-from coilwatch.serving.rpc import CHANNEL_OPTIONS
+from coilwatch.serving.rpc import open_channel
 from coilwatch_cli.bench.path import Past
 from tools.local_kafka import LocalKafka, free_port
-from tools.services import Service, plan_services, start_all, stop_all
+from tools.services import Service, metric, plan_services, start_all, stop_all
 
 BROKER = "broker"
 
@@ -53,7 +51,7 @@ class Deployment:
         return sizes
 
     def push(self, requests: Iterable[PushRequest]) -> None:
-        with grpc.insecure_channel(self.services["gateway"].address, CHANNEL_OPTIONS) as channel:
+        with open_channel(self.services["gateway"].address, None) as channel:
             for response in GatewayServiceStub(channel).Push(iter(requests)):
                 if response.refusal:
                     raise click.ClickException(f"the gateway refused: {response.refusal}")
@@ -61,11 +59,11 @@ class Deployment:
     def wait_until_decided(self, windows: int) -> None:
         """Return once so many windows have been judged since the start, each by both models."""
         deadline_s = time.monotonic() + _PATIENCE_S
-        while (counts := self._counts())["coilwatch_sample_to_decision_seconds_count"] < windows:
+        while self._count("coilwatch_sample_to_decision_seconds_count") < windows:
             if time.monotonic() > deadline_s:
                 raise click.ClickException(f"fewer than {windows} windows were judged")
             time.sleep(0.25)
-        if counts["coilwatch_not_judged_total"]:
+        if self._count("coilwatch_not_judged_total"):
             raise click.ClickException("a model was absent, so some windows cost too little")
 
     def alerts(self) -> KafkaConsumer:
@@ -79,17 +77,8 @@ class Deployment:
         consumer.assign([TopicPartition(name, number) for number in range(self.partitions)])
         return consumer
 
-    def _counts(self) -> dict[str, float]:
-        _, page = self.services["alerting"].get("/metrics")
-        counts = {
-            "coilwatch_sample_to_decision_seconds_count": 0.0,
-            "coilwatch_not_judged_total": 0,
-        }
-        wanted = (line for line in page.splitlines() if line.startswith(tuple(counts)))
-        for family in text_string_to_metric_families("\n".join(wanted)):
-            for sample in family.samples:
-                counts[sample.name] += sample.value
-        return counts
+    def _count(self, name: str) -> float:
+        return sum(metric([self.services["alerting"]], name))
 
     def _processes(self) -> dict[str, Path]:
         running = {name: service.process for name, service in self.services.items()}
@@ -119,10 +108,7 @@ def _store(past: Past, cluster: Cluster, partitions: int) -> None:
     with closing(KafkaProducer(bootstrap_servers=cluster.servers, batch_size=2**19)) as producer:
         sent = [
             producer.send(
-                cluster.name(topic),
-                value,
-                key,
-                partition=partition_of(key.split(b"\0")[0].decode(), partitions),
+                cluster.name(topic), value, key, partition=partition_of_state(key, partitions)
             )
             for topic, state in states.items()
             for key, value in state.items()

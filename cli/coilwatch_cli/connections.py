@@ -133,8 +133,12 @@ def check_closed(listen: Address, tls: Tls | None, open_to_anyone: bool, risk: s
         )
 
 
+def password_from(file: Path | None, variable: str) -> str | None:
+    return read_password(file) if file else os.environ.get(variable)
+
+
 def _login(username: str | None, password_file: Path | None, mechanism: str) -> Login | None:
-    password = read_password(password_file) if password_file else os.environ.get(_KAFKA_PASSWORD)
+    password = password_from(password_file, _KAFKA_PASSWORD)
     if username and password:
         return Login(username, password, mechanism)
     if username or password:

@@ -23,13 +23,7 @@ def add_to_trend(asset: Asset, time_ns: int, values: Mapping[str, float | None])
     if trend and (trend.hour != hour or len(trend.means) > _MOST_SERIES):
         close_trend(asset)
     trend = asset.state.trend = asset.state.trend or Trend(asset=asset.name, hour=hour)
-    # Trend.add, without a call for each of some sixty indicators.
-    means, counts = trend.means, trend.counts
-    for name, value in values.items():
-        if value is not None:
-            counts[name] = count = counts.get(name, 0) + 1
-            earlier = means.get(name, 0.0)
-            means[name] = earlier + (value - earlier) / count
+    trend.add(values)
 
 
 def add_reading(asset: Asset, reading: Reading) -> None:

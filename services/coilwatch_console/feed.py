@@ -7,6 +7,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaConnectionError
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.fetched import as_record
 from coilwatch.broker.markers import pass_over_empty_markers
 from coilwatch.records import Record
 from coilwatch.topics import Topic
@@ -28,18 +29,7 @@ class Feed:
 
     async def batch(self, timeout_ms: int) -> list[Record]:
         found = await self._consumer.getmany(timeout_ms=timeout_ms, max_records=_BATCH)
-        return [
-            Record(
-                self._named[record.topic],
-                record.partition,
-                record.offset,
-                record.timestamp * 10**6,
-                record.key or b"",
-                record.value or b"",
-            )
-            for records in found.values()
-            for record in records
-        ]
+        return [as_record(self._named[r.topic], r) for batch in found.values() for r in batch]
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.serving.health import Health
+from coilwatch.serving.health import Health, is_recent
 from coilwatch_gateway.allowances import Limits
 from coilwatch_gateway.folder import Watched, Watcher
 from coilwatch_gateway.gate import Gate
@@ -20,8 +20,6 @@ from coilwatch_gateway.registers import Register
 from coilwatch_gateway.spool import Spool
 from coilwatch_gateway.stream import Entrance, serve_streams
 from coilwatch_gateway.uplink import Uplink
-
-_STALLED_S = 120
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
 async def _show_life(outbox: Outbox, health: Health) -> None:
     """Kafka's absence is no reason for a restart, but a stuck loop or a stuck disk is."""
     moved_s = time.monotonic()
-    health.live = lambda: time.monotonic() - moved_s < _STALLED_S
+    health.live = lambda: is_recent(moved_s)
     while True:
         await outbox.settle()
         moved_s = time.monotonic()

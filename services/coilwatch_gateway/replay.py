@@ -18,7 +18,7 @@ from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
 from coilwatch.readings import Reading
-from coilwatch.recording import Recording
+from coilwatch.recording import BLOCK_S, Recording
 from coilwatch.records import Output
 from coilwatch.serving.address import Address
 from coilwatch.serving.rpc import open_channel
@@ -41,10 +41,10 @@ def plan_replay(
     return plan
 
 
-def paced_blocks(plan: Plan) -> Iterator[Block]:
+def paced_blocks(plan: Plan, block_s: float = BLOCK_S) -> Iterator[Block]:
     """Yield each block once the time of its last sample has come."""
     for recording, capture in plan:
-        for end_s, block in recording.blocks(capture):
+        for end_s, block in recording.blocks(capture, block_s):
             time.sleep(max(0.0, capture.origin_ns / 1e9 + end_s - time.time()))
             yield block
 

@@ -1,5 +1,7 @@
 """The JSON records from which the console draws an asset: hourly trends, and its latest window."""
 
+from collections.abc import Mapping
+
 from pydantic import AwareDatetime, Field
 
 from coilwatch.documents import Document
@@ -16,10 +18,13 @@ class Trend(Document):
     """By indicator, and also LOAD, VOLTAGE, TEMPERATURE and SCORE where they are known."""
     counts: dict[str, int] = Field(default_factory=dict)
 
-    def add(self, name: str, mean: float, count: int = 1) -> None:
-        self.counts[name] = self.counts.get(name, 0) + count
-        earlier = self.means.get(name, 0.0)
-        self.means[name] = earlier + (mean - earlier) * count / self.counts[name]
+    def add(self, values: Mapping[str, float | None]) -> None:
+        means, counts = self.means, self.counts
+        for name, value in values.items():
+            if value is not None:
+                counts[name] = count = counts.get(name, 0) + 1
+                earlier = means.get(name, 0.0)
+                means[name] = earlier + (value - earlier) / count
 
 
 class Snapshot(Document):

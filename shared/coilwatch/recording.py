@@ -13,6 +13,8 @@ from coilwatch.recipe import count_windows, sample_at, shortest_capture_s
 from coilwatch.sources import Kind, Samples, Source
 from coilwatch.windows import Due, Window, cut_windows
 
+BLOCK_S = 0.25
+
 
 @dataclass(frozen=True)
 class Track:
@@ -64,7 +66,7 @@ class Recording:
         chosen = range(capture.windows) if indexes is None else indexes
         yield from cut_windows(Due(capture, index, self._read) for index in chosen)
 
-    def blocks(self, capture: Capture, block_s: float = 0.25) -> Iterator[tuple[float, Block]]:
+    def blocks(self, capture: Capture, block_s: float = BLOCK_S) -> Iterator[tuple[float, Block]]:
         """Yield the blocks in the order in which they fill, each with its end from the origin."""
         sources = (self._blocks_of(source, capture, block_s) for source in capture.sources)
         return merge(*sources, key=lambda timed: timed[0])

@@ -11,7 +11,7 @@ from pathlib import Path
 from coilwatch import topics
 from coilwatch.broker.admin import check_topics, partition_counts
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.partitioning import partition_of
+from coilwatch.broker.partitioning import partition_of_state
 from coilwatch.broker.publisher import Publisher
 from coilwatch.broker.reader import open_reader
 from coilwatch.contract import Alert, Command
@@ -79,7 +79,11 @@ def _latest(records: Iterable[Record], partitions: int) -> Iterator[Record]:
     for partition, held in groupby(records, lambda record: record.partition):
         for record in {record.key: record for record in held}.values():
             is_state = record.topic == topics.ALERTING_STATE
-            if record.value and is_state and _home(record.key, partitions) != partition:
+            if (
+                record.value
+                and is_state
+                and partition_of_state(record.key, partitions) != partition
+            ):
                 earlier.append(record)
             elif record.value:
                 yield record
@@ -106,10 +110,10 @@ def _as_history(record: Record) -> bytes:
 def _require_unused(cluster: Cluster, partitions: int) -> None:
     if count_replicas(cluster, SERVICE):
         raise BadInputError(f"alerting is running under --prefix {cluster.prefix}. Stop it first.")
-    for topic in BACKED_UP:
+    # With no state, a command can only be waiting, and may go on waiting.
+    for topic in (topic for topic in BACKED_UP if topic != topics.COMMANDS):
         with open_reader(cluster, topic, partitions) as reader:
-            # With no state, a command can only be waiting, and may go on waiting.
-            if topic != topics.COMMANDS and next(reader.held(), None):
+            if next(reader.held(), None):
                 raise BadInputError(
                     f"{cluster.name(topic)} is not empty, and a restore would mix two histories. "
                     "Create topics under a new --prefix, or first delete these with Kafka's tools."
@@ -118,11 +122,11 @@ def _require_unused(cluster: Cluster, partitions: int) -> None:
 
 def _placed(output: Output, partitions: int) -> Output:
     is_state = output.topic == topics.ALERTING_STATE
-    return replace(output, partition=_home(output.key, partitions)) if is_state else output
-
-
-def _home(state_key: bytes, partitions: int) -> int:
-    return partition_of(state_key.split(b"\0")[0].decode(), partitions)
+    return (
+        replace(output, partition=partition_of_state(output.key, partitions))
+        if is_state
+        else output
+    )
 
 
 def _counted(outputs: Iterable[Output], counts: Counter[str], cluster: Cluster) -> Iterator[Output]:

@@ -6,7 +6,7 @@ from coilwatch.topics import Topic
 
 
 def count_replicas(cluster: Cluster, service: str) -> int:
-    group = f"{cluster.prefix}.{service}"
+    group = cluster.group(service)
     with open_admin(cluster) as admin:
         # Unlike a description, this fails if the group is hidden from us and not just unknown.
         admin.list_group_offsets(group)
@@ -15,7 +15,7 @@ def count_replicas(cluster: Cluster, service: str) -> int:
 
 def taken_to(cluster: Cluster, service: str, topic: Topic) -> dict[int, int]:
     """Return, by partition, the offset before which the service has dealt with every record."""
-    group = f"{cluster.prefix}.{service}"
+    group = cluster.group(service)
     with open_admin(cluster) as admin:
         offsets = admin.list_group_offsets(group)[group]
     ours = cluster.name(topic)

@@ -1,4 +1,3 @@
-import os
 import shlex
 from functools import partial
 from pathlib import Path
@@ -7,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.credentials import Tls, read_password
+from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
 from coilwatch_cli.connections import (
@@ -17,6 +16,7 @@ from coilwatch_cli.connections import (
     credential_setting,
     metrics_setting,
     open_to_anyone_setting,
+    password_from,
     run_service,
     setting,
     tls_options,
@@ -139,9 +139,7 @@ def command(
     if mqtt:
         broker, context = locate_broker(mqtt, Tls("--mqtt", mqtt_ca, mqtt_cert, mqtt_key))
         names = mqtt_topic or cluster.prefix, mqtt_client_id or f"{cluster.prefix}-gateway"
-        password = os.environ.get(_PASSWORD)
-        if mqtt_password_file:
-            password = read_password(mqtt_password_file)
+        password = password_from(mqtt_password_file, _PASSWORD)
         subscription = Subscription(broker, *names, context, mqtt_username, password)
     settings = Settings(
         cluster,

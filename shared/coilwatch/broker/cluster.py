@@ -62,6 +62,9 @@ class Cluster:
     def name(self, topic: Topic) -> str:
         return f"{self.prefix}.{topic.name}"
 
+    def group(self, service: str) -> str:
+        return f"{self.prefix}.{service}"
+
     def unreachable(self) -> UnavailableError:
         return UnavailableError(
             f"no Kafka broker answers at {self.brokers}. Check --brokers, or run `make stack`."

@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, OffsetAndMetadata, Topi
 from aiokafka.errors import KafkaConnectionError, KafkaError, NodeNotReadyError
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.fetched import as_record
 from coilwatch.broker.markers import pass_over_empty_markers
 from coilwatch.records import Output, Record
 from coilwatch.topics import COMMANDS, MAX_RECORD_BYTES, Topic
@@ -66,7 +67,7 @@ class Ledger:
     def __init__(self, cluster: Cluster, job: Job, partition: int) -> None:
         self._cluster = cluster
         self._job = job
-        self._group = f"{cluster.prefix}.{job.service}"
+        self._group = cluster.group(job.service)
         self._input = TopicPartition(cluster.name(job.reads), partition)
         self._state = TopicPartition(cluster.name(job.state), partition)
         self._commands = TopicPartition(cluster.name(COMMANDS), partition)
@@ -113,21 +114,10 @@ class Ledger:
     async def commands(self) -> AsyncIterator[list[Record]]:
         """Yield the partition's commands from the first that has not been obeyed."""
         self._reader.resume(self._commands)
-        number = self._commands.partition
         while True:
             batches = await self._reader.getmany(self._commands, timeout_ms=60_000, max_records=32)
             if batch := batches.get(self._commands):
-                yield [
-                    Record(
-                        COMMANDS,
-                        number,
-                        r.offset,
-                        r.timestamp * 10**6,
-                        r.key or b"",
-                        r.value or b"",
-                    )
-                    for r in batch
-                ]
+                yield [as_record(COMMANDS, fetched) for fetched in batch]
 
     async def write(self, outputs: Sequence[Output], position: Position) -> None:
         offset = OffsetAndMetadata(position.rewind, str(position.processed))

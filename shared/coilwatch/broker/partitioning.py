@@ -5,3 +5,8 @@ from kafka.partitioner import murmur2
 
 def partition_of(asset: str, partitions: int) -> int:
     return int(murmur2(asset.encode()) & 0x7FFFFFFF) % partitions
+
+
+def partition_of_state(key: bytes, partitions: int) -> int:
+    """A state topic's key is an asset's name, which a NUL and more may follow."""
+    return partition_of(key.partition(b"\0")[0].decode(), partitions)

@@ -8,6 +8,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
 from coilwatch.broker.failures import explained
+from coilwatch.broker.fetched import as_record
 from coilwatch.broker.markers import pass_over_empty_markers
 from coilwatch.records import Record
 from coilwatch.topics import MAX_RECORD_BYTES, Topic
@@ -59,18 +60,8 @@ class Reader:
                 raise self._cluster.unreachable()
 
     def _poll(self) -> list[Record]:
-        return [
-            Record(
-                self._topic,
-                r.partition,
-                r.offset,
-                r.timestamp * 10**6,
-                r.key or b"",
-                r.value or b"",
-            )
-            for batch in self._consumer.poll(_POLL_MS).values()
-            for r in batch
-        ]
+        batches = self._consumer.poll(_POLL_MS).values()
+        return [as_record(self._topic, fetched) for batch in batches for fetched in batch]
 
 
 @contextmanager

@@ -19,9 +19,9 @@ import structlog
 from faust.transport.drivers import aiokafka as driver
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.fetched import as_record
 from coilwatch.broker.ledger import Job, Ledger
 from coilwatch.broker.partition import P, Partition, ProcessorFactory
-from coilwatch.records import Record
 from coilwatch.serving.health import Health, is_recent
 from coilwatch.topics import MAX_RECORD_BYTES
 
@@ -124,7 +124,7 @@ class Worker(Generic[P]):
 
     def _make_app(self, datadir: str) -> faust.App:
         app = faust.App(
-            f"{self._cluster.prefix}.{self._job.service}",
+            self._cluster.group(self._job.service),
             broker=[f"kafka://{server}" for server in self._cluster.servers],
             broker_credentials=_credentials(self._cluster),
             loop=asyncio.get_running_loop(),
@@ -170,9 +170,8 @@ class Worker(Generic[P]):
         async for event in stream.events():
             message = event.message
             if partition := self._partitions.get(message.partition):
-                for one in message.value:
-                    place = self._job.reads, one.partition, one.offset, one.timestamp * 10**6
-                    await partition.put(Record(*place, one.key or b"", one.value or b""))
+                for fetched in message.value:
+                    await partition.put(as_record(self._job.reads, fetched))
 
     async def _acquire(self, numbers: set[int]) -> None:
         await self._release()

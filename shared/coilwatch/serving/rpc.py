@@ -29,8 +29,6 @@ CHANNEL_OPTIONS = (
     ("grpc.max_reconnect_backoff_ms", 1000),
     # By default 30 s, by when a model whose replica has moved would count as absent.
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
-    # By default a replaced pod would be looked for only after 30 s, and called absent meanwhile.
-    ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.enable_http_proxy", 0),
 )
 

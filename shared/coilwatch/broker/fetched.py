@@ -1,0 +1,11 @@
+"""What kafka-python and aiokafka fetch, as our own record."""
+
+from typing import Any
+
+from coilwatch.records import Record
+from coilwatch.topics import Topic
+
+
+def as_record(topic: Topic, fetched: Any) -> Record:
+    place = topic, fetched.partition, fetched.offset, fetched.timestamp * 10**6
+    return Record(*place, fetched.key or b"", fetched.value or b"")
