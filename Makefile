@@ -36,7 +36,7 @@ generate: .venv/.lab
 	$(BIN)/python -m tools.dashboards
 
 models: .venv/.lab
-	$(BIN)/python -m coilwatch_lab.shipping
+	$(BIN)/python -m coilwatch_lab.build_shipped
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

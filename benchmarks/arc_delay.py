@@ -17,11 +17,11 @@ import numpy as np
 from kafka import KafkaConsumer
 
 from benchmarks.speed.deployment import deployed
-from coilwatch import topics
-from coilwatch.conditions import ARC
-from coilwatch.contract import Alert
-from coilwatch.recording import Recording, Track
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Alert
+from coilwatch.schema.conditions import ARC
 from coilwatch.serving.address import Address
+from coilwatch.signals.recording import Recording, Track
 from coilwatch_cli.bench.path import Past
 from coilwatch_gateway.replay import paced_blocks, send_to_gateway
 from coilwatch_lab.simulator.recorder import record

@@ -5,12 +5,12 @@ Run `python -m benchmarks.sizing`. It prints the table in docs/gateway.md.
 
 from dataclasses import replace
 
-from coilwatch import topics, wire
-from coilwatch.recording import Recording
-from coilwatch.sources import Kind
-from coilwatch_gateway.bursts import thin
-from coilwatch_gateway.intake import sample_record
-from coilwatch_gateway.spool import size_of
+from coilwatch.schema import protobuf, topics
+from coilwatch.signals.recording import Recording
+from coilwatch.signals.sources import Kind
+from coilwatch_gateway.burst_capture import thin
+from coilwatch_gateway.forwarding.spool import size_of
+from coilwatch_gateway.validation import sample_record
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
@@ -44,7 +44,7 @@ def _bytes_per_s(recording: Recording, every_s: int | None) -> tuple[float, floa
     """Return the flow into the samples topic, and into the windows topic."""
     capture = recording.capture("substation-12/T1", _ORIGIN_NS)
     blocks = [block for _, block in recording.blocks(capture)]
-    window_bytes = len(wire.write_window_record(next(recording.windows(capture))))
+    window_bytes = len(protobuf.write_window_record(next(recording.windows(capture))))
     if every_s is None:
         span_s, windows = _CAPTURE_S, capture.windows
     else:

@@ -9,11 +9,11 @@ from itertools import count
 import pytest
 from kafka import KafkaProducer
 
-from coilwatch import topics, wire
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch_alerting.policy import Fleet
-from coilwatch_alerting.storage import Store
+from coilwatch.schema import protobuf, topics
+from coilwatch_alerting.rules.policy import Fleet
+from coilwatch_alerting.state_store import Store
 from tools.local_kafka import LocalKafka, free_port
 from tools.reader import Reader
 from tools.services import plan_services, start_all, stop_all
@@ -78,7 +78,7 @@ class Deployment:
     def send(self, items):
         """Publish blocks and readings, as a sender with its own Kafka client would."""
         for item in items:
-            self.produce(topics.SAMPLES, item.asset, wire.write_sample_record(item))
+            self.produce(topics.SAMPLES, item.asset, protobuf.write_sample_record(item))
 
     def command(self, asset, action, **fields):
         command = {"id": f"c{time.time_ns()}", "asset": asset, "action": action, "by": "operator"}
@@ -100,7 +100,9 @@ class Deployment:
         return {condition["asset"]: condition for condition in self.json(topics.CONDITION)}
 
     def windows(self):
-        items = (wire.read_window_record(record.value) for record in self.records(topics.WINDOWS))
+        items = (
+            protobuf.read_window_record(record.value) for record in self.records(topics.WINDOWS)
+        )
         return [item for item in items if hasattr(item, "signals")]
 
     def assets(self):

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from coilwatch.credentials import Tls
+from coilwatch.serving.credentials import Tls
 
 _REQUEST = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from coilwatch.topics import TOPICS
+from coilwatch.schema.topics import TOPICS
 
 FILE = Path(__file__).resolve().parent.parent / "deploy/helm/coilwatch/files/topics.json"
 

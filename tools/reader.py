@@ -7,7 +7,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import UnavailableError
-from coilwatch.topics import Topic
+from coilwatch.schema.topics import Topic
 
 _PATIENCE_S = 120
 

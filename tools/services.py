@@ -14,7 +14,7 @@ from pathlib import Path
 from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import UnavailableError
 from coilwatch.models.bundle import find_bundles
-from coilwatch.predictions import ARCHITECTURES
+from coilwatch.schema.verdicts import ARCHITECTURES
 from coilwatch.serving.process import DRAINED_WITHIN_S
 
 _START_S = 120

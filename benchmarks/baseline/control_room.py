@@ -5,11 +5,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 
 from benchmarks.baseline.tapes import Heard
-from coilwatch.baseline.watch import Watch
-from coilwatch.conditions import Category
-from coilwatch.contract import Alert, Event
-from coilwatch.readings import Reading
-from coilwatch_alerting.hearing import hear_reading, hear_window
+from coilwatch.baseline.detector import Baseline
+from coilwatch.schema.alarms import Alert, Event
+from coilwatch.schema.conditions import Category
+from coilwatch.signals.readings import Reading
+from coilwatch_alerting.handlers.measurements import on_reading, on_window
 from coilwatch_alerting.state import Asset
 
 
@@ -17,7 +17,7 @@ from coilwatch_alerting.state import Asset
 class Outcome:
     alerts: list[Alert] = field(default_factory=list)
     """Each time that a transformer alarm sounded, whether as a new incident or an old one again."""
-    watches: dict[str, Watch] = field(default_factory=dict)
+    watches: dict[str, Baseline] = field(default_factory=dict)
     commissioned_bursts: int = 0
 
 
@@ -26,7 +26,7 @@ def run(
     *,
     readings: bool,
     models: bool = True,
-    watches: dict[str, Watch] | None = None,
+    watches: dict[str, Baseline] | None = None,
 ) -> Outcome:
     """Send each window, with or without the reading before it. `watches` skips commissioning."""
     asset = Asset("unit", watches=deepcopy(watches or {}))
@@ -36,12 +36,12 @@ def run(
         if readings:
             load, voltage, degrees = one.reading.load, one.reading.voltage, one.reading.temperature
             temperatures = {} if degrees is None else {"winding": degrees}
-            hear_reading(asset, Reading(asset.name, now_ns, load, voltage, temperatures), now_ns)
-        hear_window(asset, one.window, one.indicators, one.predictions if models else (), now_ns)
+            on_reading(asset, Reading(asset.name, now_ns, load, voltage, temperatures), now_ns)
+        on_window(asset, one.window, one.indicators, one.predictions if models else (), now_ns)
         outcome.commissioned_bursts += any(s.progress == 1 for s in asset.state.baselines.values())
         outcome.alerts += [
             alert
-            for alert in asset.take_news().alerts
+            for alert in asset.take_pending().alerts
             if alert.category is Category.TRANSFORMER
             and alert.event in (Event.RAISED, Event.RECURRED)
         ]

@@ -9,7 +9,7 @@ from benchmarks.baseline import control_room
 from benchmarks.baseline.fleet import COMMISSIONED_BY_H, HOUR_S, SIGNALS, START_S, Bench, in_words
 from benchmarks.baseline.service import LAYOUTS, YEAR_H, Moment, read
 from benchmarks.baseline.tapes import Tape
-from coilwatch.contract import Alert
+from coilwatch.schema.alarms import Alert
 from coilwatch_lab.simulator.state import EVENTS, State
 
 TRIALS = 50

@@ -13,8 +13,8 @@ from benchmarks.baseline import control_room
 from benchmarks.baseline.fleet import COMMISSIONED_BY_H, SIGNALS, Bench
 from benchmarks.baseline.service import DAY_H, LAYOUTS, YEAR_H, with_fault
 from benchmarks.baseline.tapes import Tape
-from coilwatch.conditions import ABNORMAL_CHANGE
-from coilwatch.contract import Alert
+from coilwatch.schema.alarms import Alert
+from coilwatch.schema.conditions import ABNORMAL_CHANGE
 from coilwatch_lab.simulator.state import LABELS
 
 FAULTS = LABELS[1:]

@@ -11,10 +11,10 @@ import click
 from benchmarks.baseline import control_room
 from benchmarks.baseline.service import DAY_H, LAYOUTS, YEAR_H, fleet_unit, healthy_life
 from benchmarks.baseline.tapes import Tape
-from coilwatch.baseline.watch import Watch
-from coilwatch.conditions import ABNORMAL_CHANGE
-from coilwatch.contract import Alert
+from coilwatch.baseline.detector import Baseline
 from coilwatch.models.classifier import Classifier
+from coilwatch.schema.alarms import Alert
+from coilwatch.schema.conditions import ABNORMAL_CHANGE
 
 START_S = 1_767_225_600
 HOUR_S = 3_600
@@ -33,7 +33,7 @@ class Bench:
     def year(self, seed: int) -> Tape:
         return _year(self.cache, seed)
 
-    def commissioned(self, seed: int, readings: bool) -> dict[str, Watch]:
+    def commissioned(self, seed: int, readings: bool) -> dict[str, Baseline]:
         """Return the baseline that the unit's first weeks left it with."""
         return _commissioned(self.cache, seed, readings)
 
@@ -45,7 +45,7 @@ def _year(cache: Path, seed: int) -> Tape:
 
 
 @lru_cache(maxsize=128)
-def _commissioned(cache: Path, seed: int, readings: bool) -> dict[str, Watch]:
+def _commissioned(cache: Path, seed: int, readings: bool) -> dict[str, Baseline]:
     heard = _year(cache, seed).play((), COMMISSIONED_BY_H)
     return control_room.run(heard, readings=readings).watches
 

@@ -14,11 +14,11 @@ from benchmarks.baseline import control_room
 from benchmarks.baseline.fleet import COMMISSIONED_BY_H, Bench, in_words
 from benchmarks.baseline.service import LAYOUTS, Floats
 from benchmarks.baseline.tapes import Heard
-from coilwatch.baseline.indicators import measure
-from coilwatch.contract import Alert
+from coilwatch.features.condition_indicators import measure
 from coilwatch.files import read_manifest
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Kind
+from coilwatch.schema.alarms import Alert
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.recorder import record
 
 _SECONDS = 6.0

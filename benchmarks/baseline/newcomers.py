@@ -16,8 +16,8 @@ from benchmarks.baseline.faults import FAULTS, NEEDS
 from benchmarks.baseline.fleet import HOUR_S, START_S, Bench
 from benchmarks.baseline.service import DAY_H, fleet_unit, healthy_life, with_fault
 from benchmarks.baseline.tapes import Heard, Tape
-from coilwatch.conditions import OVERLOAD
-from coilwatch.predictions import NORMAL
+from coilwatch.schema.conditions import OVERLOAD
+from coilwatch.schema.verdicts import NORMAL
 from coilwatch_lab.simulator.layout import Layout
 
 HEALTHY_UNITS = 600

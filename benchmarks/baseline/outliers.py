@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from coilwatch.baseline.indicators import measure
-from coilwatch.baseline.outliers import rank_phases, rank_units
+from coilwatch.baseline.peer_comparison import rank_phases, rank_units
+from coilwatch.features.condition_indicators import measure
 from coilwatch_lab.simulator.layout import PHASES, Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import LABELS, State

@@ -7,8 +7,8 @@ from pathlib import Path
 from coilwatch.baseline.assessment import ABNORMAL_CHANGE
 from coilwatch.baseline.recordings import compare, learn
 from coilwatch.files import ReadOptions, Signal, open_recording, read_manifest
-from coilwatch.predictions import NORMAL
-from coilwatch.sources import Kind
+from coilwatch.schema.verdicts import NORMAL
+from coilwatch.signals.sources import Kind
 
 SETS = {
     "discharge-ultrasound": ReadOptions((Signal(Kind.ULTRASOUND),), line_hz=60.0),

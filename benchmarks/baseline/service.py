@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from coilwatch.baseline.watch import Operating
+from coilwatch.baseline.detector import OperatingReadings
 from coilwatch_lab.simulator.layout import ACCELEROMETERS, Layout
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import Unit, make_unit
@@ -40,7 +40,7 @@ _TAP_STEP = 0.0125
 @dataclass(frozen=True)
 class Moment:
     state: State
-    reading: Operating
+    reading: OperatingReadings
     """What the site's instruments say of the state, with their errors."""
 
 
@@ -77,10 +77,10 @@ def healthy_life(seed: int, hours: int) -> list[Moment]:
     return [Moment(state, read(state, rng)) for state in states]
 
 
-def read(state: State, rng: np.random.Generator) -> Operating:
+def read(state: State, rng: np.random.Generator) -> OperatingReadings:
     is_off = state.event == "switching_off" and state.event_age_s >= 0
     load, voltage = (0.0, 0.0) if is_off else (state.carried_load, state.voltage)
-    return Operating(
+    return OperatingReadings(
         load * rng.normal(1, 0.015),
         voltage * rng.normal(1, 0.003),
         state.temperature + rng.normal(0, 1.5),

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.baseline.service import Moment
-from coilwatch.baseline.indicators import measure
-from coilwatch.baseline.watch import Operating
+from coilwatch.baseline.detector import OperatingReadings
+from coilwatch.features.condition_indicators import measure
 from coilwatch.models.classifier import Classifier
-from coilwatch.predictions import Prediction
-from coilwatch.recipe import POINTS
-from coilwatch.windows import Window
+from coilwatch.schema.verdicts import Prediction
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.windows import Window
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.unit import Unit
 
@@ -29,7 +29,7 @@ class Heard:
     window: Window
     indicators: dict[str, float]
     predictions: Sequence[Prediction]
-    reading: Operating
+    reading: OperatingReadings
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import numpy as np
 from coilwatch.files import ReadOptions, Signal, open_recording, read_manifest
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
-from coilwatch.predictions import BAD_DATA, NOT_APPLICABLE, UNKNOWN
-from coilwatch.recipe import LINE_FREQUENCIES_HZ
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Kind
+from coilwatch.schema.verdicts import BAD_DATA, NOT_APPLICABLE, UNKNOWN
+from coilwatch.signals.recipe import LINE_FREQUENCIES_HZ
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.layout import DEFAULT_LAYOUT
 
 _WINDOWS_PER_RECORDING = 15

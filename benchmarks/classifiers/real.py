@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from benchmarks.peers import sets
-from coilwatch.predictions import ARCHITECTURES
+from coilwatch.schema.verdicts import ARCHITECTURES
 from coilwatch_lab.crossvalidation import cross_validate
 from coilwatch_lab.presets import Settings
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
-from coilwatch.predictions import UNKNOWN, is_fault
+from coilwatch.schema.verdicts import UNKNOWN, is_fault
+from coilwatch_lab.build_shipped import for_gaf, simulated_examples
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.presets import Settings
-from coilwatch_lab.shipping import for_gaf, simulated_examples
 from coilwatch_lab.simulator.state import CONVNEXT_LABELS
 from coilwatch_lab.training.pipeline import train_once
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.peers import descent, methods, sets
 from coilwatch.files import open_recording, read_manifest
-from coilwatch.recording import Track
-from coilwatch.sources import Kind
+from coilwatch.signals.recording import Track
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.examples import Example
 
 _SET = "interturn-current"

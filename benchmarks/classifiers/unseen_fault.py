@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.peers import sets
 from coilwatch.models.classifier import Classifier
-from coilwatch.predictions import ARCHITECTURES, NORMAL, UNKNOWN
+from coilwatch.schema.verdicts import ARCHITECTURES, NORMAL, UNKNOWN
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.pipeline import train_once

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from benchmarks.peers.sets import Fold
-from coilwatch.models.indicators import Floats
-from coilwatch.recipe import CYCLES, POINTS
-from coilwatch.sources import Kind
+from coilwatch.features.model_features import Floats
+from coilwatch.signals.recipe import CYCLES, POINTS
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.evaluation import Names
 
 BANDS = 64

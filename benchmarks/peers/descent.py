@@ -6,10 +6,10 @@ from torch import Tensor
 
 from benchmarks.peers.networks import Peer
 from benchmarks.peers.sets import Fold
-from coilwatch.models.indicators import Floats, rms
-from coilwatch.models.inputs import View, prepare
-from coilwatch.recipe import POINTS
-from coilwatch.sources import Kind
+from coilwatch.features.model_features import Floats, rms
+from coilwatch.features.network_inputs import View, prepare
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.evaluation import Names
 
 STEPS = 800

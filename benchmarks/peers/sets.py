@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from coilwatch.features.model_features import Floats
 from coilwatch.files import ReadOptions, Signal
-from coilwatch.models.indicators import Floats
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.crossvalidation import group_splits
 from coilwatch_lab.evaluation import Names
 from coilwatch_lab.examples import Example, load_examples

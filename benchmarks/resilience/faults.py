@@ -10,11 +10,11 @@ from random import Random
 from benchmarks.resilience.play import Play
 from benchmarks.resilience.site import WORKERS, Site
 from benchmarks.resilience.story import cohort, recording
-from coilwatch import topics, wire
-from coilwatch.conditions import INFERENCE_ABSENT
-from coilwatch.contract import SYSTEM_ASSET
-from coilwatch.predictions import ARCHITECTURES
-from coilwatch.records import Output
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import SYSTEM_ASSET
+from coilwatch.schema.conditions import INFERENCE_ABSENT
+from coilwatch.schema.records import Output
+from coilwatch.schema.verdicts import ARCHITECTURES
 from coilwatch_alerting.inference_client import ABSENT_AFTER_S
 from tools.services import Service, stop_all
 
@@ -195,10 +195,10 @@ def poison(trial: Trial, _: Sequence[str]) -> None:
     source = recording(0, "normal", 0.2, 0)
     block = next(iter(source.blocks(source.capture(asset, trial.play.start_ns))))[1]
     future = replace(block, capture=replace(block.capture, origin_ns=time.time_ns() + _YEAR_NS))
-    good, key = wire.write_sample_record(block), asset.encode()
+    good, key = protobuf.write_sample_record(block), asset.encode()
     poisons = [
         Output(topics.SAMPLES, key, good[: len(good) // 2]),
-        Output(topics.SAMPLES, key, wire.write_sample_record(future)),
+        Output(topics.SAMPLES, key, protobuf.write_sample_record(future)),
         Output(topics.SAMPLES, b"\xff another key", good),
         Output(topics.COMMANDS, key, b'{"version": 1, "action": "explode"}'),
     ]

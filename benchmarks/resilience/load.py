@@ -14,12 +14,12 @@ from scipy.signal import decimate
 
 from benchmarks.resilience.site import Site
 from benchmarks.resilience.story import FAULTS, LOAD, burst, recording
-from coilwatch import topics, wire
-from coilwatch.readings import Reading
-from coilwatch.recipe import count_windows
-from coilwatch.recording import Recording, Track
-from coilwatch.records import Output
-from coilwatch.sources import Kind
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.records import Output
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.recipe import count_windows
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Kind
 from tools.services import Service, metric
 
 SOAK_ASSETS = 15
@@ -35,7 +35,7 @@ _UNCONFIRMED = 1024
 
 
 @dataclass(frozen=True)
-class Memory:
+class Reservoir:
     """Of one service, in MB. The first third of a soak fills the bounded lists and caches."""
 
     settled: float
@@ -51,7 +51,7 @@ class Soak:
     sent: int
     heard: int
     not_judged: int
-    memory: dict[str, Memory]
+    memory: dict[str, Reservoir]
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def _light_records(start_ns: int) -> Iterator[Output]:
             asset, origin_ns = f"burst-{number}", start_ns + round_ * 10**9
             (cue,) = burst(sources[round_ % _RECORDINGS], asset, origin_ns, 2 * _BURST_RECORD_S)
             assert cue.windows == _WINDOWS_A_RECORD
-            yield Output(topics.SAMPLES, asset.encode(), wire.write_sample_record(cue.item))
+            yield Output(topics.SAMPLES, asset.encode(), protobuf.write_sample_record(cue.item))
 
 
 def _publish(site: Site, outputs: list[Output], per_s: float) -> None:
@@ -184,9 +184,9 @@ def _memory_mb(service: Service) -> float:
     return sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s+(\d+) kB", status))) * 1024 / 1e6
 
 
-def _trend(samples_mb: list[float]) -> Memory:
+def _trend(samples_mb: list[float]) -> Reservoir:
     kept = samples_mb[len(samples_mb) // 3 :]
     quarter = max(1, len(kept) // 4)
     hours = [number * SOAK_EVERY_S / 3600 for number in range(len(kept))]
     slope = linear_regression(hours, kept).slope
-    return Memory(median(kept[:quarter]), median(kept[-quarter:]), slope)
+    return Reservoir(median(kept[:quarter]), median(kept[-quarter:]), slope)

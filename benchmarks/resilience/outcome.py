@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from benchmarks.resilience.play import Play
-from coilwatch import topics, wire
-from coilwatch.conditions import Category
-from coilwatch.contract import SYSTEM_ASSET, Alert, Event
 from coilwatch.errors import BadInputError
-from coilwatch.windows import Window
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import SYSTEM_ASSET, Alert, Event
+from coilwatch.schema.conditions import Category
+from coilwatch.signals.windows import Window
 
 
 @dataclass
@@ -60,7 +60,7 @@ def gather(play: Play) -> Outcome:
     site.wait("a dead letter for each bad record", has_letters)
     for record in site.reader.news(topics.WINDOWS):
         with suppress(BadInputError):
-            if isinstance(item := wire.read_window_record(record.value), Window):
+            if isinstance(item := protobuf.read_window_record(record.value), Window):
                 assets[item.asset].windows.append(_digest(record.value))
     for record in site.reader.news(topics.ALERTS):
         alert = Alert.from_bytes(record.value)

@@ -6,10 +6,10 @@ from concurrent.futures import Future
 
 from benchmarks.resilience.site import Site
 from benchmarks.resilience.story import ACKNOWLEDGING, Cue, cohort, cues_of
-from coilwatch import topics
-from coilwatch.conditions import Category
-from coilwatch.contract import Action, Command
-from coilwatch.records import Output
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Action, Command
+from coilwatch.schema.conditions import Category
+from coilwatch.schema.records import Output
 
 
 class Play:

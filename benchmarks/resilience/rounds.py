@@ -12,7 +12,7 @@ from benchmarks.resilience.outcome import Outcome, differences, gather
 from benchmarks.resilience.play import Play
 from benchmarks.resilience.site import Site
 from benchmarks.resilience.story import COMMISSIONING_VOTES, MENDED
-from coilwatch.contract import SYSTEM_ASSET, Event
+from coilwatch.schema.alarms import SYSTEM_ASSET, Event
 from tools.local_kafka import LocalKafka
 
 SETTINGS = {

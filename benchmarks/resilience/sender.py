@@ -7,12 +7,12 @@ from threading import Condition, Event, Thread
 
 import grpc
 
-from coilwatch import wire
-from coilwatch.captures import Block
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
-from coilwatch.readings import Reading
+from coilwatch.schema import protobuf
 from coilwatch.serving.rpc import open_channel
+from coilwatch.signals.captures import Block
+from coilwatch.signals.readings import Reading
 
 _RETRY_S = 0.2
 
@@ -30,7 +30,7 @@ class Sender:
 
     def send(self, item: Block | Reading) -> None:
         with self._changed:
-            self._unanswered[self._sent] = wire.write_request(item)
+            self._unanswered[self._sent] = protobuf.write_request(item)
             self._sent += 1
             self._changed.notify_all()
 

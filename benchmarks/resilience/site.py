@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Self
 
 from benchmarks.resilience.sender import Sender
-from coilwatch import topics
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.publisher import Publisher
+from coilwatch.broker.producer import Publisher
 from coilwatch.errors import UnavailableError
-from coilwatch_alerting.policy import Fleet
+from coilwatch.schema import topics
+from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state import Asset
-from coilwatch_alerting.storage import Store
+from coilwatch_alerting.state_store import Store
 from tools.local_kafka import LocalKafka, free_port
 from tools.reader import Reader
 from tools.services import Service, metric, plan_services, start_all, stop_all

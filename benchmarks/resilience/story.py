@@ -12,9 +12,9 @@ from random import Random
 
 from benchmarks.resilience.site import PARTITIONS
 from coilwatch.broker.partitioning import partition_of
-from coilwatch.captures import Block
-from coilwatch.readings import Reading
-from coilwatch.recording import Recording
+from coilwatch.signals.captures import Block
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.recording import Recording
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit

@@ -10,8 +10,8 @@ from benchmarks.scarce.grid import SIZES, split
 from benchmarks.scarce.trials import generated
 from coilwatch.models.classifier import Classifier
 from coilwatch.models.diagnosis import batches
+from coilwatch_lab.diffusion.fidelity import compare
 from coilwatch_lab.diffusion.generator import stack
-from coilwatch_lab.diffusion.likeness import compare
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.pipeline import train_once

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.scarce.grid import Cell
 from benchmarks.scarce.trials import Parts, attempt
-from coilwatch.predictions import NORMAL
+from coilwatch.schema.verdicts import NORMAL
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.simulator.corpus import corpus

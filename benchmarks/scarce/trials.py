@@ -11,7 +11,7 @@ import numpy as np
 
 from coilwatch.models.classifier import Classifier
 from coilwatch_lab.diffusion.designs import DESIGNS
-from coilwatch_lab.diffusion.filling import fill_classes
+from coilwatch_lab.diffusion.oversampling import fill_classes
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings

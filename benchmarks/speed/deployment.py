@@ -11,12 +11,12 @@ from pathlib import Path
 import click
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
-from coilwatch import topics
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.partitioning import partition_of_state
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
+from coilwatch.schema import topics
 from coilwatch.serving.rpc import open_channel
 from coilwatch_cli.bench.path import Past
 from tools.local_kafka import LocalKafka, free_port

@@ -7,9 +7,9 @@ from types import FunctionType, ModuleType
 
 import click
 
-from coilwatch import topics
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
+from coilwatch.schema import topics
 from coilwatch.serving.heap import settle_heap
 from coilwatch_cli.bench.path import Path, mature
 from coilwatch_cli.bench.timing import ROUNDS

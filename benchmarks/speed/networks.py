@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.speed.outsiders import least_ms
+from coilwatch.features.model_features import Floats, measure
+from coilwatch.features.network_inputs import prepare
 from coilwatch.models.classifier import BATCH, open_graph
-from coilwatch.models.indicators import Floats, measure
-from coilwatch.models.inputs import prepare
-from coilwatch.recipe import POINTS
-from coilwatch.sources import Kind
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks import convnext, gaf_cnn
 from coilwatch_lab.presets import PRESETS
 from coilwatch_lab.training.export import to_graph

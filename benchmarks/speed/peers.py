@@ -12,11 +12,11 @@ import numpy as np
 from benchmarks.peers import sets
 from benchmarks.speed import outsiders
 from benchmarks.speed.outsiders import least_ms
+from coilwatch.features.gaf import angles, fields
 from coilwatch.models.classifier import Classifier
-from coilwatch.models.gaf import angles, fields
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_cli.bench.workload import Workload
-from coilwatch_lab import as_written
+from coilwatch_lab import paper_reference
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.pipeline import train
 
@@ -52,10 +52,12 @@ def _imaging(scratch: Path) -> dict[str, float]:
     signals = np.array([next(burst.windows()).signals[Kind.VIBRATION] for burst in bursts])
     pyts_ms = _ask(scratch, series=signals[:, 0])
     return {
-        "Full fields, then a resize": least_ms(partial(as_written.images, signals[0, 0]), 1),
+        "Full fields, then a resize": least_ms(partial(paper_reference.images, signals[0, 0]), 1),
         "pyts, full fields and no resize": pyts_ms["full"],
         "pyts, averaging the series first": pyts_ms["averaged"],
-        "The short form": least_ms(lambda: fields(angles(signals, as_written.PIXELS)), len(bursts)),
+        "The short form": least_ms(
+            lambda: fields(angles(signals, paper_reference.PIXELS)), len(bursts)
+        ),
     }
 
 

@@ -11,18 +11,18 @@ import click
 import numpy as np
 
 from benchmarks.speed.deployment import BROKER, Deployment, deployed
-from coilwatch import topics, wire
-from coilwatch.conditions import ARC
-from coilwatch.contract import Alert, Event
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
-from coilwatch.recipe import shortest_capture_s
-from coilwatch_alerting.policy import ARC_WINDOWS
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import Alert, Event
+from coilwatch.schema.conditions import ARC
+from coilwatch.signals.recipe import shortest_capture_s
+from coilwatch_alerting.rules.policy import ARC_WINDOWS
 from coilwatch_cli.bench.path import mature
 from coilwatch_cli.bench.timing import Rival, time_rival
 from coilwatch_cli.bench.workload import UNITS, Workload, asset_name
-from coilwatch_lab.as_written import Papers
+from coilwatch_lab.paper_reference import Papers
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 
@@ -77,7 +77,7 @@ class Sender:
             origin_ns = round((end_s - _BURST_S) * 1e9)
             if arcs and number % UNITS == 0 and round_ >= number // UNITS % _ONSETS:
                 blocks = self._arc.blocks(self._arc.capture(asset_name(number), origin_ns))
-                yield from (wire.write_request(block) for _, block in blocks)
+                yield from (protobuf.write_request(block) for _, block in blocks)
             else:
                 yield from self._workload.requests(number, origin_ns)
 

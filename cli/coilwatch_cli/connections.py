@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coilwatch.broker.cluster import DEFAULT_BROKERS, DEFAULT_PREFIX, MECHANISMS, Cluster, Login
-from coilwatch.credentials import Tls, read_password, stamp
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls, read_password, stamp
 
 if TYPE_CHECKING:
     from coilwatch.serving.process import Service

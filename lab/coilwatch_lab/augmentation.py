@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from coilwatch.models.indicators import rms
-from coilwatch.recipe import POINTS
+from coilwatch.features.model_features import rms
+from coilwatch.signals.recipe import POINTS
 from coilwatch_lab.examples import Example
 
 FILLED_CLASS = 128

@@ -13,7 +13,7 @@ from coilwatch.models.classifier import Classifier
 from coilwatch_lab.evaluation import Evaluation, evaluate, join
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
-from coilwatch_lab.training.folds import FOLDS, deal
+from coilwatch_lab.training.folds import FOLDS, assign_folds
 from coilwatch_lab.training.pipeline import train_once
 from coilwatch_lab.training.table import check_labels, check_layout
 
@@ -33,7 +33,7 @@ def group_splits(
             "and cross-validation leaves out a group at a time. Give each unit, day or "
             "sitting a group of its own."
         )
-    dealt = deal(groups, [example.label for example in examples], folds)
+    dealt = assign_folds(groups, [example.label for example in examples], folds)
     return [
         (
             [examples[row] for row in np.flatnonzero(dealt != fold).tolist()],

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
+from coilwatch.features.model_features import Floats, centred, rms
 from coilwatch.models.bundle import Manifest
 from coilwatch.models.classifier import Classifier, Finding
 from coilwatch.models.diagnosis import batches
-from coilwatch.models.indicators import Floats, centred, rms
-from coilwatch.predictions import BAD_DATA, UNKNOWN, is_fault
-from coilwatch.recipe import POINTS
-from coilwatch.sources import Kind
+from coilwatch.schema.verdicts import BAD_DATA, UNKNOWN, is_fault
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.examples import Example
 
 Names = NDArray[np.str_]

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from coilwatch.errors import BadInputError
 from coilwatch.files import Entry, ReadOptions, open_recording, read_manifest
-from coilwatch.windows import Window
+from coilwatch.signals.windows import Window
 from coilwatch_lab.simulator.layout import SIMULATED
 
 MAX_WINDOWS = 20_000

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from coilwatch.models.inputs import View
+from coilwatch.features.network_inputs import View
 
 AUGMENTATIONS = ("none", "noise", "classic", "diffusion")
 SCARCE_WINDOWS = 4

@@ -4,21 +4,21 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from coilwatch import topics
 from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.ledger import Job
-from coilwatch.broker.stream import Worker
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
+from coilwatch.schema import topics
 from coilwatch.serving import metrics
+from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health
-from coilwatch_alerting.alertmanager import keep_in_step
-from coilwatch_alerting.fleet_metrics import keep_counting
+from coilwatch.stream.faust_worker import Worker
+from coilwatch.stream.transactions import Job
+from coilwatch_alerting.exporters.alertmanager import keep_in_step
+from coilwatch_alerting.exporters.prometheus import keep_counting
 from coilwatch_alerting.inference_client import InferenceClient
-from coilwatch_alerting.policy import Fleet
-from coilwatch_alerting.processor import SERVICE, Alerting, Place
-from coilwatch_alerting.storage import Store
+from coilwatch_alerting.processor import SERVICE, Alerting, Assignment
+from coilwatch_alerting.rules.policy import Fleet
+from coilwatch_alerting.state_store import Store
 
 JOB = Job(SERVICE, topics.WINDOWS, topics.ALERTING_STATE, trailing_markers=1, obeys=True)
 
@@ -39,7 +39,7 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
     clients = [InferenceClient(model, at, settings.tls) for model, at in settings.models.items()]
 
     def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
-        place, store = Place(partition, partitions), Store(state, settings.fleet.policy_of)
+        place, store = Assignment(partition, partitions), Store(state, settings.fleet.policy_of)
         if partition >= partitions or not all(map(place.holds, store.assets)):
             raise BadInputError(f"partitions were added to the topics. {topics.WAY_TO_REPARTITION}")
         return Alerting(place, store, clients)

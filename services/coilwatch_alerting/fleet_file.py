@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic import Field, ValidationError, field_validator
 
 from coilwatch.baseline.commissioning import DAY_S, FEWEST_OBSERVATIONS
-from coilwatch.captures import MAX_NAME_LENGTH
-from coilwatch.contract import Nameplate
 from coilwatch.errors import BadInputError
 from coilwatch.files.sheet import read_sheet
-from coilwatch_alerting.policy import Fleet, Policy
+from coilwatch.schema.alarms import Nameplate
+from coilwatch.signals.captures import MAX_NAME_LENGTH
+from coilwatch_alerting.rules.policy import Fleet, Policy
 
 
 class _Row(Nameplate, allow_inf_nan=False):

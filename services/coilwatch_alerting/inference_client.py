@@ -8,14 +8,14 @@ from math import inf
 import grpc
 import structlog
 
-from coilwatch import wire
-from coilwatch.credentials import Tls
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import InferenceServiceStub
-from coilwatch.predictions import Prediction
+from coilwatch.schema import protobuf
+from coilwatch.schema.verdicts import Prediction
 from coilwatch.serving import metrics
+from coilwatch.serving.credentials import Tls
 from coilwatch.serving.rpc import open_async_channel
-from coilwatch.windows import Window
+from coilwatch.signals.windows import Window
 
 ABSENT_AFTER_S = 10.0
 _HUNG_AFTER_S = 30.0
@@ -100,4 +100,4 @@ class InferenceClient:
         if answer.refusal:
             log.warning("window refused", model=self.model, reason=answer.refusal)
             return None
-        return wire.read_prediction(answer, self.model, response.version)
+        return protobuf.read_prediction(answer, self.model, response.version)

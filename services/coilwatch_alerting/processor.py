@@ -9,22 +9,22 @@ from typing import Protocol
 
 import structlog
 
-from coilwatch import topics, wire
-from coilwatch.baseline.indicators import measure_all
 from coilwatch.broker.partitioning import partition_of
-from coilwatch.captures import check_clock, check_name
-from coilwatch.contract import SYSTEM_ASSET, Action, Alert, Command, Event, Heartbeat
-from coilwatch.documents import utc
 from coilwatch.errors import BadInputError
+from coilwatch.features.condition_indicators import measure_all
 from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.predictions import Prediction
-from coilwatch.readings import Reading
-from coilwatch.records import Output, Record, Step, dead_letter
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import SYSTEM_ASSET, Action, Alert, Command, Event, Heartbeat
+from coilwatch.schema.documents import utc
+from coilwatch.schema.records import Output, Record, Step, dead_letter
+from coilwatch.schema.verdicts import Prediction
 from coilwatch.serving import metrics
-from coilwatch.windows import Window
-from coilwatch_alerting import hearing, orders, waiting
+from coilwatch.signals.captures import check_clock, check_name
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.windows import Window
+from coilwatch_alerting.handlers import commands, measurements, timers
 from coilwatch_alerting.state import Asset
-from coilwatch_alerting.storage import Store
+from coilwatch_alerting.state_store import Store
 
 SERVICE = "alerting"
 
@@ -36,7 +36,7 @@ _FOR_ANY_ASSET = (Action.TEST, Action.REMOVE_FROM_SERVICE)
 log = structlog.get_logger()
 
 
-class Judge(Protocol):
+class ModelClient(Protocol):
     """A model: behind gRPC in the service, and in the same process in the demo."""
 
     model: str
@@ -50,7 +50,7 @@ class Judge(Protocol):
 
 
 @dataclass(frozen=True)
-class Place:
+class Assignment:
     partition: int
     partitions: int
 
@@ -61,9 +61,9 @@ class Place:
 class Alerting:
     def __init__(
         self,
-        place: Place,
+        place: Assignment,
         store: Store,
-        clients: Sequence[Judge],
+        clients: Sequence[ModelClient],
         clock: Callable[[], int] | None = None,
     ) -> None:
         self._now_ns = clock or (lambda: time.time_ns())
@@ -100,11 +100,11 @@ class Alerting:
         for item in items:
             asset = self.store.asset(item.asset)
             if isinstance(item, Reading):
-                hearing.hear_reading(asset, item, now_ns)
+                measurements.on_reading(asset, item, now_ns)
             else:
                 self._tally(asset, item, predictions.get(item, ()), step)
                 said = [prediction for prediction in predictions.get(item, ()) if prediction]
-                hearing.hear_window(asset, item, indicators[item], said, now_ns)
+                measurements.on_window(asset, item, indicators[item], said, now_ns)
         ends_ns = [window.end_ns for window in windows]
         step.once_written.append(partial(_observe_decisions, ends_ns))
         return self._finish(step, map(self.store.asset, {item.asset: 0 for item in items}), now_ns)
@@ -116,7 +116,7 @@ class Alerting:
             try:
                 command = self._read_command(record)
                 assets.append(self.store.asset(command.asset))
-                refusal = orders.obey(assets[-1], command, now_ns)
+                refusal = commands.obey(assets[-1], command, now_ns)
             except BadInputError as error:
                 refusal = str(error)
             if refusal:
@@ -134,7 +134,7 @@ class Alerting:
             and is_settled
             and (absent or SYSTEM_ASSET in self.store.assets)
         ):
-            waiting.note_absent_models(self.store.asset(SYSTEM_ASSET), absent, now_ns)
+            timers.note_absent_models(self.store.asset(SYSTEM_ASSET), absent, now_ns)
         assets: Iterable[Asset] = self.store.assets.values()
         caught_up = log_time_ns is not None
         if 0 <= now_ns - self._swept_ns[caught_up] < _SWEEP_NS:
@@ -142,7 +142,7 @@ class Alerting:
         else:
             self._swept_ns[caught_up] = self._swept_ns[False] = now_ns
         for asset in assets:
-            waiting.wait(asset, now_ns, caught_up)
+            timers.wait(asset, now_ns, caught_up)
         if now_ns - self._heartbeat_ns >= _HEARTBEAT_NS:
             step.outputs.append(self._heartbeat(absent, now_ns))
         return self._finish(step, assets, now_ns)
@@ -183,7 +183,7 @@ class Alerting:
 
     def _finish(self, step: Step, assets: Iterable[Asset], now_ns: int) -> Step:
         for asset in assets:
-            news = asset.take_news()
+            news = asset.take_pending()
             step.outputs += self.store.outputs(asset, news, now_ns)
             self.events += len(news.alerts)
             step.once_written += [partial(_observe_alert, alert) for alert in news.alerts]
@@ -191,7 +191,7 @@ class Alerting:
 
 
 def _read(record: Record) -> tuple[Window | Reading, pb.Window]:
-    item, message = wire.open_window_record(record.value)
+    item, message = protobuf.open_window_record(record.value)
     record.check_key(item.asset)
     check_clock(item.start_ns if isinstance(item, Window) else item.time_ns, record.appended_ns)
     return item, message

@@ -4,23 +4,23 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from coilwatch.baseline.watch import Watch
-from coilwatch.contract import Alert, BaselineStatus, Condition, Health, Opinion, Receipt
-from coilwatch.documents import Document, utc
-from coilwatch.history import Snapshot, Trend
-from coilwatch.predictions import NORMAL
-from coilwatch.windows import Window
-from coilwatch_alerting.cadence import Cadence
-from coilwatch_alerting.incidents import Incidents
-from coilwatch_alerting.operating import Readings
-from coilwatch_alerting.persistence import Panel
-from coilwatch_alerting.policy import Policy
-from coilwatch_alerting.votes import Ballots
+from coilwatch.baseline.detector import Baseline
+from coilwatch.schema.alarms import Alert, AssetCondition, BaselineStatus, Health, Opinion, Receipt
+from coilwatch.schema.documents import Document, utc
+from coilwatch.schema.trends import Snapshot, Trend
+from coilwatch.schema.verdicts import NORMAL
+from coilwatch.signals.windows import Window
+from coilwatch_alerting.alarms.incidents import Incidents
+from coilwatch_alerting.rules.debounce import Debouncer
+from coilwatch_alerting.rules.limits import Readings
+from coilwatch_alerting.rules.policy import Policy
+from coilwatch_alerting.rules.silence import Cadence
+from coilwatch_alerting.rules.voting import Ballots
 
 
 class AssetState(Document):
     ballots: Ballots = Field(default_factory=Ballots)
-    panel: Panel = Field(default_factory=Panel)
+    panel: Debouncer = Field(default_factory=Debouncer)
     incidents: Incidents = Field(default_factory=Incidents)
     readings: Readings = Field(default_factory=Readings)
     arc_streaks: dict[str, int] = Field(default_factory=dict)
@@ -53,7 +53,7 @@ class AssetState(Document):
 
 
 @dataclass
-class News:
+class PendingOutputs:
     """What an asset has to publish."""
 
     alerts: list[Alert] = field(default_factory=list)
@@ -71,24 +71,24 @@ class Asset:
     name: str
     policy: Policy = field(default_factory=Policy)
     state: AssetState = field(default_factory=AssetState)
-    watches: dict[str, Watch] = field(default_factory=dict)
+    watches: dict[str, Baseline] = field(default_factory=dict)
     """By layout. They are large and seldom change, so each is stored apart."""
     suspects: dict[str, Window] = field(default_factory=dict)
     """By id: the windows behind recent votes for a fault that has not yet been raised."""
     snapshot_at_ns: dict[str, int] = field(default_factory=dict)
-    news: News = field(default_factory=News)
+    news: PendingOutputs = field(default_factory=PendingOutputs)
 
-    def take_news(self) -> News:
-        news, self.news = self.news, News()
+    def take_pending(self) -> PendingOutputs:
+        news, self.news = self.news, PendingOutputs()
         return news
 
     @property
     def heard_ns(self) -> int | None:
         return max((cadence.heard_ns for cadence in self.state.cadences.values()), default=None)
 
-    def condition(self, now_ns: int) -> Condition:
+    def condition(self, now_ns: int) -> AssetCondition:
         state = self.state
-        return Condition(
+        return AssetCondition(
             asset=self.name,
             sequence=state.incidents.sequence,
             time=utc(now_ns),

@@ -8,17 +8,17 @@ from datetime import UTC, datetime
 
 import structlog
 
-from coilwatch import topics
 from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.publisher import Publisher
-from coilwatch.contract import Command
-from coilwatch.records import Output, Record
+from coilwatch.broker.producer import Publisher
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Command
+from coilwatch.schema.records import Output, Record
 from coilwatch.serving import metrics
 from coilwatch.serving.health import Health
-from coilwatch_console.feed import open_feed
-from coilwatch_console.view import View
-from coilwatch_console.web import Console, Door
+from coilwatch_console.store.read_model import ReadModel
+from coilwatch_console.store.topic_feed import open_feed
+from coilwatch_console.web.routes import Console, Door
 
 _FEEDS = (
     (topics.CONDITION, topics.HEARTBEATS),
@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 async def serve(cluster: Cluster, door: Door, health: Health, stop: asyncio.Event) -> None:
     partitions = await asyncio.to_thread(check_topics, cluster)
-    view = View(partitions)
+    view = ReadModel(partitions)
     view.loading = {topic for feed in _FEEDS for topic in feed}
     with closing(await asyncio.to_thread(Publisher, cluster)) as publisher:
 
@@ -56,7 +56,7 @@ async def serve(cluster: Cluster, door: Door, health: Health, stop: asyncio.Even
 
 
 async def _follow(
-    cluster: Cluster, partitions: int, followed: Sequence[topics.Topic], view: View
+    cluster: Cluster, partitions: int, followed: Sequence[topics.Topic], view: ReadModel
 ) -> None:
     async with open_feed(cluster, partitions, followed) as feed:
         async for records in feed.backlog():
@@ -66,7 +66,7 @@ async def _follow(
             await _take(view, await feed.batch(timeout_ms=10_000))
 
 
-async def _take(view: View, records: list[Record]) -> None:
+async def _take(view: ReadModel, records: list[Record]) -> None:
     now = datetime.now(UTC)
     for record in records:
         view.take(record, now)
@@ -75,7 +75,7 @@ async def _take(view: View, records: list[Record]) -> None:
     await asyncio.sleep(0)
 
 
-async def _tidy(view: View) -> None:
+async def _tidy(view: ReadModel) -> None:
     while True:
         await asyncio.sleep(_TIDY_EVERY_S)
         for asset in list(view.conditions):

@@ -10,22 +10,22 @@ from pathlib import Path
 
 from coilwatch.broker.cluster import Cluster
 from coilwatch.serving.health import Health, is_recent
-from coilwatch_gateway.allowances import Limits
-from coilwatch_gateway.folder import Watched, Watcher
-from coilwatch_gateway.gate import Gate
-from coilwatch_gateway.modbus import Poller
-from coilwatch_gateway.mqtt import Subscriber, Subscription
-from coilwatch_gateway.outbox import Outbox
-from coilwatch_gateway.registers import Register
-from coilwatch_gateway.spool import Spool
-from coilwatch_gateway.stream import Entrance, serve_streams
-from coilwatch_gateway.uplink import Uplink
+from coilwatch_gateway.forwarding.outbox import Outbox
+from coilwatch_gateway.forwarding.producer import KafkaForwarder
+from coilwatch_gateway.forwarding.spool import Spool
+from coilwatch_gateway.ingest import Ingest
+from coilwatch_gateway.inputs.folder import Watched, Watcher
+from coilwatch_gateway.inputs.grpc import GrpcSettings, serve_streams
+from coilwatch_gateway.inputs.modbus import Poller
+from coilwatch_gateway.inputs.modbus_map import Register
+from coilwatch_gateway.inputs.mqtt import Subscriber, Subscription
+from coilwatch_gateway.rate_limit import Limits
 
 
 @dataclass(frozen=True)
 class Settings:
     cluster: Cluster
-    entrance: Entrance
+    entrance: GrpcSettings
     spool: Path
     spool_bytes: int
     limits: Limits
@@ -41,8 +41,8 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
     for library in ("kafka", "pymodbus"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     spool = Spool(settings.spool)
-    with closing(Outbox(spool, settings.spool_bytes, Uplink(settings.cluster))) as outbox:
-        gate = Gate(outbox, settings.limits, settings.burst_every_s)
+    with closing(Outbox(spool, settings.spool_bytes, KafkaForwarder(settings.cluster))) as outbox:
+        gate = Ingest(outbox, settings.limits, settings.burst_every_s)
         work = [serve_streams(gate, settings.entrance, health, stop), _show_life(outbox, health)]
         work += [outbox.forward(), outbox.save()]
         if settings.subscription:

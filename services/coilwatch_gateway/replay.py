@@ -8,20 +8,20 @@ from contextlib import closing
 
 import grpc
 
-from coilwatch import topics, wire
 from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.publisher import Publisher
-from coilwatch.captures import Block, Capture
-from coilwatch.credentials import Tls
+from coilwatch.broker.producer import Publisher
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
-from coilwatch.readings import Reading
-from coilwatch.recording import BLOCK_S, Recording
-from coilwatch.records import Output
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.records import Output
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch.serving.rpc import open_channel
+from coilwatch.signals.captures import Block, Capture
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.recording import BLOCK_S, Recording
 
 _UNCONFIRMED = 32
 
@@ -54,7 +54,9 @@ def send_to_kafka(blocks: Iterable[Block | Reading], cluster: Cluster) -> None:
     unconfirmed: deque[Future[None]] = deque()
     with closing(Publisher(cluster)) as publisher:
         for block in blocks:
-            output = Output(topics.SAMPLES, block.asset.encode(), wire.write_sample_record(block))
+            output = Output(
+                topics.SAMPLES, block.asset.encode(), protobuf.write_sample_record(block)
+            )
             unconfirmed.append(publisher.publish(output))
             if len(unconfirmed) > _UNCONFIRMED:
                 unconfirmed.popleft().result()
@@ -70,7 +72,7 @@ def send_to_gateway(
     def requests() -> Iterator[PushRequest]:
         # gRPC draws on this from a thread of its own, where it would log and hide the cause.
         try:
-            yield from map(wire.write_request, blocks)
+            yield from map(protobuf.write_request, blocks)
         except BadInputError as error:
             unreadable.append(error)
 

@@ -8,18 +8,18 @@ from functools import partial
 import grpc
 import structlog
 
-from coilwatch import wire
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import add_InferenceServiceServicer_to_server
 from coilwatch.models.classifier import Classifier
-from coilwatch.predictions import UNDECIDED
+from coilwatch.schema import protobuf
+from coilwatch.schema.verdicts import UNDECIDED
 from coilwatch.serving import metrics
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health, is_recent
 from coilwatch.serving.rpc import serve_rpc
-from coilwatch.windows import Window
+from coilwatch.signals.windows import Window
 
 MAX_BATCH = 256
 
@@ -32,7 +32,7 @@ def predict(classifier: Classifier, request: pb.PredictRequest) -> pb.PredictRes
     windows: dict[int, Window] = {}
     for number, message in enumerate(request.windows):
         try:
-            windows[number] = wire.read_window(message)
+            windows[number] = protobuf.read_window(message)
         except BadInputError as error:
             answers[number] = pb.Prediction(refusal=str(error))
     started_s = time.perf_counter()
@@ -43,7 +43,7 @@ def predict(classifier: Classifier, request: pb.PredictRequest) -> pb.PredictRes
         metrics.INFERENCE_SECONDS.labels(classifier.architecture).observe(took_s)
     for number, prediction in zip(windows, predictions, strict=True):
         metrics.VERDICTS.labels(classifier.architecture, prediction.label).inc()
-        answers[number] = wire.write_prediction(prediction)
+        answers[number] = protobuf.write_prediction(prediction)
     return pb.PredictResponse(
         model=classifier.architecture,
         version=classifier.version,

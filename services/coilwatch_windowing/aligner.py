@@ -9,16 +9,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import inf
 
-from coilwatch.captures import Block
-from coilwatch.windows import Due
+from coilwatch.signals.captures import Block
+from coilwatch.signals.windows import Due
 from coilwatch_windowing.buffers import Arrival, CaptureBuffer
-from coilwatch_windowing.progress import REMEMBERED_CAPTURES, Progress
+from coilwatch_windowing.progress import REMEMBERED_CAPTURES, CutProgress
 
 _MAX_OPEN_CAPTURES = REMEMBERED_CAPTURES // 2
 
 
 @dataclass(frozen=True)
-class Limits:
+class BufferLimits:
     lateness_s: float = 10.0
     """How long a window waits after its first block, beyond that block's own length."""
     asset_bytes: int = 64 * 2**20
@@ -26,9 +26,11 @@ class Limits:
 
 
 class Aligner:
-    def __init__(self, limits: Limits, progress: Mapping[str, Progress] | None = None) -> None:
+    def __init__(
+        self, limits: BufferLimits, progress: Mapping[str, CutProgress] | None = None
+    ) -> None:
         self._limits = limits
-        self._progress = defaultdict(Progress, progress or {})
+        self._progress = defaultdict(CutProgress, progress or {})
         self._changed: set[str] = set()
         self._buffers: dict[str, dict[str, CaptureBuffer]] = {}
         """By asset, then by capture key. Each holds at least one block."""
@@ -72,7 +74,7 @@ class Aligner:
         self._next_deadline_ns = min(deadlines, default=inf)
         return windows
 
-    def take_changed(self) -> dict[str, Progress]:
+    def take_changed(self) -> dict[str, CutProgress]:
         """Return the progress that must be stored along with the windows returned so far."""
         changed, self._changed = self._changed, set()
         return {asset: self._progress[asset] for asset in sorted(changed)}

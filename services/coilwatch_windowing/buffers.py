@@ -9,10 +9,10 @@ from math import floor
 
 import numpy as np
 
-from coilwatch.captures import Block, Capture
-from coilwatch.recipe import CYCLES, GUARD_CYCLES, needed_samples
-from coilwatch.sources import Kind, Samples, Source
-from coilwatch.windows import Due
+from coilwatch.signals.captures import Block, Capture
+from coilwatch.signals.recipe import CYCLES, GUARD_CYCLES, needed_samples
+from coilwatch.signals.sources import Kind, Samples, Source
+from coilwatch.signals.windows import Due
 
 _BLOCK_OVERHEAD_BYTES = 600
 """What Python spends on a block besides its samples, so that tiny blocks are bounded too."""

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import structlog
 
-from coilwatch import topics, wire
-from coilwatch.captures import check_clock
 from coilwatch.errors import BadInputError
-from coilwatch.readings import Reading
-from coilwatch.records import Output, Record, Step, dead_letter
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.records import Output, Record, Step, dead_letter
 from coilwatch.serving import metrics
-from coilwatch.windows import Due, Window, cut_windows
-from coilwatch_windowing.aligner import Aligner, Limits
-from coilwatch_windowing.progress import Progress
+from coilwatch.signals.captures import check_clock
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.windows import Due, Window, cut_windows
+from coilwatch_windowing.aligner import Aligner, BufferLimits
+from coilwatch_windowing.progress import CutProgress
 
 SERVICE = "windowing"
 
@@ -20,8 +20,8 @@ log = structlog.get_logger()
 
 
 class Windowing:
-    def __init__(self, limits: Limits, state: Mapping[bytes, bytes]) -> None:
-        progress = {key.decode(): Progress.from_bytes(value) for key, value in state.items()}
+    def __init__(self, limits: BufferLimits, state: Mapping[bytes, bytes]) -> None:
+        progress = {key.decode(): CutProgress.from_bytes(value) for key, value in state.items()}
         self.aligner = Aligner(limits, progress)
         self._longest_step_ns = round(limits.lateness_s * 1e9 / 4)
         self._latest_ns: int | None = None
@@ -61,7 +61,7 @@ class Windowing:
         return record.appended_ns - self._unwatched_ns
 
     def _take(self, record: Record, now_ns: int) -> Sequence[Due | Output]:
-        item = wire.read_sample_record(record.value)
+        item = protobuf.read_sample_record(record.value)
         record.check_key(item.asset)
         check_clock(item.time_ns, record.appended_ns)
         if isinstance(item, Reading):
@@ -81,4 +81,4 @@ def _publish(item: Window | Reading) -> Output:
         metrics.WINDOWS.inc()
         for kind, defect in item.defects.items():
             metrics.DEFECTS.labels(kind, defect).inc()
-    return Output(topics.WINDOWS, item.asset.encode(), wire.write_window_record(item))
+    return Output(topics.WINDOWS, item.asset.encode(), protobuf.write_window_record(item))

@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from coilwatch.captures import Capture
-from coilwatch.documents import Document
 from coilwatch.errors import BadInputError
+from coilwatch.schema.documents import Document
+from coilwatch.signals.captures import Capture
 
 REMEMBERED_CAPTURES = 128
 
@@ -14,7 +14,7 @@ class Unfinished(BaseModel):
     next_index: int
 
 
-class Progress(Document):
+class CutProgress(Document):
     finished: list[str] = Field(default_factory=list)
     """Capture keys, oldest first."""
     unfinished: dict[str, Unfinished] = Field(default_factory=dict)

@@ -3,17 +3,17 @@ from itertools import count
 import numpy as np
 import pytest
 
-from coilwatch import topics
-from coilwatch.captures import Capture
-from coilwatch.contract import Alert, Command, Condition
-from coilwatch.predictions import Prediction
-from coilwatch.readings import Reading
-from coilwatch.recipe import POINTS
-from coilwatch.sources import Channel, Kind, Source
-from coilwatch.windows import Window
-from coilwatch_alerting import hearing, orders, waiting
-from coilwatch_alerting.policy import Policy
-from coilwatch_alerting.storage import Store
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Alert, AssetCondition, Command
+from coilwatch.schema.verdicts import Prediction
+from coilwatch.signals.captures import Capture
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.sources import Channel, Kind, Source
+from coilwatch.signals.windows import Window
+from coilwatch_alerting.handlers import commands, measurements, timers
+from coilwatch_alerting.rules.policy import Policy
+from coilwatch_alerting.state_store import Store
 
 EPOCH_S = 1_800_000_000
 SOURCES = {
@@ -55,21 +55,23 @@ class Transformer:
                 ]
                 window = Window(capture, index, signals, defects)
                 indicators = details.get("indicators", {})
-                self._step(arrives or start, hearing.hear_window, window, indicators, predictions)
+                self._step(
+                    arrives or start, measurements.on_window, window, indicators, predictions
+                )
 
     def reads(self, at, **values):
         for time in at:
-            self._step(time, hearing.hear_reading, Reading("T1", ns(time), **values))
+            self._step(time, measurements.on_reading, Reading("T1", ns(time), **values))
 
     def waits(self, until, caught_up=True):
-        self._step(until, lambda asset, now_ns: waiting.wait(asset, now_ns, caught_up))
+        self._step(until, lambda asset, now_ns: timers.wait(asset, now_ns, caught_up))
 
     def obeys(self, action, condition=None, **fields):
         fields.setdefault("id", f"command {next(self._commands)}")
         if condition:
             fields["incident"] = self.alarm(condition).incident
         command = Command(asset="T1", action=action, by="operator", **fields)
-        return self._step(self.now, orders.obey, command)
+        return self._step(self.now, commands.obey, command)
 
     def values(self, topic):
         return [output.value for output in self.published if output.topic == topic]
@@ -84,7 +86,7 @@ class Transformer:
 
     @property
     def condition(self):
-        return Condition.from_bytes(self.values(topics.CONDITION)[-1])
+        return AssetCondition.from_bytes(self.values(topics.CONDITION)[-1])
 
     def alarm(self, condition):
         (alarm,) = [alarm for alarm in self.condition.alarms if alarm.condition == condition]
@@ -95,7 +97,7 @@ class Transformer:
         store = Store(self.stored, lambda _: self.policy)
         asset = store.asset("T1")
         result = decide(asset, *arguments, ns(self.now))
-        outputs = list(store.outputs(asset, asset.take_news(), ns(self.now)))
+        outputs = list(store.outputs(asset, asset.take_pending(), ns(self.now)))
         self.published += outputs
         self.stored |= {o.key: o.value for o in outputs if o.topic == topics.ALERTING_STATE}
         self.stored = {key: value for key, value in self.stored.items() if value}

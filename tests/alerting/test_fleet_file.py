@@ -2,7 +2,7 @@ import pytest
 
 from coilwatch.errors import BadInputError
 from coilwatch_alerting.fleet_file import read_fleet
-from coilwatch_alerting.policy import Policy
+from coilwatch_alerting.rules.policy import Policy
 
 CLEAN = """asset,name,site,rating_kva,insulation_class,commissioning_days,votes_to_raise
 T1,Pumps,North,1600,H,0.5,4

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from coilwatch.contract import State
+from coilwatch.schema.alarms import State
 
 DAY = 86_400
 

@@ -1,11 +1,11 @@
 import pytest
 
-from coilwatch import topics
-from coilwatch.contract import Nameplate
-from coilwatch.defects import Defect
-from coilwatch.history import Trend
-from coilwatch.sources import Kind
-from coilwatch_alerting.policy import Policy
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Nameplate
+from coilwatch.schema.trends import Trend
+from coilwatch.signals.quality import Defect
+from coilwatch.signals.sources import Kind
+from coilwatch_alerting.rules.policy import Policy
 
 HOUR, DAY = 3600, 86_400
 

@@ -2,15 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch import topics, wire
 from coilwatch.baseline.commissioning import Progress
-from coilwatch.baseline.watch import Assessment, Watch
-from coilwatch.captures import Capture
-from coilwatch.contract import State
-from coilwatch.defects import Defect
-from coilwatch.predictions import UNDECIDED
-from coilwatch.sources import Channel, Kind, Source
-from coilwatch_alerting.votes import ballot_of
+from coilwatch.baseline.detector import Assessment, Baseline
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import State
+from coilwatch.schema.verdicts import UNDECIDED
+from coilwatch.signals.captures import Capture
+from coilwatch.signals.quality import Defect
+from coilwatch.signals.sources import Channel, Kind, Source
+from coilwatch_alerting.rules.voting import ballot_of
 
 DAY = 86_400
 
@@ -173,7 +173,7 @@ def test_an_alarm_carries_its_evidence_and_its_windows_are_kept(t1):
     t1.hears({"gaf": "unknown", "convnext": "short_lower"}, at=range(20))
 
     (alert,) = t1.alerts
-    kept = [wire.read_evidence_record(value) for value in t1.values(topics.EVIDENCE)]
+    kept = [protobuf.read_evidence_record(value) for value in t1.values(topics.EVIDENCE)]
     assert {(m.model, m.version, m.label) for m in alert.evidence.models} == {
         ("gaf", "v1", "unknown"),
         ("convnext", "v1", "short_lower"),
@@ -211,7 +211,7 @@ def test_a_tentative_fault_counts_once_the_baseline_shows_a_change_that_fits(
     t1, monkeypatch, cause, named
 ):
     changed = Assessment("abnormal_change", 2.0, Progress(1.0), causes=(cause,))
-    monkeypatch.setattr(Watch, "observe", lambda *_: changed)
+    monkeypatch.setattr(Baseline, "observe", lambda *_: changed)
 
     t1.hears("axial_deformation", at=range(6), tentative=True, indicators={"flux/top/share": 1.0})
 

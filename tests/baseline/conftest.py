@@ -3,8 +3,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from coilwatch.baseline.indicators import measure
-from coilwatch.baseline.watch import Commissioning, Operating, Watch
+from coilwatch.baseline.detector import Baseline, Commissioning, OperatingReadings
+from coilwatch.features.condition_indicators import measure
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
@@ -20,7 +20,7 @@ class Site:
         self.unit = make_unit(seed, layout=layout or Layout())
         self.sends_readings = sends_readings
         self.commissioning = commissioning or Commissioning(0, 30)
-        self.watch = Watch()
+        self.watch = Baseline()
         self.hour = 0
 
     def indicators(self, label="normal", **state):
@@ -31,13 +31,19 @@ class Site:
         indicators = self.indicators(label, **state)
         kept = {name: v for name, v in indicators.items() if not name.startswith(tuple(without))}
         now = State(label, **state)
-        sent = Operating(now.load, now.voltage, now.temperature) if self.sends_readings else None
+        sent = (
+            OperatingReadings(now.load, now.voltage, now.temperature)
+            if self.sends_readings
+            else None
+        )
         return self.is_told(kept, sent)
 
     def is_told(self, indicators, operating=None):
         self.hour += 1
         time_ns = self.hour * HOUR_NS
-        return self.watch.observe(indicators, operating or Operating(), time_ns, self.commissioning)
+        return self.watch.observe(
+            indicators, operating or OperatingReadings(), time_ns, self.commissioning
+        )
 
     def runs(self, hours, lowest=0.3, highest=0.55):
         for load in np.resize(np.linspace(lowest, highest, 6), hours):
@@ -62,7 +68,7 @@ def commissioned():
 
     def make(layout=None, sends_readings=False):
         site = Site(layout, sends_readings)
-        site.watch, site.hour = Watch.from_bytes(learnt(layout, sends_readings)), 1_000
+        site.watch, site.hour = Baseline.from_bytes(learnt(layout, sends_readings)), 1_000
         return site
 
     return make

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from coilwatch.baseline.watch import ABNORMAL_CHANGE, Commissioning, Operating, Watch
+from coilwatch.baseline.detector import ABNORMAL_CHANGE, Baseline, Commissioning, OperatingReadings
 from coilwatch.errors import BadInputError
 from coilwatch_lab.simulator.layout import Layout
 
@@ -40,7 +40,7 @@ def test_a_unit_that_is_switched_off_teaches_nothing(new_site):
 
     for _ in range(5):
         assert site.sees(event="switching_off", event_age_s=60).label == "de_energised"
-    assert site.watch == Watch()
+    assert site.watch == Baseline()
 
 
 def test_a_slow_fault_is_not_learnt(commissioned):
@@ -81,7 +81,7 @@ def test_storing_it_whenever_its_revision_changes_loses_nothing(new_site):
 
     for hour in range(160):
         indicators = steady.indicators(load=0.3 + hour % 5 / 10)
-        restarted.watch = Watch.from_bytes(stored)
+        restarted.watch = Baseline.from_bytes(stored)
         revision = restarted.watch.revision
         assert restarted.is_told(indicators) == steady.is_told(indicators)
         if restarted.watch.revision != revision:
@@ -96,9 +96,9 @@ def test_storing_it_whenever_its_revision_changes_loses_nothing(new_site):
 def test_a_source_with_a_wild_indicator_counts_as_absent(new_site, value):
     site = new_site()
 
-    site.is_told(site.indicators() | {"flux/all/level": value}, Operating())
+    site.is_told(site.indicators() | {"flux/all/level": value}, OperatingReadings())
 
-    assert set(Watch.from_bytes(site.watch.to_bytes()).memories) == {"vibration", "ultrasound"}
+    assert set(Baseline.from_bytes(site.watch.to_bytes()).memories) == {"vibration", "ultrasound"}
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_damaged_watch_is_refused(commissioned, damage):
     damage(stored["memories"]["flux"])
 
     with pytest.raises(BadInputError, match="not a valid Watch"):
-        Watch.from_bytes(json.dumps(stored).encode())
+        Baseline.from_bytes(json.dumps(stored).encode())
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch.baseline.indicators import measure, typical
-from coilwatch.baseline.quantities import describe, spectra
 from coilwatch.errors import BadInputError
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Channel, Kind, Source
+from coilwatch.features.catalogue import describe, spectra
+from coilwatch.features.condition_indicators import measure, typical
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Channel, Kind, Source
 
 RATE_HZ = {Kind.FLUX: 3_200.0, Kind.VIBRATION: 25_600.0, Kind.ULTRASOUND: 96_000.0}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from coilwatch.baseline.watch import ABNORMAL_CHANGE, Operating
+from coilwatch.baseline.detector import ABNORMAL_CHANGE, OperatingReadings
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.state import RUNNING_EVENTS
 
@@ -63,13 +63,20 @@ def test_a_healthy_event_hides_no_grave_fault(commissioned, event, fault):
 def test_a_load_reading_lets_one_accelerometer_see_more_hum_than_the_load_explains(commissioned):
     blind, told = (commissioned(ONE_ACCELEROMETER, sent) for sent in (False, True))
 
-    assert told.is_told(told.indicators(load=0.8), Operating(load=0.4)).label == ABNORMAL_CHANGE
-    assert blind.is_told(blind.indicators(load=0.8), Operating(load=0.4)).label == "normal"
+    assert (
+        told.is_told(told.indicators(load=0.8), OperatingReadings(load=0.4)).label
+        == ABNORMAL_CHANGE
+    )
+    assert blind.is_told(blind.indicators(load=0.8), OperatingReadings(load=0.4)).label == "normal"
 
 
 @pytest.mark.parametrize(
     "sent",
-    [Operating(), Operating(voltage=1.0), Operating(load=float("nan"), temperature=1e9)],
+    [
+        OperatingReadings(),
+        OperatingReadings(voltage=1.0),
+        OperatingReadings(load=float("nan"), temperature=1e9),
+    ],
     ids=str,
 )
 def test_readings_that_stop_or_go_wild_are_done_without(commissioned, sent):

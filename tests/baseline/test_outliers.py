@@ -1,6 +1,6 @@
 import pytest
 
-from coilwatch.baseline.outliers import rank_phases, rank_units
+from coilwatch.baseline.peer_comparison import rank_phases, rank_units
 from coilwatch_lab.simulator.layout import PHASES, Layout
 
 

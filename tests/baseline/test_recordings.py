@@ -8,8 +8,8 @@ from benchmarks.baseline import real
 from coilwatch.baseline.recordings import compare, learn
 from coilwatch.errors import BadInputError
 from coilwatch.files import write_recording
-from coilwatch.recording import Track
-from coilwatch.sources import Kind
+from coilwatch.signals.recording import Track
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from benchmarks.peers import bands, descent, methods, networks, sets, table
 from benchmarks.peers.__main__ import main
-from coilwatch.recipe import CYCLES, POINTS
-from coilwatch.sources import Kind
+from coilwatch.signals.recipe import CYCLES, POINTS
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.examples import Example
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.simulator.layout import Layout

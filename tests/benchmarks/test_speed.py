@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 from benchmarks.speed.fleet import held_bytes
-from coilwatch import topics
 from coilwatch.errors import BadInputError
+from coilwatch.features.gaf import angles, fields
 from coilwatch.models.bundle import Input, find_bundles
 from coilwatch.models.classifier import Classifier
-from coilwatch.models.gaf import angles, fields
-from coilwatch.sources import Kind
+from coilwatch.schema import topics
+from coilwatch.signals.sources import Kind
 from coilwatch_cli.bench.path import Path, mature
 from coilwatch_cli.bench.workload import Workload, check_fit
-from coilwatch_lab import as_written
+from coilwatch_lab import paper_reference
 
 WITHOUT_TORCH = """
 import sys
@@ -82,11 +82,11 @@ def test_the_papers_pipeline_makes_the_same_windows_and_images(workload):
     ours = next(burst.windows()).signals
 
     for kind in (Kind.FLUX, Kind.VIBRATION):
-        theirs = as_written.cut(burst.tracks[kind], burst.line_hz)
+        theirs = paper_reference.cut(burst.tracks[kind], burst.line_hz)
         assert np.std(theirs - ours[kind]) < 0.05 * ours[kind].std()
-    short = np.concatenate(fields(angles(ours[Kind.VIBRATION], as_written.PIXELS)))
-    np.testing.assert_allclose(as_written.images(ours[Kind.VIBRATION][0]), short, atol=1e-3)
-    assert len(as_written.Papers().judge([burst, burst])) == 2
+    short = np.concatenate(fields(angles(ours[Kind.VIBRATION], paper_reference.PIXELS)))
+    np.testing.assert_allclose(paper_reference.images(ours[Kind.VIBRATION][0]), short, atol=1e-3)
+    assert len(paper_reference.Papers().judge([burst, burst])) == 2
 
 
 def test_held_memory_counts_the_data_behind_a_view_once():

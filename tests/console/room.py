@@ -9,12 +9,12 @@ from threading import Thread
 from urllib.parse import urlencode, urlsplit
 
 from coilwatch.baseline.commissioning import Commissioning
-from coilwatch.contract import Command
+from coilwatch.schema.alarms import Command
 from coilwatch.serving.address import Address
-from coilwatch_alerting.policy import Fleet, Policy
+from coilwatch_alerting.rules.policy import Fleet, Policy
 from coilwatch_cli.demo.pipeline import LocalPipeline
-from coilwatch_console.view import View
-from coilwatch_console.web import Console, Door
+from coilwatch_console.store.read_model import ReadModel
+from coilwatch_console.web.routes import Console, Door
 from tests.transformers import blocks_in, captures_of
 
 AWKWARD_NAMES = ("<script>alert(1)</script>", "=1+1", '../bay "3"/ü?&#')
@@ -33,7 +33,7 @@ class Room:
         self._thread = Thread(target=self._loop.run_forever)
         self._thread.start()
         # SQLite keeps to the thread that opened it.
-        self.view = self.call(View, 1)
+        self.view = self.call(ReadModel, 1)
 
     def close(self):
         self._loop.call_soon_threadsafe(self._loop.stop)

@@ -7,7 +7,7 @@ from functools import partial
 
 from playwright.sync_api import expect
 
-from coilwatch_console.names import link
+from coilwatch_console.escaping import link
 from tests.console.room import FAULTY_STORY
 
 

@@ -7,15 +7,15 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from coilwatch import topics, wire
-from coilwatch.conditions import meaning_of
-from coilwatch.contract import Alert, Evidence
-from coilwatch.documents import utc
 from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, Signal, open_recording, read_manifest
-from coilwatch.files.stored import append_window
-from coilwatch_console.dataset import Dataset
-from coilwatch_console.labelling import Labels, Omission
+from coilwatch.files.formats.exported_windows import append_window
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import Alert, Evidence
+from coilwatch.schema.conditions import meaning_of
+from coilwatch.schema.documents import utc
+from coilwatch_console.export.dataset import Dataset
+from coilwatch_console.export.labelling import Labels, Omission
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
@@ -113,7 +113,7 @@ def test_closed_incidents_come_back_point_for_point_and_train_a_model(room, tmp_
     for alert in (r.value for r in room.records if r.topic == topics.ALERTS):
         labels.hear(Alert.from_bytes(alert))
     for evidence in (r.value for r in room.records if r.topic == topics.EVIDENCE):
-        window, incident = wire.read_evidence_record(evidence)
+        window, incident = protobuf.read_evidence_record(evidence)
         dataset.add(window, incident)
         kept[window.id] = window, "=two/turns" if incident else "normal"
     (manifest,) = dataset.finish()

@@ -11,8 +11,8 @@ from coilwatch.files import write_recording
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
 from coilwatch.models.diagnosis import diagnose
-from coilwatch.recording import Track
-from coilwatch_console.report import study
+from coilwatch.signals.recording import Track
+from coilwatch_console.pages.report import study
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from coilwatch import topics
 from coilwatch.files import open_recording, read_manifest
+from coilwatch.schema import topics
 from tests.console.room import AWKWARD_NAMES, FAULTY_STORY, LEARNT_FROM
 from tests.transformers import blocks_in, captures_of
 

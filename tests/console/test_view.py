@@ -11,17 +11,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch import topics
 from coilwatch.broker.partitioning import partition_of
-from coilwatch.conditions import meaning_of
-from coilwatch.contract import Alarm, Condition, Evidence, Heartbeat, Nameplate
-from coilwatch.history import Trend
-from coilwatch.records import Record
-from coilwatch_console import charts, ranking
-from coilwatch_console.archive import Archive
-from coilwatch_console.names import file_stem
-from coilwatch_console.pages import Focus, Visit, asset_page, fleet_page
-from coilwatch_console.view import View
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Alarm, AssetCondition, Evidence, Heartbeat, Nameplate
+from coilwatch.schema.conditions import meaning_of
+from coilwatch.schema.records import Record
+from coilwatch.schema.trends import Trend
+from coilwatch_console.escaping import file_stem
+from coilwatch_console.pages import charts, ranking
+from coilwatch_console.pages.contexts import Focus, Visit, asset_page, fleet_page
+from coilwatch_console.store.database import Archive
+from coilwatch_console.store.read_model import ReadModel
 from tests.console.room import FAULTY_STORY
 
 NOW = datetime(2030, 1, 10, tzinfo=UTC)
@@ -30,7 +30,7 @@ NOW = datetime(2030, 1, 10, tzinfo=UTC)
 def condition(asset, *alarms, health="normal", design=""):
     empty = {"models": [], "baselines": [], "temperatures_c": {}, "receipts": []}
     unknown = {"heard": None, "load_pu": None, "voltage_pu": None}
-    return Condition(
+    return AssetCondition(
         asset=asset,
         sequence=0,
         time=NOW,
@@ -74,7 +74,7 @@ def statuses(page):
 
 
 def test_a_dead_pipeline_never_looks_like_a_quiet_fleet():
-    view = View(2)
+    view = ReadModel(2)
     for partition in (0, 1):
         asset = next(name for name in "ABCDEFGH" if partition_of(name, 2) == partition)
         take(view, topics.CONDITION, condition(asset))
@@ -93,7 +93,7 @@ def test_a_dead_pipeline_never_looks_like_a_quiet_fleet():
 
 
 def test_only_a_lasting_backlog_is_announced():
-    view = View(2)
+    view = ReadModel(2)
     said = []
     for seconds in range(0, 90, 10):
         beat(view, 0, seconds, caught_up=seconds == 80)
@@ -113,7 +113,7 @@ def test_the_fleet_is_ranked_by_need_of_attention():
         condition("b"),
         condition("a", alarm("arc", out_of_service=True), health="out_of_service"),
     ]
-    view = View(1)
+    view = ReadModel(1)
     beat(view, 0, 0)
     everything = [condition("coilwatch", alarm("inference_absent")), *reversed(ranked)]
 
@@ -124,7 +124,7 @@ def test_the_fleet_is_ranked_by_need_of_attention():
 
 
 def test_a_long_fleet_is_cut_short_but_never_before_an_alarm():
-    view = View(1)
+    view = ReadModel(1)
     for number in range(300):
         alarms = [alarm("arc")] * (number < 250)
         take(view, topics.CONDITION, condition(f"T{number}", *alarms))
@@ -151,7 +151,7 @@ def test_a_unit_that_is_faulty_from_the_start_stands_out_among_its_own_design(ro
 
 def test_bad_records_are_counted_and_leave_the_pages_standing(room):
     room.hears("T1", FAULTY_STORY)
-    view, now = View(1), datetime.now(UTC)
+    view, now = ReadModel(1), datetime.now(UTC)
     read = (topics.CONDITION, topics.SNAPSHOTS, topics.ALERTS, topics.EVIDENCE, topics.HEARTBEATS)
     latest = {record.topic: record for record in room.records if record.topic in read}
     for record in room.records:
@@ -187,7 +187,7 @@ def test_late_records_of_an_hour_merge_by_count_and_old_hours_are_forgotten():
 
 
 def test_history_takes_no_room_on_the_heap():
-    view, means = View(1), {f"series {number}": 1.0 for number in range(60)}
+    view, means = ReadModel(1), {f"series {number}": 1.0 for number in range(60)}
     tracemalloc.start()
     for hour in range(1000):
         take(view, topics.TRENDS, Trend(asset="T", hour=NOW + timedelta(hours=hour), means=means))

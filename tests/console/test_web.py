@@ -11,13 +11,13 @@ from http.client import HTTPSConnection
 import pytest
 from click.testing import CliRunner
 
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.commands import user
-from coilwatch_console.names import link
-from coilwatch_console.users import Users, remove_user, set_user
-from coilwatch_console.web import Door
+from coilwatch_console.escaping import link
+from coilwatch_console.web.routes import Door
+from coilwatch_console.web.users import Users, remove_user, set_user
 from tests.console.room import AWKWARD_NAMES, FAULTY_STORY, ask
 from tools.certificates import Authority
 

@@ -7,9 +7,9 @@ import shutil
 from contextlib import closing
 
 from coilwatch.broker.cluster import Cluster, Login
-from coilwatch.credentials import Tls
 from coilwatch.models.bundle import SHIPPED
-from coilwatch_console.users import set_user
+from coilwatch.serving.credentials import Tls
+from coilwatch_console.web.users import set_user
 from tests.deploy.chart import container, environment, port_named, render
 from tests.deploy.machine import Machine, fetch
 from tools.certificates import Authority

@@ -7,7 +7,7 @@ import click
 import pytest
 import yaml
 
-from coilwatch.topics import TOPICS
+from coilwatch.schema.topics import TOPICS
 from coilwatch_cli.main import coilwatch as cli
 from tests.deploy.chart import (
     CHART,

@@ -7,9 +7,9 @@ from threading import Event
 
 import pytest
 
-from coilwatch import topics, wire
 from coilwatch.baseline.commissioning import Commissioning
-from coilwatch.readings import Reading
+from coilwatch.schema import protobuf, topics
+from coilwatch.signals.readings import Reading
 from coilwatch_cli.demo.feed import history, simulated_fleet
 from tests.deployment import PATIENCE_S, eventually
 
@@ -36,7 +36,7 @@ def test_it_sends_every_transformer_until_it_is_stopped(deploy):
 
         def senders():
             records = deployment.records(topics.SAMPLES)
-            return {wire.read_sample_record(record.value).asset for record in records}
+            return {protobuf.read_sample_record(record.value).asset for record in records}
 
         feed = subprocess.Popen(command)
         try:

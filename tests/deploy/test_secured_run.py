@@ -7,14 +7,14 @@ from contextlib import closing
 import pytest
 from kafka.errors import KafkaError, TopicAlreadyExistsError, TopicAuthorizationFailedError
 
-from coilwatch import topics
 from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.publisher import Publisher
-from coilwatch.credentials import Tls
+from coilwatch.broker.producer import Publisher
 from coilwatch.errors import UnavailableError
-from coilwatch.records import Output
-from coilwatch_cli.operating.backup_file import BACKED_UP
+from coilwatch.schema import topics
+from coilwatch.schema.records import Output
+from coilwatch.serving.credentials import Tls
+from coilwatch_cli.admin.backup_file import BACKED_UP
 from tests.deploy.machine import fetch
 from tests.deploy.plant import MODELS, SERVICES, Site
 from tests.deployment import PATIENCE_S

@@ -15,9 +15,9 @@ from coilwatch.files import (
     write_recording,
 )
 from coilwatch.models.classifier import Classifier
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_cli.commands import generate, train
-from coilwatch_lab.diffusion import filling
+from coilwatch_lab.diffusion import oversampling
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.simulator.corpus import corpus
@@ -90,7 +90,7 @@ def test_a_folder_that_cannot_be_written_is_named(manifest, tmp_path):
 def test_train_adds_generated_windows_and_no_test_takes_them(
     manifest, examples, tiny, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(filling, "FILLED_CLASS", 8)
+    monkeypatch.setattr(oversampling, "FILLED_CLASS", 8)
     choices = "--arch convnext --augment diffusion --windows-per-class 2 --signal vibration --json"
 
     done = run(
@@ -101,7 +101,7 @@ def test_train_adds_generated_windows_and_no_test_takes_them(
     assert (sum(result["windows"].values()), result["generated_windows"]) == (4, 12)
     assert result["settings"]["augment"] == "diffusion"
     with pytest.raises(ValueError, match="never tested on generated"):
-        evaluate(Classifier(tmp_path), filling.fill_classes(examples, tiny, 0, tmp_path))
+        evaluate(Classifier(tmp_path), oversampling.fill_classes(examples, tiny, 0, tmp_path))
 
 
 def test_generator_steps_without_diffusion_are_refused(manifest, tmp_path):
@@ -124,7 +124,7 @@ def test_diffusion_is_the_default_only_where_it_measured_best(settings, rarest, 
 
 
 def test_a_bundle_of_scarce_data_records_that_it_took_diffusion(examples, tmp_path, monkeypatch):
-    monkeypatch.setattr(filling, "FILLED_CLASS", 4)
+    monkeypatch.setattr(oversampling, "FILLED_CLASS", 4)
     flux = [
         replace(one, window=replace(one.window, signals={Kind.FLUX: one.window.signals[Kind.FLUX]}))
         for one in examples

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from coilwatch.errors import BadInputError
-from coilwatch.sources import Channel, Kind
+from coilwatch.signals.sources import Channel, Kind
 from coilwatch_lab.crossvalidation import group_splits
-from coilwatch_lab.diffusion import filling, generator
-from coilwatch_lab.diffusion.filling import fill_classes, generate
+from coilwatch_lab.diffusion import generator, oversampling
 from coilwatch_lab.diffusion.flux import enlarge_flux
+from coilwatch_lab.diffusion.oversampling import fill_classes, generate
 from coilwatch_lab.training.folds import inner_folds
 
 
 @pytest.fixture(autouse=True)
 def small_classes(monkeypatch):
-    monkeypatch.setattr(filling, "FILLED_CLASS", 8)
+    monkeypatch.setattr(oversampling, "FILLED_CLASS", 8)
 
 
 def keeping(example, *kinds):

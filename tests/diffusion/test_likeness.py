@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
+from coilwatch_lab.diffusion.fidelity import compare, distances
 from coilwatch_lab.diffusion.generator import stack
-from coilwatch_lab.diffusion.likeness import compare, distances
-from coilwatch_lab.diffusion.templates import dress, timing
+from coilwatch_lab.diffusion.templates import apply_spectrum, timing
 
 
 def noise(count, channels=1, seed=0):
@@ -21,7 +21,7 @@ def test_dressed_noise_takes_its_templates_spectrum_and_level_and_is_no_copy(
     ringing = signal.lfilter([1], [1, -1.2, 0.9], noise(8, channels))
     templates = (gain * (ringing + offset)).astype(np.float32)
 
-    made = dress(Kind.VIBRATION, noise(8, channels, seed=1), templates)
+    made = apply_spectrum(Kind.VIBRATION, noise(8, channels, seed=1), templates)
 
     likeness = compare(templates, made)
     assert likeness.rms == pytest.approx(1, abs=0.02)
@@ -35,7 +35,7 @@ def test_a_hum_keeps_its_harmonics_and_their_phases():
     hum = np.sin(2 * turns) + 0.5 * np.sin(4 * turns + 1) + 0.2 * np.sin(6 * turns + 2)
     templates = (hum + 0.05 * noise(4)).astype(np.float32)
 
-    made = dress(Kind.VIBRATION, noise(4, seed=1), templates)
+    made = apply_spectrum(Kind.VIBRATION, noise(4, seed=1), templates)
 
     assert distances(made, hum[None, None]).max() < 0.08
     assert compare(templates, made).copies == 0
@@ -45,7 +45,7 @@ def test_impacts_survive_being_flattened_and_dressed(knocks):
     real = signal.lfilter([1], [1, -1, 0.6], knocks(4)).astype(np.float32)
 
     timings = timing(Kind.VIBRATION, real)
-    likeness = compare(real, dress(Kind.VIBRATION, timings, real[::-1]))
+    likeness = compare(real, apply_spectrum(Kind.VIBRATION, timings, real[::-1]))
 
     assert timings.std(axis=2) == pytest.approx(1, abs=1e-3)
     assert likeness.generated_kurtosis == pytest.approx(likeness.real_kurtosis, rel=0.25)
@@ -54,7 +54,7 @@ def test_impacts_survive_being_flattened_and_dressed(knocks):
 def test_an_envelope_stays_within_its_templates_heights(examples):
     templates = stack(Kind.ULTRASOUND, examples)
 
-    made = dress(Kind.ULTRASOUND, noise(len(templates)), templates)
+    made = apply_spectrum(Kind.ULTRASOUND, noise(len(templates)), templates)
 
     assert (made.min(axis=2) >= templates.min(axis=2)).all()
     assert (made.max(axis=2) <= templates.max(axis=2)).all()

@@ -1,8 +1,8 @@
 import numpy as np
 
-from coilwatch.sources import Kind
-from coilwatch_lab.diffusion.filling import vary_strength
-from coilwatch_lab.shipping import simulated_examples
+from coilwatch.signals.sources import Kind
+from coilwatch_lab.build_shipped import simulated_examples
+from coilwatch_lab.diffusion.oversampling import vary_strength
 
 
 def test_bursts_vary_severalfold_and_the_floor_and_the_other_sources_stay():

@@ -1,6 +1,6 @@
 import pytest
 
-from coilwatch.files.formats import read_contents
+from coilwatch.files.formats.detection import read_contents
 
 
 @pytest.fixture

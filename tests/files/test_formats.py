@@ -10,9 +10,9 @@ from nptdms import ChannelObject, TdmsWriter
 
 from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, Signal, open_recording
-from coilwatch.files.formats import read_contents
+from coilwatch.files.formats.detection import read_contents
 from coilwatch.files.summary import summarise
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from tests.files import instruments
 from tests.files.instruments import RATE_HZ, TIMES, VALUES
 

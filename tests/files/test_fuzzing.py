@@ -11,7 +11,7 @@ import pytest
 from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, Signal, open_recording, read_manifest, write_recording
 from coilwatch.files.summary import summarise
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from tests.files import instruments
 
 ROUNDS = int(os.environ.get("COILWATCH_FUZZ_ROUNDS", 60))

@@ -6,9 +6,9 @@ import pytest
 import soundfile
 
 from coilwatch.errors import BadInputError
-from coilwatch.files import ReadOptions, Signal, grid, open_recording, write_recording
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Channel, Kind, Source
+from coilwatch.files import ReadOptions, Signal, line_frequency, open_recording, write_recording
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Channel, Kind, Source
 from tests.files import instruments
 from tests.files.instruments import VALUES, rows
 
@@ -107,7 +107,7 @@ def test_g_and_metres_per_second_squared_give_the_same_windows(tmp_path):
 
 
 def test_line_frequency_is_the_flags_then_the_files_then_the_fallback(tmp_path, caplog):
-    grid._say_assumed.cache_clear()
+    line_frequency._say_assumed.cache_clear()
     stating_60, silent = instruments.comtrade(tmp_path), sound(tmp_path / "vibration.wav")
 
     assert open_recording(stating_60, flags(line_hz=50)).line_hz == 50

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from coilwatch.errors import BadInputError
-from coilwatch.files.rows import PAGE_BYTES
+from coilwatch.files.formats.delimited.rows import PAGE_BYTES
 from tests.files.instruments import RATE_HZ, TIMES, VALUES, rows
 
 BODY = rows("{t:.4f},{x:.3f},{y:.3f}")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream
-from coilwatch.files.timeline import Axis, find_timing, timed
-from coilwatch.sources import Channel
+from coilwatch.files.formats.delimited.timeline import Axis, find_timing, timed
+from coilwatch.signals.sources import Channel
 
 RATES_HZ = [800, 1000, 1024, 2400, 8000, 12_000, 25_600, 44_100, 96_000]
 

@@ -15,13 +15,13 @@ import numpy as np
 from paho.mqtt import publish
 from prometheus_client.parser import text_string_to_metric_families
 
-from coilwatch import topics, wire
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
-from coilwatch.recording import Recording, Track
+from coilwatch.schema import protobuf, topics
 from coilwatch.serving.rpc import CHANNEL_OPTIONS
-from coilwatch.sources import Channel, Kind, Source
-from coilwatch_gateway.spool import Spool
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Channel, Kind, Source
+from coilwatch_gateway.forwarding.spool import Spool
 from tests.deployment import PATIENCE_S, eventually
 from tools.local_kafka import free_port, is_listening
 from tools.services import Service, stop_all
@@ -88,7 +88,9 @@ class Gateway(Service):
         self.__enter__()
 
     def answers(self, items):
-        requests = (i if isinstance(i, pb.PushRequest) else wire.write_request(i) for i in items)
+        requests = (
+            i if isinstance(i, pb.PushRequest) else protobuf.write_request(i) for i in items
+        )
         with grpc.insecure_channel(self.address, CHANNEL_OPTIONS) as channel:
             yield from GatewayServiceStub(channel).Push(requests, timeout=PATIENCE_S)
 
@@ -113,7 +115,7 @@ class Gateway(Service):
         self.kill()
         with closing(Spool(self.spool)) as spool:
             outputs = [entry.output for entry in spool.oldest(10**9, 10**12)]
-        return [wire.read_sample_record(o.value) for o in outputs if o.topic == topics.SAMPLES]
+        return [protobuf.read_sample_record(o.value) for o in outputs if o.topic == topics.SAMPLES]
 
 
 class Mosquitto:
@@ -153,7 +155,7 @@ def modbus_monitor(port):
 
 def samples_of(deployment, asset):
     records = deployment.records(topics.SAMPLES)
-    return [wire.read_sample_record(r.value) for r in records if r.key == asset.encode()]
+    return [protobuf.read_sample_record(r.value) for r in records if r.key == asset.encode()]
 
 
 def windows_of(deployment, asset, count):

@@ -4,9 +4,9 @@ from math import ceil
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch.windows import cut_windows
-from coilwatch_gateway.bursts import thin
-from coilwatch_windowing.aligner import Aligner, Limits
+from coilwatch.signals.windows import cut_windows
+from coilwatch_gateway.burst_capture import thin
+from coilwatch_windowing.aligner import Aligner, BufferLimits
 from tests.gateway.rig import SOURCES, assert_same_signals, blocks_of, hum
 
 
@@ -22,7 +22,7 @@ def test_bursts_are_the_captures_own_windows(line_hz, rate_hz, lead_ns, seconds,
     sources = SOURCES[0], replace(SOURCES[1], rate_hz=rate_hz, lead_ns=lead_ns)
     recording = hum(seconds, sources=sources, line_hz=line_hz)
     blocks = blocks_of(recording, "T1", block_s)
-    capture, aligner = blocks[0].capture, Aligner(Limits())
+    capture, aligner = blocks[0].capture, Aligner(BufferLimits())
 
     parts = [part for block in blocks for part in thin(block, every_s)]
     windows = list(cut_windows(d for n, part in enumerate(parts) for d in aligner.add(part, n, 0)))

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from coilwatch.files import write_recording
-from coilwatch_gateway.drops import DONE, find_drops
+from coilwatch_gateway.inputs.folder_scan import DONE, find_drops
 from tests.deployment import eventually
 from tests.gateway.rig import (
     SOURCES,

@@ -10,11 +10,11 @@ import grpc
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from coilwatch import topics, wire
 from coilwatch.files import write_recording
 from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.readings import Reading
+from coilwatch.schema import protobuf, topics
 from coilwatch.serving.rpc import CHANNEL_OPTIONS
+from coilwatch.signals.readings import Reading
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
@@ -44,7 +44,7 @@ def test_one_recording_gives_the_same_windows_by_every_way_in(site, coilwatch, t
     cluster = site.deployment.cluster
 
     site.gateway.push(blocks_of(recording, "by-grpc", 0.07))
-    requests = map(wire.write_request, blocks_of(recording, "by-protobuf"))
+    requests = map(protobuf.write_request, blocks_of(recording, "by-protobuf"))
     site.mqtt.publish("site/north/by-protobuf/push", *(r.SerializeToString() for r in requests))
     site.mqtt.publish("site/north/by-json/burst", as_json(recording))
     write_recording(recording, site.drops / "by-folder" / ".hidden")

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch import topics
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
+from coilwatch.schema import topics
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import check_closed
-from coilwatch_gateway.allowances import Limits, Roll
-from coilwatch_gateway.intake import admit
-from coilwatch_gateway.mqtt import Subscription, locate_broker
-from coilwatch_gateway.payloads import FORMS, MAX_PAYLOAD_BYTES, read_payload
+from coilwatch_gateway.inputs.mqtt import Subscription, locate_broker
+from coilwatch_gateway.inputs.mqtt_payloads import FORMS, MAX_PAYLOAD_BYTES, read_payload
+from coilwatch_gateway.rate_limit import Limits, Roll
+from coilwatch_gateway.validation import admit
 from tests.gateway.excesses import PAST_A_LIMIT, block
 from tests.gateway.rig import SOURCES, as_json, hum
 

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from coilwatch.errors import BadInputError
-from coilwatch_gateway.registers import Register, read_registers
+from coilwatch_gateway.inputs.modbus_map import Register, read_registers
 from tests.deployment import eventually
 from tests.gateway.rig import SENDERS, Gateway, modbus_monitor, samples_of
 from tools.local_kafka import free_port

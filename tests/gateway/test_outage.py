@@ -6,10 +6,10 @@ from dataclasses import replace
 import grpc
 import pytest
 
-from coilwatch import topics
 from coilwatch.broker.admin import create_topics
 from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.readings import Reading
+from coilwatch.schema import topics
+from coilwatch.signals.readings import Reading
 from tests.deployment import Deployment, eventually
 from tests.gateway.rig import Gateway, assert_same_signals, blocks_of, hum, identity, samples_of
 from tools.local_kafka import LocalKafka, free_port

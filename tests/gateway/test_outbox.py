@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
-from coilwatch import topics
 from coilwatch.errors import BadInputError, UnavailableError
-from coilwatch.records import Output
-from coilwatch_gateway import outbox as outbox_module
-from coilwatch_gateway.outbox import Outbox, SpoolFullError
-from coilwatch_gateway.spool import Spool, default_folder
+from coilwatch.schema import topics
+from coilwatch.schema.records import Output
+from coilwatch_gateway.forwarding import outbox as outbox_module
+from coilwatch_gateway.forwarding.outbox import Outbox, SpoolFullError
+from coilwatch_gateway.forwarding.spool import Spool, default_folder
 
 
 class Line:

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from coilwatch import topics, wire
 from coilwatch.files import write_recording
+from coilwatch.schema import protobuf, topics
 from tests.gateway.rig import SOURCES, Gateway, hum
 
 
@@ -21,7 +21,7 @@ def replay(site, coilwatch, asset, *arguments):
     done = coilwatch("replay", *arguments, "--asset", asset, "--json", *where)
     records = [r for r in site.deployment.records(topics.SAMPLES) if r.key == asset.encode()]
     timed = [
-        (record.timestamp * 10**6, wire.read_sample_record(record.value)) for record in records
+        (record.timestamp * 10**6, protobuf.read_sample_record(record.value)) for record in records
     ]
     return json.loads(done.stdout), timed
 

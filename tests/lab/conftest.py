@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Channel, Kind, Source
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab.examples import Example
 
 TONES_HZ = {"normal": 300, "loose": 900, "worn": 2100}

@@ -3,7 +3,7 @@ import json
 import pytest
 import soundfile
 
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 
 TRAIN = "--arch", "gaf", "--head", "logistic", "--steps", 20, "--signal", "vibration"
 TWO_GROUPS = [(300, "normal", "a"), (900, "loose", "a"), (300, "normal", "b"), (900, "loose", "b")]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from coilwatch.features.model_features import measure
+from coilwatch.features.network_inputs import prepare
 from coilwatch.models.classifier import open_graph
-from coilwatch.models.indicators import measure
-from coilwatch.models.inputs import prepare
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks import convnext, gaf_cnn
 from coilwatch_lab.networks.distances import Likeness, Ranges, fit_distances
 from coilwatch_lab.presets import HEADS, PRESETS

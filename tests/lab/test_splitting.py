@@ -7,18 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coilwatch.errors import BadInputError
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.augmentation import FILLED_CLASS, augment
 from coilwatch_lab.crossvalidation import group_splits
 from coilwatch_lab.examples import cap_classes
-from coilwatch_lab.training.folds import deal, inner_folds
+from coilwatch_lab.training.folds import assign_folds, inner_folds
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from("abc")), min_size=1))
 def test_a_group_is_never_split_and_no_fold_is_empty(windows):
     groups, labels = zip(*windows, strict=True)
 
-    folds = deal(groups, labels)
+    folds = assign_folds(groups, labels)
 
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     assert set(folds) == set(range(min(5, len(set(groups)))))
@@ -27,7 +27,7 @@ def test_a_group_is_never_split_and_no_fold_is_empty(windows):
 def test_groups_of_one_class_each_are_spread_over_the_folds():
     labels = list("ababababab")
 
-    assert len(set(zip(deal(range(10), labels), labels, strict=True))) == 10
+    assert len(set(zip(assign_folds(range(10), labels), labels, strict=True))) == 10
 
 
 def test_a_copy_is_never_tested_nor_fitted_while_its_original_is(tones):

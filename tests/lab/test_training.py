@@ -6,12 +6,12 @@ import pytest
 from coilwatch.errors import BadInputError
 from coilwatch.models.bundle import Epoch
 from coilwatch.models.classifier import Classifier
-from coilwatch.models.verdicts import weigh
-from coilwatch.sources import Kind
+from coilwatch.models.decision import weigh
+from coilwatch.signals.sources import Kind
 from coilwatch_lab import crossvalidation
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.presets import HEADS, Settings
-from coilwatch_lab.training import descent, pipeline
+from coilwatch_lab.training import loop, pipeline
 from coilwatch_lab.training.calibration import fit_blend
 from coilwatch_lab.training.pipeline import train
 from coilwatch_lab.training.table import Table
@@ -48,7 +48,7 @@ def test_two_windows_a_class_are_enough(architecture, tones, tmp_path):
 
 def test_an_interrupted_run_resumes_to_the_very_same_model(tones, tmp_path, monkeypatch):
     unbroken = train(tones(), QUICK, tmp_path / "unbroken")
-    step, taken = descent._step, []
+    step, taken = loop._step, []
 
     def fail_once(*arguments):
         taken.append(1)
@@ -56,8 +56,8 @@ def test_an_interrupted_run_resumes_to_the_very_same_model(tones, tmp_path, monk
             raise KeyboardInterrupt
         return step(*arguments)
 
-    monkeypatch.setattr(descent, "SAVE_EVERY_S", 0)
-    monkeypatch.setattr(descent, "_step", fail_once)
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(loop, "_step", fail_once)
     with pytest.raises(KeyboardInterrupt):
         train(tones(), QUICK, tmp_path / "resumed")
     resumed = train(tones(), QUICK, tmp_path / "resumed")
@@ -92,7 +92,7 @@ def test_one_architecture_does_not_overwrite_the_other(tones, tmp_path):
 
 
 def test_the_papers_schedule_warms_up_and_halves_on_a_plateau():
-    schedule = descent.Schedule(500, 50, 5e-4, 0.01, plateau=True, shift=False, seed=0)
+    schedule = loop.Schedule(500, 50, 5e-4, 0.01, plateau=True, shift=False, seed=0)
     stalled = [
         Epoch(step=step, loss=1, accuracy=0, validation_loss=1, validation_accuracy=0)
         for step in range(10, 100, 10)

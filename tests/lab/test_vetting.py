@@ -1,12 +1,12 @@
 import shutil
 from dataclasses import replace
 
-from coilwatch import wire
 from coilwatch.models.bundle import SHIPPED
 from coilwatch.models.classifier import Classifier
-from coilwatch.sources import Kind
-from coilwatch_lab.shipping import simulated_examples
-from coilwatch_lab.vetting import vet
+from coilwatch.schema import protobuf
+from coilwatch.signals.sources import Kind
+from coilwatch_lab.build_shipped import simulated_examples
+from coilwatch_lab.thresholds import vet
 
 
 def windows_of(label):
@@ -32,4 +32,7 @@ def test_the_mark_survives_the_wire():
 
     for tentative in (True, False):
         sent = replace(said, tentative=tentative)
-        assert wire.read_prediction(wire.write_prediction(sent), sent.model, sent.version) == sent
+        assert (
+            protobuf.read_prediction(protobuf.write_prediction(sent), sent.model, sent.version)
+            == sent
+        )

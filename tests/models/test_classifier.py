@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from coilwatch.defects import Defect
 from coilwatch.errors import BadInputError
 from coilwatch.models.bundle import SHIPPED, subsets
 from coilwatch.models.classifier import Classifier
 from coilwatch.models.diagnosis import Tally, diagnose
-from coilwatch.predictions import Prediction, is_fault
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Kind
+from coilwatch.schema.verdicts import Prediction, is_fault
+from coilwatch.signals.quality import Defect
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.layout import DEFAULT_LAYOUT, Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import EVENTS, LABELS, State

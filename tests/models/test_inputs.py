@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch.models.gaf import angles, fields
-from coilwatch.models.indicators import measure
-from coilwatch.models.inputs import View, prepare
-from coilwatch.recipe import CYCLES, POINTS
-from coilwatch.sources import Kind
+from coilwatch.features.gaf import angles, fields
+from coilwatch.features.model_features import measure
+from coilwatch.features.network_inputs import View, prepare
+from coilwatch.signals.recipe import CYCLES, POINTS
+from coilwatch.signals.sources import Kind
 
 seeds = st.integers(0, 2**32 - 1)
 PHASE = 2 * np.pi * CYCLES * np.arange(POINTS) / POINTS

@@ -7,14 +7,15 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from prometheus_client import REGISTRY
 
-from coilwatch.conditions import meaning_of
-from coilwatch.contract import SYSTEM_ASSET, Alarm, BaselineStatus, Evidence, Nameplate
-from coilwatch.documents import utc
-from coilwatch.readings import Reading
-from coilwatch_alerting import alertmanager, hearing, waiting
-from coilwatch_alerting.census import Census
-from coilwatch_alerting.fleet_metrics import FleetGauges
-from coilwatch_alerting.policy import Policy
+from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, BaselineStatus, Evidence, Nameplate
+from coilwatch.schema.conditions import meaning_of
+from coilwatch.schema.documents import utc
+from coilwatch.signals.readings import Reading
+from coilwatch_alerting.exporters import alertmanager
+from coilwatch_alerting.exporters.fleet_counts import FleetCounts
+from coilwatch_alerting.exporters.prometheus import FleetGauges
+from coilwatch_alerting.handlers import measurements, timers
+from coilwatch_alerting.rules.policy import Policy
 from coilwatch_alerting.state import Asset
 from tests.monitoring.shipped import DECLARED, ROOT
 
@@ -24,7 +25,7 @@ NOW = 1_800_000_000 * S
 
 def reading(asset, ago_s=0, load_pu=0.5, degrees=90.0, backfill=False):
     heard = Reading(asset.name, NOW - ago_s * S, load_pu, None, {"A": degrees}, backfill)
-    hearing.hear_reading(asset, heard, NOW if backfill else heard.time_ns)
+    measurements.on_reading(asset, heard, NOW if backfill else heard.time_ns)
     return asset
 
 
@@ -53,7 +54,7 @@ def with_baselines(*statuses, judged_ago_s=0):
 
 
 def census_of(*assets):
-    census = Census()
+    census = FleetCounts()
     for asset in assets:
         census.add(asset, NOW)
     return census
@@ -91,7 +92,7 @@ def test_an_alarm_is_open_until_closed_and_its_condition_present_only_while_it_i
 
 def test_coilwatch_itself_has_alarms_but_is_no_transformer():
     system = Asset(SYSTEM_ASSET)
-    waiting.note_absent_models(system, ["gaf"], NOW)
+    timers.note_absent_models(system, ["gaf"], NOW)
     census = census_of(system)
 
     assert census.conditions == {("monitoring", "inference_absent"): 1}
@@ -130,14 +131,14 @@ def test_an_asset_counts_under_its_most_telling_baseline():
 
 
 def test_what_has_ended_or_moved_to_another_replica_is_no_longer_shown(gauges):
-    gauges.show(71, Census())
+    gauges.show(71, FleetCounts())
     empty = shown(71)
     gauges.show(70, census_of(alarmed("arc")))
     gauges.show(71, census_of(reading(alarmed("a_sites_own_label"))))
     assert shown(71)["coilwatch_conditions", "transformer", "a_sites_own_label"] == 1
     assert shown(71)["coilwatch_highest_load_ratio",] == 0.5
 
-    gauges.show(71, Census())
+    gauges.show(71, FleetCounts())
     gauges.keep_only({71})
 
     assert shown(70) == {}

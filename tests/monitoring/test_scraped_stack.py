@@ -16,10 +16,10 @@ from urllib.request import urlopen
 
 import pytest
 
-from coilwatch import topics
-from coilwatch.contract import SYSTEM_ASSET
-from coilwatch.predictions import ARCHITECTURES
-from coilwatch.readings import Reading
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import SYSTEM_ASSET
+from coilwatch.schema.verdicts import ARCHITECTURES
+from coilwatch.signals.readings import Reading
 from tests.deployment import PATIENCE_S, Deployment, eventually
 from tests.monitoring.shipped import (
     DASHBOARDS,

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from coilwatch import topics
 from coilwatch.broker.admin import open_admin
-from coilwatch.contract import Alert
 from coilwatch.errors import BadInputError
-from coilwatch.readings import Reading
-from coilwatch.records import Output
-from coilwatch_cli.operating.backup_file import BACKED_UP, Heading, read_backup, write_backup
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Alert
+from coilwatch.schema.records import Output
+from coilwatch.signals.readings import Reading
+from coilwatch_cli.admin.backup_file import BACKED_UP, Heading, read_backup, write_backup
 from tests.deployment import eventually
 from tests.gateway.rig import blocks_of, hum
 

@@ -4,10 +4,10 @@ import time
 
 from kafka.admin import ConfigResource
 
-from coilwatch import topics
 from coilwatch.broker.admin import open_admin
 from coilwatch.models.bundle import SHIPPED
-from coilwatch.readings import Reading
+from coilwatch.schema import topics
+from coilwatch.signals.readings import Reading
 from coilwatch_cli.doctor.workers import clock_finding
 from tests.deployment import eventually
 

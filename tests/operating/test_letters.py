@@ -3,12 +3,12 @@ import time
 
 import pytest
 
-from coilwatch import topics, wire
 from coilwatch.errors import BadInputError
-from coilwatch.readings import Reading
-from coilwatch.records import DeadLetter, Record, dead_letter
-from coilwatch_cli.operating.letters import Held, second_try
-from coilwatch_gateway.intake import set_aside
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.records import DeadLetter, Record, dead_letter
+from coilwatch.signals.readings import Reading
+from coilwatch_cli.admin.dead_letters import Held, second_try
+from coilwatch_gateway.validation import set_aside
 from tests.deployment import eventually
 from tests.gateway.rig import Gateway, samples_of
 
@@ -21,7 +21,7 @@ def test_what_was_refused_can_be_listed_and_sent_again(deploy, coilwatch, tmp_pa
         eventually(lambda: gateway.metric("gateway_kafka_up"))
         assert gateway.push([readings["T1"]]) == [""]
         assert gateway.push([readings["T2"]]) != [""]
-        site.produce(topics.SAMPLES, "wrong key", wire.write_sample_record(readings["T3"]))
+        site.produce(topics.SAMPLES, "wrong key", protobuf.write_sample_record(readings["T3"]))
         site.produce(topics.SAMPLES, "\x1b[2J", b"no record")
         command = json.dumps({"id": "c", "asset": "T1", "action": "relearn", "by": "operator"})
         letter = dead_letter(
@@ -53,7 +53,7 @@ def from_gateway(asset, payload):
 def test_a_replay_lets_nothing_past_the_gateways_rules():
     now_ns = time.time_ns()
     early = from_gateway("T1", json.dumps({"time": time.time() + 9000, "load_pu": 1}).encode())
-    of_another = wire.write_request(Reading("T2", now_ns, 1.0)).SerializeToString()
+    of_another = protobuf.write_request(Reading("T2", now_ns, 1.0)).SerializeToString()
 
     assert [output.key for output in second_try(early, now_ns + 9000 * 10**9)] == [b"T1"]
     for held in (early, from_gateway("T1", of_another), from_gateway("T1", b"")):

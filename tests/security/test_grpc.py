@@ -10,17 +10,17 @@ from dataclasses import replace
 import grpc
 import pytest
 
-from coilwatch import wire
 from coilwatch.broker.cluster import Cluster
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
-from coilwatch.readings import Reading
-from coilwatch.records import DeadLetter
+from coilwatch.schema import protobuf
+from coilwatch.schema.records import DeadLetter
+from coilwatch.schema.topics import DEAD_LETTERS
+from coilwatch.serving.credentials import Tls
 from coilwatch.serving.rpc import CHANNEL_OPTIONS, open_channel
-from coilwatch.topics import DEAD_LETTERS
-from coilwatch_gateway.senders import read_senders
-from coilwatch_gateway.spool import Spool
+from coilwatch.signals.readings import Reading
+from coilwatch_gateway.authorization import read_senders
+from coilwatch_gateway.forwarding.spool import Spool
 from tests.deployment import PATIENCE_S, eventually
 from tests.gateway.rig import Gateway
 
@@ -39,7 +39,7 @@ def gateway(authority, tmp_path):
 
 
 def push(channel, *assets):
-    requests = (wire.write_request(Reading(asset, time.time_ns(), 0.5)) for asset in assets)
+    requests = (protobuf.write_request(Reading(asset, time.time_ns(), 0.5)) for asset in assets)
     with channel:
         answers = GatewayServiceStub(channel).Push(requests, timeout=PATIENCE_S)
         return [answer.refusal for answer in answers]

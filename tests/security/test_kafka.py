@@ -8,7 +8,7 @@ import pytest
 
 from coilwatch.broker.cluster import Cluster, Login
 from coilwatch.errors import BadInputError
-from coilwatch.readings import Reading
+from coilwatch.signals.readings import Reading
 from tests.deployment import Deployment, eventually
 from tests.gateway.rig import Gateway, blocks_of, hum, windows_of
 

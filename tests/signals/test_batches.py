@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coilwatch import wire
-from coilwatch.baseline.indicators import measure, measure_all
 from coilwatch.baseline.regression import fit
-from coilwatch.fourier import analyse, phases_of, synthesise
+from coilwatch.features import model_features
+from coilwatch.features.condition_indicators import measure, measure_all
 from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.models import indicators
-from coilwatch.recording import Track
-from coilwatch.sources import Kind
-from coilwatch.windows import Due, cut_windows
+from coilwatch.schema import protobuf
+from coilwatch.signals.fourier import analyse, phases_of, synthesise
+from coilwatch.signals.recording import Track
+from coilwatch.signals.sources import Kind
+from coilwatch.signals.windows import Due, cut_windows
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
@@ -74,8 +74,8 @@ def test_windows_cut_together_equal_those_cut_alone(fleet):
     together = list(cut_windows(fleet))
 
     alone = [next(cut_windows([due])) for due in fleet]
-    assert list(map(wire.write_window_record, together)) == list(
-        map(wire.write_window_record, alone)
+    assert list(map(protobuf.write_window_record, together)) == list(
+        map(protobuf.write_window_record, alone)
     )
     assert {d for window in together for d in window.defects.values()} == {"flat", "clipped", "gap"}
 
@@ -101,26 +101,28 @@ def test_a_fit_predicts_by_its_coefficients_and_their_covariances():
 def test_part_of_a_block_that_was_read_is_written_as_that_part():
     recording = record(make_unit(0), State(), 0.2, 0)
     whole = next(b for _, b in recording.blocks(recording.capture()) if b.kind is Kind.FLUX)
-    read = wire.read_block(wire.write_block(whole))
+    read = protobuf.read_block(protobuf.write_block(whole))
 
     for part in (read.samples, read.samples[:, 5:], read.samples[::-1], read.samples[:, ::-1]):
-        again = wire.read_block(wire.write_block(replace(read, samples=part)))
+        again = protobuf.read_block(protobuf.write_block(replace(read, samples=part)))
         np.testing.assert_array_equal(again.samples, part)
 
 
 def test_what_a_window_record_smuggles_is_not_passed_on_to_the_models():
     window = next(record(make_unit(0), State(), 0.2, 0).windows())
-    padded, defective = (pb.WindowRecord.FromString(wire.write_window_record(window)) for _ in "ab")
+    padded, defective = (
+        pb.WindowRecord.FromString(protobuf.write_window_record(window)) for _ in "ab"
+    )
     unknown_field = b"\xfa\x01\x80\x80\x40" + bytes(2**20)
     padded.window.MergeFromString(unknown_field)
     defective.window.signals[0].defect, defective.window.signals[0].points = "gap", bytes(2**20)
 
     for swollen in (padded, defective):
-        _, message = wire.open_window_record(swollen.SerializeToString())
+        _, message = protobuf.open_window_record(swollen.SerializeToString())
         assert message.ByteSize() < 50_000 < 2**20 < swollen.ByteSize()
 
 
 def test_a_lone_channels_share_of_the_vibration_holds_no_rounding_error():
     signals = np.random.default_rng(0).standard_normal((50, 1, 2048), np.float32)
 
-    assert len(set(indicators.measure(Kind.VIBRATION, signals)[:, 1])) == 1
+    assert len(set(model_features.measure(Kind.VIBRATION, signals)[:, 1])) == 1

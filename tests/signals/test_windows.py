@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch.defects import Defect
 from coilwatch.errors import BadInputError
-from coilwatch.recipe import CYCLES, POINTS, window_offset_s
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Channel, Kind, Source
+from coilwatch.signals.quality import Defect
+from coilwatch.signals.recipe import CYCLES, POINTS, window_offset_s
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Channel, Kind, Source
 
 
 def recording(wave, kind=Kind.VIBRATION, rate=25_600, line_hz=50, seconds=0.6, unit="", **source):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from coilwatch.files import ReadOptions, open_recording, read_manifest
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.state import CORPUS_LABELS, RUNNING_EVENTS

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coilwatch.errors import BadInputError
-from coilwatch.recipe import shortest_capture_s
-from coilwatch.sources import Kind
+from coilwatch.signals.recipe import shortest_capture_s
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.layout import ACCELEROMETERS, Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import EVENTS, LABELS, State

@@ -10,9 +10,9 @@ from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.record import MemoryRecords
 
-from coilwatch.broker.ledger import Ledger, Position
-from coilwatch.broker.reader import open_reader
-from coilwatch.records import Output
+from coilwatch.broker.topic_reader import open_reader
+from coilwatch.schema.records import Output
+from coilwatch.stream.transactions import PartitionLog, Position
 from coilwatch_windowing.app import JOB
 from tests.deployment import PATIENCE_S
 
@@ -53,7 +53,7 @@ def abandon_a_transaction(brokers, topic):
 def test_the_state_is_read_after_compaction_has_emptied_a_transactions_marker(kafka, deploy):
     async def own(cluster, number):
         """Take the partition, replace the state, and return the one that was found."""
-        ledger = Ledger(cluster, JOB, 0)
+        ledger = PartitionLog(cluster, JOB, 0)
         try:
             found = await ledger.open(lambda: None)
             await ledger.write([Output(JOB.state, b"T1", b"%d" % number)], Position(number, number))

@@ -11,10 +11,10 @@ from urllib.request import urlopen
 
 import pytest
 
-from coilwatch import topics, wire
 from coilwatch.generated.coilwatch_pb2 import PredictRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub, InferenceServiceStub
 from coilwatch.models.bundle import SHIPPED
+from coilwatch.schema import protobuf, topics
 from coilwatch.serving.rpc import open_channel
 from tests.deployment import PATIENCE_S, Deployment, eventually
 from tests.transformers import captures_of
@@ -80,7 +80,7 @@ def test_sigterm_lets_alerting_finish_the_batch_in_hand(stack):
 
 def test_sigterm_lets_inference_answer_the_call_in_hand(stack):
     gaf, order = stack.services["gaf"], Path(stack.services["gaf"].variables["ORDER"])
-    request = PredictRequest(windows=[wire.write_window(stack.windows()[0])])
+    request = PredictRequest(windows=[protobuf.write_window(stack.windows()[0])])
     order.write_text("dawdle")
     with open_channel(gaf.address, None) as channel:
         call = InferenceServiceStub(channel).Predict.future(request, timeout=PATIENCE_S)
@@ -95,9 +95,9 @@ def test_sigterm_lets_the_gateway_answer_an_open_stream(stack):
     gateway, ((capture, blocks),) = stack.services["gateway"], captures_of("T-drained", ["normal"])
 
     def requests():
-        yield wire.write_request(blocks[0])
+        yield protobuf.write_request(blocks[0])
         eventually(lambda: gateway.get("/readyz")[0] != 200)
-        yield from map(wire.write_request, blocks[1:])
+        yield from map(protobuf.write_request, blocks[1:])
 
     with open_channel(gateway.address, None) as channel:
         answers = GatewayServiceStub(channel).Push(requests(), timeout=PATIENCE_S)

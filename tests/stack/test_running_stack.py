@@ -20,11 +20,11 @@ import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ConfigResourceType
 
-from coilwatch import topics, wire
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.files import write_recording
+from coilwatch.schema import protobuf, topics
 from coilwatch.serving.address import Address
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_gateway.replay import send_to_gateway
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
@@ -167,7 +167,7 @@ def test_alerting_never_hears_a_window_that_was_aborted(stack):
     window = stack.windows()[0]
     for capture_id, commit in ("aborted", False), ("committed", True):
         capture = replace(window.capture, asset="T-aborted", id=capture_id)
-        value = wire.write_window_record(replace(window, capture=capture))
+        value = protobuf.write_window_record(replace(window, capture=capture))
         transact(stack, topics.WINDOWS, "T-aborted", [value], commit)
     stack.wait_until_judged([capture])
 
@@ -177,7 +177,9 @@ def test_alerting_never_hears_a_window_that_was_aborted(stack):
 def test_the_last_window_closes_when_a_source_falls_silent(deploy):
     """A transaction ends the log with a marker, which must not pass for a backlog."""
     ((_, blocks),) = captures_of("T-no-flux", ["normal"])
-    values = [wire.write_sample_record(block) for block in blocks if block.kind is not Kind.FLUX]
+    values = [
+        protobuf.write_sample_record(block) for block in blocks if block.kind is not Kind.FLUX
+    ]
     with deploy(COILWATCH_LATENESS_S="1").start("windowing") as deployment:
         transact(deployment, topics.SAMPLES, "T-no-flux", values, commit=True)
 

@@ -1,6 +1,6 @@
 """Only silence that was seen to be silence may close a window."""
 
-from coilwatch.broker.silence import Silence
+from coilwatch.stream.idle_clock import Silence
 from tests.windowing.test_processor import Partition, S, blocks_of, noise
 
 

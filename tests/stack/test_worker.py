@@ -8,10 +8,10 @@ import pytest
 from aiokafka.client import AIOKafkaClient, CoordinationType
 from aiokafka.errors import KafkaConnectionError
 
-from coilwatch.broker import stream
-from coilwatch.broker.ledger import Ledger
 from coilwatch.serving import health
-from coilwatch_windowing.aligner import Limits
+from coilwatch.stream import faust_worker
+from coilwatch.stream.transactions import PartitionLog
+from coilwatch_windowing.aligner import BufferLimits
 from coilwatch_windowing.app import JOB
 from coilwatch_windowing.processor import Windowing
 from tests.deployment import PATIENCE_S, until
@@ -25,7 +25,7 @@ def cluster(deploy):
 
 @asynccontextmanager
 async def working(cluster):
-    worker = stream.Worker(cluster, JOB, lambda _, state: Windowing(Limits(), state))
+    worker = faust_worker.Worker(cluster, JOB, lambda _, state: Windowing(BufferLimits(), state))
     probes, stop = health.Health(), asyncio.Event()
     async with asyncio.timeout(PATIENCE_S), asyncio.TaskGroup() as group:
         group.create_task(worker.run(probes, stop))
@@ -35,8 +35,8 @@ async def working(cluster):
 
 def test_just_after_a_pause_it_speaks_for_no_partition(cluster, monkeypatch):
     """Or it would resolve, in Alertmanager, the alarms that its successor had raised."""
-    monkeypatch.setattr(stream, "_PAUSED_S", 1.5)
-    monkeypatch.setattr(stream, "_DOUBT_S", 1.0)
+    monkeypatch.setattr(faust_worker, "_PAUSED_S", 1.5)
+    monkeypatch.setattr(faust_worker, "_DOUBT_S", 1.0)
 
     async def pause():
         async with working(cluster) as (worker, _):
@@ -68,7 +68,7 @@ def test_a_connection_that_closes_while_it_seeks_its_coordinator_does_not_end_it
 
 
 def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypatch):
-    open_ledger = Ledger.open
+    open_ledger = PartitionLog.open
 
     async def rebalance():
         is_stuck, is_freed = asyncio.Event(), asyncio.Event()
@@ -78,7 +78,7 @@ def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypat
             await is_freed.wait()
             return await open_ledger(*arguments)
 
-        monkeypatch.setattr(Ledger, "open", stick)
+        monkeypatch.setattr(PartitionLog, "open", stick)
         async with working(cluster) as (_, probes):
             await is_stuck.wait()
             assert probes.live()

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coilwatch import topics, wire
-from coilwatch.captures import Block
-from coilwatch.defects import Defect
 from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.readings import Reading
-from coilwatch.recording import Recording, Track
-from coilwatch.records import Record
-from coilwatch.sources import Channel, Kind, Source
-from coilwatch_windowing.aligner import Limits
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.records import Record
+from coilwatch.signals.captures import Block
+from coilwatch.signals.quality import Defect
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Channel, Kind, Source
+from coilwatch_windowing.aligner import BufferLimits
 from coilwatch_windowing.processor import Windowing
 
 NOW_NS = 1_800_000_000 * 10**9
@@ -42,14 +42,14 @@ class Partition:
     """A log and its reader, which keeps what a ledger would and loses the rest when killed."""
 
     def __init__(self, limits=None):
-        self.limits = limits or Limits()
+        self.limits = limits or BufferLimits()
         self.log, self.outputs, self.state = [], [], {}
         self.rewind = 0
         self.processor = Windowing(self.limits, {})
 
     def append(self, items, at_s=0.0, key=None):
         for item in items:
-            value = item if isinstance(item, bytes) else wire.write_sample_record(item)
+            value = item if isinstance(item, bytes) else protobuf.write_sample_record(item)
             name = key or getattr(item, "asset", "T1")
             place = topics.SAMPLES, 0, len(self.log), NOW_NS + round(at_s * S)
             self.log.append(Record(*place, name.encode(), value))
@@ -68,7 +68,7 @@ class Partition:
 
     @property
     def windows(self):
-        return [wire.read_window_record(value) for value in self.values()]
+        return [protobuf.read_window_record(value) for value in self.values()]
 
     @property
     def reasons(self):
@@ -103,7 +103,9 @@ def test_sizes_repeats_and_order_leave_the_windows_as_diagnose_cuts_them(seed, l
         partition.append([block], at_s)
     partition.idle(until_s=100)
 
-    assert partition.values() == [wire.write_window_record(w) for w in recording.windows(capture)]
+    assert partition.values() == [
+        protobuf.write_window_record(w) for w in recording.windows(capture)
+    ]
     assert (partition.rewind, partition.processor.aligner.size_bytes) == (len(blocks), 0)
 
 
@@ -203,7 +205,7 @@ def test_a_stray_block_at_the_end_of_a_long_capture_makes_no_flood():
 
 @pytest.mark.parametrize("bound", ["asset_bytes", "partition_bytes"])
 def test_an_asset_that_fills_its_buffer_loses_its_wait_and_others_do_not(bound):
-    partition, patient = Partition(Limits(**{bound: 300_000})), blocks_of(noise(0.2), "T2")
+    partition, patient = Partition(BufferLimits(**{bound: 300_000})), blocks_of(noise(0.2), "T2")
     partition.append(patient[:1])
     for block in blocks_of(noise(5)):
         if block.kind is not Kind.FLUX:
@@ -216,7 +218,7 @@ def test_an_asset_that_fills_its_buffer_loses_its_wait_and_others_do_not(bound):
 
 
 def spoilt(change):
-    record = pb.SampleRecord.FromString(wire.write_sample_record(blocks_of(noise(0.2))[0]))
+    record = pb.SampleRecord.FromString(protobuf.write_sample_record(blocks_of(noise(0.2))[0]))
     change(record)
     return record.SerializeToString()
 

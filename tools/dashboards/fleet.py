@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from coilwatch_alerting.census import BASELINE_STATUSES, HEARD
+from coilwatch_alerting.exporters.fleet_counts import BASELINE_STATUSES, HEARD
 from tools.dashboards.page import page
 from tools.dashboards.panels import NEUTRAL, bars, graph, tile
 from tools.dashboards.queries import increase, over_partitions, rate, select, share_of_partitions

@@ -11,20 +11,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
-from coilwatch import topics
 from coilwatch.baseline.commissioning import Commissioning
-from coilwatch.baseline.memory import CAPACITY
+from coilwatch.baseline.reservoir import CAPACITY
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.models.classifier import BATCH, Classifier
-from coilwatch.predictions import Prediction
-from coilwatch.records import Output, Record
-from coilwatch.windows import Window
-from coilwatch_alerting.policy import Policy
-from coilwatch_alerting.processor import Alerting, Place
-from coilwatch_alerting.storage import Store
+from coilwatch.schema import topics
+from coilwatch.schema.records import Output, Record
+from coilwatch.schema.verdicts import Prediction
+from coilwatch.signals.windows import Window
+from coilwatch_alerting.processor import Alerting, Assignment
+from coilwatch_alerting.rules.policy import Policy
+from coilwatch_alerting.state_store import Store
 from coilwatch_cli.bench.workload import CADENCE_NS, CADENCE_S, UNITS, Workload, spread
-from coilwatch_gateway.intake import admit
-from coilwatch_windowing.aligner import Limits
+from coilwatch_gateway.validation import admit
+from coilwatch_windowing.aligner import BufferLimits
 from coilwatch_windowing.processor import Windowing
 from coilwatch_windowing.progress import REMEMBERED_CAPTURES
 
@@ -85,8 +85,8 @@ class Path:
         self.now_ns = past.time_ns
         judges = [_TimedJudge(classifier, self.stopwatch) for classifier in classifiers]
         self.store = Store(past.alerting, lambda _: _POLICY)
-        self._alerting = Alerting(Place(0, 1), self.store, judges, lambda: self.now_ns)
-        self._windowing = Windowing(Limits(), past.windowing)
+        self._alerting = Alerting(Assignment(0, 1), self.store, judges, lambda: self.now_ns)
+        self._windowing = Windowing(BufferLimits(), past.windowing)
         self.aligner = self._windowing.aligner
         self._workload, self._assets, self._batch = workload, assets, batch
         self._offsets = count()

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from coilwatch import topics
 from coilwatch.models.classifier import BATCH, Classifier
-from coilwatch.recording import Recording
+from coilwatch.schema import topics
 from coilwatch.serving.heap import settle_heap
+from coilwatch.signals.recording import Recording
 from coilwatch_cli.bench.path import Path, mature
 from coilwatch_cli.bench.workload import CADENCE_S, UNITS, Workload
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from math import sin
 
-from coilwatch import wire
 from coilwatch.errors import BadInputError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.models.classifier import Classifier
-from coilwatch.recipe import shortest_capture_s
-from coilwatch.recording import Recording
+from coilwatch.schema import protobuf
+from coilwatch.signals.recipe import shortest_capture_s
+from coilwatch.signals.recording import Recording
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import Unit, make_unit
@@ -38,7 +38,7 @@ class Workload:
         turn = origin_ns // CADENCE_NS + number // UNITS
         burst = self.bursts[number % UNITS][turn % _BURSTS]
         blocks = burst.blocks(burst.capture(asset_name(number), origin_ns))
-        return [wire.write_request(block) for _, block in blocks]
+        return [protobuf.write_request(block) for _, block in blocks]
 
 
 def check_fit(classifiers: Iterable[Classifier]) -> None:

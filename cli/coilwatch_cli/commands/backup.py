@@ -11,6 +11,6 @@ from coilwatch_cli.connections import cluster_options
 @cluster_options
 def command(file: Path, cluster: Cluster) -> None:
     """Save baselines, incidents and history to FILE, while the services run."""
-    from coilwatch_cli.operating.backups import back_up, in_words
+    from coilwatch_cli.admin.backups import back_up, in_words
 
     click.echo(f"{file}: saved {in_words(back_up(cluster, file))}")

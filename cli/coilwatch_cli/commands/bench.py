@@ -48,7 +48,7 @@ def command(assets: int, model: Path | None, papers: bool | None, as_json: bool)
     check_fit(classifiers)
     rival = None
     if papers or (papers is None and find_spec("torch") and find_spec("sklearn")):
-        from coilwatch_lab.as_written import Papers
+        from coilwatch_lab.paper_reference import Papers
 
         rival = Papers().judge
     click.echo(f"Timing a minute of {assets} simulated transformers, on one thread", err=True)

@@ -17,7 +17,7 @@ def command(file: Path, options: ReadOptions, windows: int) -> None:
     from google.protobuf.json_format import MessageToJson
 
     from coilwatch.generated.coilwatch_pb2 import PredictRequest
-    from coilwatch.wire import write_window
+    from coilwatch.schema.protobuf import write_window
 
     first = islice(open_recording(file, options).windows(), windows)
     click.echo(MessageToJson(PredictRequest(windows=map(write_window, first))))

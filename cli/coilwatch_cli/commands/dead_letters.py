@@ -13,7 +13,7 @@ from coilwatch_cli.connections import Handler, cluster_options
 from coilwatch_cli.terminal import say
 
 if TYPE_CHECKING:
-    from coilwatch_cli.operating.letters import Held
+    from coilwatch_cli.admin.dead_letters import Held
 
 
 @click.group("dead-letters")
@@ -53,9 +53,9 @@ def replay_letters(
     ids: tuple[str, ...], asset: str | None, hours: float | None, cluster: Cluster, every: bool
 ) -> None:
     """Send them again, once their cause is mended. Sending one twice does no harm."""
-    from coilwatch.broker.publisher import Publisher
-    from coilwatch.topics import COMMANDS
-    from coilwatch_cli.operating.letters import second_try
+    from coilwatch.broker.producer import Publisher
+    from coilwatch.schema.topics import COMMANDS
+    from coilwatch_cli.admin.dead_letters import second_try
 
     if not (ids or asset or hours or every):
         raise BadInputError("name the dead letters by their ids, --asset or --hours, or pass --all")
@@ -77,7 +77,7 @@ def replay_letters(
 def _chosen(
     cluster: Cluster, ids: tuple[str, ...], asset: str | None, hours: float | None
 ) -> Iterator["Held"]:
-    from coilwatch_cli.operating.letters import held_letters
+    from coilwatch_cli.admin.dead_letters import held_letters
 
     since_s, wanted = 0 if hours is None else time.time() - 3600 * hours, set(ids)
     for held in held_letters(cluster):

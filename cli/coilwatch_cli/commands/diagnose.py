@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coilwatch.predictions import NORMAL, NOT_APPLICABLE, is_fault
+from coilwatch.schema.verdicts import NORMAL, NOT_APPLICABLE, is_fault
 from coilwatch_cli.commands.learn import read_baseline
 from coilwatch_cli.options import read_options
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from coilwatch.files import ReadOptions
     from coilwatch.models.bundle import Manifest
     from coilwatch.models.diagnosis import Diagnosis
-    from coilwatch.sources import Kind
+    from coilwatch.signals.sources import Kind
 
 
 @click.command()
@@ -63,7 +63,7 @@ def command(
     from coilwatch.models.bundle import common_line_hz, find_bundles
     from coilwatch.models.classifier import Classifier
     from coilwatch.models.diagnosis import diagnose
-    from coilwatch_console.report import check_report, study, write_report
+    from coilwatch_console.pages.report import check_report, study, write_report
 
     if report:
         check_report(report, len(files))

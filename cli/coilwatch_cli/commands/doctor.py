@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.credentials import Tls
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import address_setting, cluster_options, setting, tls_options
 from coilwatch_cli.terminal import say
 
 if TYPE_CHECKING:
-    from coilwatch_cli.doctor.findings import Finding
+    from coilwatch_cli.doctor.findings import CheckResult
 
 
 @click.command("doctor")
@@ -55,12 +55,12 @@ def command(
     sys.exit(1 if has_failed else 0)
 
 
-def _through_kafka(cluster: Cluster) -> Iterator["Finding"]:
-    from coilwatch import topics
+def _through_kafka(cluster: Cluster) -> Iterator["CheckResult"]:
     from coilwatch.broker.admin import check_topics
     from coilwatch.errors import BadInputError, UnavailableError
+    from coilwatch.schema import topics
     from coilwatch_cli.doctor import storage, workers
-    from coilwatch_cli.doctor.findings import Finding, attempted
+    from coilwatch_cli.doctor.findings import CheckResult, attempted
 
     check = "brokers"
     try:
@@ -68,7 +68,7 @@ def _through_kafka(cluster: Cluster) -> Iterator["Finding"]:
         check = "topics"
         count = check_topics(cluster)
     except (BadInputError, UnavailableError) as error:
-        yield Finding("failed", check, str(error))
+        yield CheckResult("failed", check, str(error))
         return
     yield from attempted("topics", storage.check_replicas(cluster))
     yield from attempted("topics", storage.check_settings(cluster, count))

@@ -45,7 +45,7 @@ def command(
     The manifest lists healthy windows, and those of closed incidents under the crew's finding.
     """
     from coilwatch.broker.admin import check_topics
-    from coilwatch_console.export import Export
+    from coilwatch_console.export.writer import Export
 
     result: dict[str, Any] = {"trends": [], "manifests": [], "left_out": {}}
     try:

@@ -13,7 +13,7 @@ from coilwatch.errors import BadInputError
 from coilwatch_cli.options import read_options
 
 if TYPE_CHECKING:
-    from coilwatch.baseline.recordings import Baseline
+    from coilwatch.baseline.recordings import BaselineFile
     from coilwatch.files import ReadOptions
 
 _LARGEST_BASELINE = 2**21
@@ -60,12 +60,12 @@ def command(files: tuple[str, ...], out: Path, as_json: bool, options: ReadOptio
         click.echo(f"  {kind:<11} {memory.observations} windows, channel(s) {channels}")
 
 
-def read_baseline(path: Path) -> Baseline:
-    from coilwatch.baseline.recordings import Baseline
+def read_baseline(path: Path) -> BaselineFile:
+    from coilwatch.baseline.recordings import BaselineFile
 
     try:
         with path.open("rb") as file:
-            return Baseline.from_bytes(file.read(_LARGEST_BASELINE))
+            return BaselineFile.from_bytes(file.read(_LARGEST_BASELINE))
     except OSError as error:
         raise BadInputError(f"{path} cannot be read: {error.strerror}") from error
     except BadInputError as error:
@@ -83,7 +83,7 @@ def _check_replaceable(out: Path) -> None:
             raise BadInputError(f"{out} exists and is no baseline. Choose another --out.") from None
 
 
-def _write(baseline: Baseline, out: Path) -> None:
+def _write(baseline: BaselineFile, out: Path) -> None:
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(baseline.to_bytes())

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.credentials import Tls
 from coilwatch.files import ReadOptions, open_recording
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import route_options
 from coilwatch_cli.options import read_options
 

@@ -11,6 +11,6 @@ from coilwatch_cli.connections import cluster_options
 @cluster_options
 def command(file: Path, cluster: Cluster) -> None:
     """Put a backup into new topics, of any partition count, before alerting starts."""
-    from coilwatch_cli.operating.backups import in_words, restore
+    from coilwatch_cli.admin.backups import in_words, restore
 
     click.echo(f"{file}: restored {in_words(restore(cluster, file))}. Now start the services.")

@@ -15,12 +15,12 @@ from coilwatch_cli.connections import cluster_options, setting
 @click.option("--json", "as_json", is_flag=True, help="Print the alert itself.")
 def command(cluster: Cluster, timeout_s: int, as_json: bool) -> None:
     """Raise an alarm that is marked as a test, and wait until it is on the alert topic."""
-    from coilwatch import topics
     from coilwatch.broker.admin import check_topics
-    from coilwatch.broker.publisher import Publisher
-    from coilwatch.broker.reader import open_reader
-    from coilwatch.contract import SYSTEM_ASSET, Action, Alert, Command, Event
-    from coilwatch.records import Output
+    from coilwatch.broker.producer import Publisher
+    from coilwatch.broker.topic_reader import open_reader
+    from coilwatch.schema import topics
+    from coilwatch.schema.alarms import SYSTEM_ASSET, Action, Alert, Command, Event
+    from coilwatch.schema.records import Output
 
     name = str(uuid.uuid4())
     order = Command(id=name, asset=SYSTEM_ASSET, action=Action.TEST, by="test-alarm", note=name)

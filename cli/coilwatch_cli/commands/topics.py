@@ -1,7 +1,7 @@
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.topics import DEFAULT_PARTITIONS, TOPICS
+from coilwatch.schema.topics import DEFAULT_PARTITIONS, TOPICS
 from coilwatch_cli.connections import cluster_options, setting
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coilwatch.errors import BadInputError
-from coilwatch.predictions import NORMAL
+from coilwatch.schema.verdicts import NORMAL
 from coilwatch_cli.options import read_options
 
 if TYPE_CHECKING:

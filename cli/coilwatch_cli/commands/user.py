@@ -19,7 +19,7 @@ from coilwatch_cli.connections import setting
 @click.option("--remove", is_flag=True, help="Remove the user.")
 def command(name: str, path: Path, password_stdin: bool, remove: bool) -> None:
     """Let NAME sign in to the console, or give them a new password."""
-    from coilwatch_console.users import remove_user, set_user
+    from coilwatch_console.web.users import remove_user, set_user
 
     if remove:
         remove_user(path, name)

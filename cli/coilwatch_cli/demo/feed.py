@@ -7,8 +7,8 @@ from itertools import count, islice
 from threading import Event
 
 from coilwatch.baseline.commissioning import Commissioning
-from coilwatch.captures import Block
-from coilwatch.readings import Reading
+from coilwatch.signals.captures import Block
+from coilwatch.signals.readings import Reading
 from coilwatch_cli.demo.fleet import HISTORY_HOURS, Transformer, make_transformers
 
 Batch = list[Block | Reading]

@@ -7,12 +7,12 @@ from math import pi, sin
 import numpy as np
 
 from coilwatch.baseline.commissioning import DAY_S, Commissioning
-from coilwatch.captures import Block
-from coilwatch.contract import Nameplate
-from coilwatch.readings import Reading
-from coilwatch.recipe import shortest_capture_s
-from coilwatch.sources import Kind
-from coilwatch_alerting.policy import Fleet, Policy
+from coilwatch.schema.alarms import Nameplate
+from coilwatch.signals.captures import Block
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.recipe import shortest_capture_s
+from coilwatch.signals.sources import Kind
+from coilwatch_alerting.rules.policy import Fleet, Policy
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State

@@ -4,19 +4,19 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import count
 
-from coilwatch import topics, wire
-from coilwatch.captures import Block
-from coilwatch.contract import Command
 from coilwatch.models.classifier import Classifier
-from coilwatch.predictions import Prediction
-from coilwatch.readings import Reading
-from coilwatch.records import Output, Record
-from coilwatch.windows import Window
-from coilwatch_alerting.policy import Fleet
-from coilwatch_alerting.processor import Alerting, Place
-from coilwatch_alerting.storage import Store
-from coilwatch_gateway.intake import admit
-from coilwatch_windowing.aligner import Limits
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import Command
+from coilwatch.schema.records import Output, Record
+from coilwatch.schema.verdicts import Prediction
+from coilwatch.signals.captures import Block
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.windows import Window
+from coilwatch_alerting.processor import Alerting, Assignment
+from coilwatch_alerting.rules.policy import Fleet
+from coilwatch_alerting.state_store import Store
+from coilwatch_gateway.validation import admit
+from coilwatch_windowing.aligner import BufferLimits
 from coilwatch_windowing.processor import Windowing
 
 
@@ -37,13 +37,13 @@ class LocalPipeline:
         self, classifiers: Iterable[Classifier], fleet: Fleet, publish: Callable[[Record], None]
     ) -> None:
         judges = [_LocalJudge(classifier) for classifier in classifiers]
-        self._windowing = Windowing(Limits(), {})
-        self._alerting = Alerting(Place(0, 1), Store({}, fleet.policy_of), judges)
+        self._windowing = Windowing(BufferLimits(), {})
+        self._alerting = Alerting(Assignment(0, 1), Store({}, fleet.policy_of), judges)
         self._publish = publish
         self._offsets = count()
 
     async def push(self, items: Iterable[Block | Reading]) -> None:
-        admitted = [admit(wire.write_request(item), time.time_ns())[0] for item in items]
+        admitted = [admit(protobuf.write_request(item), time.time_ns())[0] for item in items]
         cut = await self._windowing.process(self._route(admitted, topics.SAMPLES))
         judged = await self._alerting.process(self._route(cut.outputs, topics.WINDOWS))
         self._route(judged.outputs)

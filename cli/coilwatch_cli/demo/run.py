@@ -8,13 +8,13 @@ from threading import Thread
 
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
-from coilwatch.records import Record
+from coilwatch.schema.records import Record
 from coilwatch.serving.address import Address
 from coilwatch_cli.demo import show
 from coilwatch_cli.demo.fleet import fleet_of, make_transformers
 from coilwatch_cli.demo.pipeline import LocalPipeline
-from coilwatch_console.view import View
-from coilwatch_console.web import Console, Door
+from coilwatch_console.store.read_model import ReadModel
+from coilwatch_console.web.routes import Console, Door
 
 _LATER_ROUND_S = 2.0
 """Once the story is told, a demo that is left running should cost little."""
@@ -36,7 +36,7 @@ class Demo:
 
     async def tell_with_console(self, port: int, launch_browser: bool) -> None:
         """Run until cancelled."""
-        view = View(partitions=1)
+        view = ReadModel(partitions=1)
         self._listeners.append(lambda record: view.take(record, datetime.now(UTC)))
         console = Console(view, self._pipeline.command, simulated=True)
         async with console.listening(Door(Address("127.0.0.1", port))) as url:

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 import click
 from tqdm import tqdm
 
-from coilwatch import topics
-from coilwatch.conditions import Category
-from coilwatch.contract import Alert, Condition, Event
-from coilwatch.records import Record
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Alert, AssetCondition, Event
+from coilwatch.schema.conditions import Category
+from coilwatch.schema.records import Record
 from coilwatch_cli.demo.fleet import HISTORY_HOURS, Transformer
 from coilwatch_cli.demo.pipeline import LocalPipeline
 
@@ -25,14 +25,14 @@ class Narrator:
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
-        self._conditions: dict[str, Condition] = {}
+        self._conditions: dict[str, AssetCondition] = {}
 
     def say(self, line: str) -> None:
         click.echo(line, err=self._as_json)
 
     def hear(self, record: Record) -> None:
         if record.topic == topics.CONDITION:
-            condition = Condition.from_bytes(record.value)
+            condition = AssetCondition.from_bytes(record.value)
             self._conditions[condition.asset] = condition
         elif record.topic == topics.ALERTS and self._as_json:
             click.echo(record.value)

@@ -10,28 +10,30 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from coilwatch.credentials import Tls
 from coilwatch.errors import UnavailableError
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import InferenceServiceStub
 from coilwatch.models.bundle import find_bundles, read_bundle
 from coilwatch.models.classifier import Classifier
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch.serving.rpc import open_channel
-from coilwatch_cli.doctor.findings import Finding
+from coilwatch_cli.doctor.findings import CheckResult
 
 _PATIENCE_S = 10
 
 
-def check_bundles(folder: Path | None, called: Collection[str]) -> Iterator[Finding]:
+def check_bundles(folder: Path | None, called: Collection[str]) -> Iterator[CheckResult]:
     for path in find_bundles(folder).values():
         model, where = Classifier(path), path if folder else "as shipped"
-        yield Finding("ok", "bundles", f"{model.architecture} {model.version} loads, {where}")
+        yield CheckResult("ok", "bundles", f"{model.architecture} {model.version} loads, {where}")
         if folder and (name := model.architecture) not in called:
-            yield Finding("skipped", "bundles", f"to compare it with what is served, pass --{name}")
+            yield CheckResult(
+                "skipped", "bundles", f"to compare it with what is served, pass --{name}"
+            )
 
 
-def check_gateway(address: Address, tls: Tls | None) -> Iterator[Finding]:
+def check_gateway(address: Address, tls: Tls | None) -> Iterator[CheckResult]:
     name = pb.DESCRIPTOR.services_by_name["GatewayService"].full_name
     with open_channel(str(address), tls) as channel:
         try:
@@ -42,12 +44,12 @@ def check_gateway(address: Address, tls: Tls | None) -> Iterator[Finding]:
             raise _unanswered(address, error) from error
     if answer.status != health_pb2.HealthCheckResponse.SERVING:
         raise UnavailableError(f"the gateway at {address} is shutting down")
-    yield Finding("ok", "gateway", f"it answers at {address}")
+    yield CheckResult("ok", "gateway", f"it answers at {address}")
 
 
 def check_model(
     model: str, address: Address, tls: Tls | None, folder: Path | None
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     with open_channel(str(address), tls) as channel:
         try:
             answer = InferenceServiceStub(channel).Predict(pb.PredictRequest(), timeout=_PATIENCE_S)
@@ -56,14 +58,16 @@ def check_model(
     serves = f"{address} serves {answer.model} {answer.version}"
     bundle = find_bundles(folder).get(model) if folder else None
     if answer.model != model:
-        yield Finding("failed", "inference", f"{serves}. Give --{model} its own service's address.")
+        yield CheckResult(
+            "failed", "inference", f"{serves}. Give --{model} its own service's address."
+        )
     elif bundle and read_bundle(bundle).version != answer.version:
-        yield Finding("warning", "inference", f"{serves}, not {bundle}. Restart it with that.")
+        yield CheckResult("warning", "inference", f"{serves}, not {bundle}. Restart it with that.")
     else:
-        yield Finding("ok", "inference", serves)
+        yield CheckResult("ok", "inference", serves)
 
 
-def check_probes(address: Address) -> Iterator[Finding]:
+def check_probes(address: Address) -> Iterator[CheckResult]:
     for path, trouble in (("/healthz", "has stalled. Restart it"), ("/readyz", "is not ready")):
         with closing(HTTPConnection(address.host, address.port, _PATIENCE_S)) as connection:
             try:
@@ -73,7 +77,7 @@ def check_probes(address: Address) -> Iterator[Finding]:
                 raise UnavailableError(f"no probe answers at {address}. Is it running?") from error
         if status != HTTPStatus.OK:
             raise UnavailableError(f"the service at {address} {trouble}. Read its log.")
-    yield Finding("ok", "probes", f"the service at {address} is live and ready")
+    yield CheckResult("ok", "probes", f"the service at {address} is live and ready")
 
 
 def _unanswered(address: Address, error: grpc.RpcError) -> UnavailableError:

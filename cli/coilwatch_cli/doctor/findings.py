@@ -9,20 +9,20 @@ from coilwatch.errors import BadInputError, UnavailableError
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     status: Literal["ok", "warning", "failed", "skipped"]
     check: str
     text: str
 
 
-def attempted(check: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+def attempted(check: str, findings: Iterable[CheckResult]) -> Iterator[CheckResult]:
     """A check that cannot finish is a finding too, and the others go on."""
     try:
         yield from findings
     except DeniedError as error:
-        yield Finding("skipped", check, str(error))
+        yield CheckResult("skipped", check, str(error))
     except (BadInputError, UnavailableError) as error:
-        yield Finding("failed", check, str(error))
+        yield CheckResult("failed", check, str(error))
 
 
 def some(names: Iterable[object]) -> str:

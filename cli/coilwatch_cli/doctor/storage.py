@@ -8,39 +8,41 @@ from kafka.admin import ConfigResource
 
 from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
-from coilwatch.topics import TOPICS
-from coilwatch_cli.doctor.findings import Finding, some
-from coilwatch_cli.operating.letters import held_letters
+from coilwatch.schema.topics import TOPICS
+from coilwatch_cli.admin.dead_letters import held_letters
+from coilwatch_cli.doctor.findings import CheckResult, some
 
 _ESSENTIAL = ("cleanup.policy", "message.timestamp.type", "compression.type")
 """Retention and segment sizes are the site's to choose."""
 _LETTERS_READ = 200
 
 
-def check_brokers(cluster: Cluster) -> Iterator[Finding]:
+def check_brokers(cluster: Cluster) -> Iterator[CheckResult]:
     with open_admin(cluster) as admin:
         count = len(admin.describe_cluster()["brokers"])
     way = cluster.connection["security_protocol"]
-    yield Finding("ok", "brokers", f"{count} in the cluster at {cluster.brokers}, over {way}")
+    yield CheckResult("ok", "brokers", f"{count} in the cluster at {cluster.brokers}, over {way}")
 
 
-def check_replicas(cluster: Cluster) -> Iterator[Finding]:
+def check_replicas(cluster: Cluster) -> Iterator[CheckResult]:
     ours = {cluster.name(topic) for topic in TOPICS}
     with open_admin(cluster) as admin:
         brokers = len(admin.describe_cluster()["brokers"])
         topics = [topic for topic in admin.describe_topics() if topic["name"] in ours]
     held = {f"{t['name']}/{p['partition_index']}": p for t in topics for p in t["partitions"]}
     if leaderless := [name for name, p in held.items() if p["leader_id"] < 0]:
-        yield Finding("failed", "topics", f"no leader for {some(leaderless)}. Start their brokers.")
+        yield CheckResult(
+            "failed", "topics", f"no leader for {some(leaderless)}. Start their brokers."
+        )
     if lagging := [n for n, p in held.items() if len(p["isr_nodes"]) < len(p["replica_nodes"])]:
-        yield Finding(
+        yield CheckResult(
             "warning", "topics", f"out of sync: {some(lagging)}. See their brokers' logs."
         )
     if brokers > 1 and (single := [n for n, p in held.items() if len(p["replica_nodes"]) == 1]):
-        yield Finding("warning", "topics", f"one copy only of {some(single)}. Add replicas.")
+        yield CheckResult("warning", "topics", f"one copy only of {some(single)}. Add replicas.")
 
 
-def check_settings(cluster: Cluster, partitions: int) -> Iterator[Finding]:
+def check_settings(cluster: Cluster, partitions: int) -> Iterator[CheckResult]:
     with open_admin(cluster) as admin:
         resources = [ConfigResource("TOPIC", cluster.name(topic)) for topic in TOPICS]
         described = admin.describe_configs(resources, config_filter="all").get("topic", {})
@@ -48,24 +50,26 @@ def check_settings(cluster: Cluster, partitions: int) -> Iterator[Finding]:
     for topic in TOPICS:
         name, wanted = cluster.name(topic), topic.config
         if not (found := {key: c["value"] for key, c in described.get(name, {}).items()}):
-            yield Finding("skipped", "topics", f"this user may not read the settings of {name}")
+            yield CheckResult("skipped", "topics", f"this user may not read the settings of {name}")
             return
         wrong = [k for k in _ESSENTIAL if set(found[k].split(",")) != set(wanted[k].split(","))]
         wrong += [k for k in ("max.message.bytes",) if int(found[k]) < int(wanted[k])]
         for key in wrong:
             is_sound = False
-            yield Finding("failed", "topics", f"{name} has {key}={found[key]}. Set {wanted[key]}.")
+            yield CheckResult(
+                "failed", "topics", f"{name} has {key}={found[key]}. Set {wanted[key]}."
+            )
     if is_sound:
-        yield Finding("ok", "topics", f"all {len(TOPICS)}, with {partitions} partitions each")
+        yield CheckResult("ok", "topics", f"all {len(TOPICS)}, with {partitions} partitions each")
 
 
-def check_letters(cluster: Cluster) -> Iterator[Finding]:
+def check_letters(cluster: Cluster) -> Iterator[CheckResult]:
     letters = (held.letter for held in held_letters(cluster, _LETTERS_READ))
     reasons = Counter(each.reason for each in letters if each.time.timestamp() > time.time() - 3600)
     if not reasons:
-        yield Finding("ok", "letters", "nothing was set aside in the last hour")
+        yield CheckResult("ok", "letters", "nothing was set aside in the last hour")
         return
-    yield Finding(
+    yield CheckResult(
         "warning",
         "letters",
         f"{reasons.total()} or more set aside in the last hour, such as: "

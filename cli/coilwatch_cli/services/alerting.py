@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
     cluster_options,
     metrics_setting,
@@ -69,7 +69,7 @@ def command(
     from coilwatch.baseline.commissioning import DAY_S, Commissioning
     from coilwatch_alerting.app import Settings, serve
     from coilwatch_alerting.fleet_file import read_fleet
-    from coilwatch_alerting.policy import Fleet, Policy
+    from coilwatch_alerting.rules.policy import Fleet, Policy
 
     if not all(url.startswith(("http://", "https://")) for url in alertmanager):
         raise BadInputError("--alertmanager takes a URL, such as http://127.0.0.1:9093")

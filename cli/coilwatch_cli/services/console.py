@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.credentials import Tls
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
     address_setting,
     cluster_options,
@@ -36,8 +36,8 @@ def command(
 ) -> None:
     """Show the fleet and its evidence in a browser, and take operators' actions."""
     from coilwatch_console.app import serve
-    from coilwatch_console.users import Users
-    from coilwatch_console.web import Door
+    from coilwatch_console.web.routes import Door
+    from coilwatch_console.web.users import Users
 
     tls = Tls(certificate=tls_cert, key=tls_key)
     context = tls.context(ssl.Purpose.CLIENT_AUTH) if tls.files else None

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
     address_setting,
     check_closed,
@@ -23,7 +23,7 @@ from coilwatch_cli.connections import (
     variable_of,
 )
 from coilwatch_cli.options import read_options
-from coilwatch_gateway.allowances import Limits
+from coilwatch_gateway.rate_limit import Limits
 
 if TYPE_CHECKING:
     from coilwatch.files import ReadOptions
@@ -125,12 +125,12 @@ def command(
 ) -> None:
     """Take samples and readings by gRPC, MQTT, folder and Modbus, and get them to Kafka."""
     from coilwatch_gateway.app import Settings, serve
-    from coilwatch_gateway.folder import Watched
-    from coilwatch_gateway.mqtt import Subscription, locate_broker
-    from coilwatch_gateway.registers import read_registers
-    from coilwatch_gateway.senders import Senders, read_senders
-    from coilwatch_gateway.spool import default_folder
-    from coilwatch_gateway.stream import Entrance
+    from coilwatch_gateway.authorization import Senders, read_senders
+    from coilwatch_gateway.forwarding.spool import default_folder
+    from coilwatch_gateway.inputs.folder import Watched
+    from coilwatch_gateway.inputs.grpc import GrpcSettings
+    from coilwatch_gateway.inputs.modbus_map import read_registers
+    from coilwatch_gateway.inputs.mqtt import Subscription, locate_broker
 
     check_closed(listen, tls, open_to_anyone, "write any asset's data")
     if senders and not tls:
@@ -143,7 +143,7 @@ def command(
         subscription = Subscription(broker, *names, context, mqtt_username, password)
     settings = Settings(
         cluster,
-        Entrance(listen, tls, read_senders(senders) if senders else Senders()),
+        GrpcSettings(listen, tls, read_senders(senders) if senders else Senders()),
         spool or default_folder(cluster.prefix),
         round(spool_mb * 1e6),
         Limits(max_assets, asset_mb_per_s),

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from coilwatch.credentials import Tls
 from coilwatch.errors import BadInputError
-from coilwatch.predictions import ARCHITECTURES, NORMAL
+from coilwatch.schema.verdicts import ARCHITECTURES, NORMAL
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
     address_setting,
     check_closed,

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from coilwatch.models.indicators import Floats
+from coilwatch.features.model_features import Floats
 from coilwatch_lab.diffusion.denoiser import Denoiser
 from coilwatch_lab.diffusion.designs import Design
 from coilwatch_lab.networks.distances import Integers

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from coilwatch.models.indicators import Floats
-from coilwatch.recipe import CYCLES, POINTS, shortest_capture_s
-from coilwatch.sources import Kind
+from coilwatch.features.model_features import Floats
+from coilwatch.signals.recipe import CYCLES, POINTS, shortest_capture_s
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.examples import Example
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.simulator.layout import Layout

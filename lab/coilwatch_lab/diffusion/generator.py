@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from coilwatch.models.indicators import Floats, centred, rms
-from coilwatch.sources import Kind
+from coilwatch.features.model_features import Floats, centred, rms
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.diffusion.designs import Design
 from coilwatch_lab.diffusion.fitting import fit
-from coilwatch_lab.diffusion.templates import dress, timing
+from coilwatch_lab.diffusion.templates import apply_spectrum, timing
 from coilwatch_lab.examples import Example
 
 _BATCH = 32
@@ -54,7 +54,9 @@ def diffuse(
                 path.with_suffix(".part").replace(path)
             drawn = np.load(path)
             if design.templated:
-                parts.append(dress(kind, drawn, stack(kind, templates[start : start + _BATCH])))
+                parts.append(
+                    apply_spectrum(kind, drawn, stack(kind, templates[start : start + _BATCH]))
+                )
             else:
                 parts.append(drawn * levels[batch] + means[batch])
             bar.update(len(batch))

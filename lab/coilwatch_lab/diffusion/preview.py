@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.models.indicators import Floats
-from coilwatch.recipe import RECIPE
-from coilwatch.sources import Kind
+from coilwatch.features.model_features import Floats
+from coilwatch.signals.recipe import RECIPE
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.diffusion.designs import Design
-from coilwatch_lab.diffusion.filling import generate
+from coilwatch_lab.diffusion.fidelity import Likeness, compare
 from coilwatch_lab.diffusion.generator import stack
-from coilwatch_lab.diffusion.likeness import Likeness, compare
+from coilwatch_lab.diffusion.oversampling import generate
 from coilwatch_lab.examples import MAX_WINDOWS, Example
 from coilwatch_lab.training.table import check_labels, check_layout
 

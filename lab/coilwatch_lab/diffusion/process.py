@@ -14,7 +14,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from coilwatch.recipe import POINTS
+from coilwatch.signals.recipe import POINTS
 
 STEPS = 1000
 _COSINE_OFFSET = 0.008

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage, special
 
-from coilwatch.models.indicators import Floats, centred
-from coilwatch.recipe import POINTS
-from coilwatch.sources import Kind
+from coilwatch.features.model_features import Floats, centred
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.sources import Kind
 
 Spectra = NDArray[np.complex64]
 
@@ -45,7 +45,7 @@ def timing(kind: Kind, signals: Floats) -> Floats:
     return standard
 
 
-def dress(kind: Kind, timings: Floats, templates: Floats) -> Floats:
+def apply_spectrum(kind: Kind, timings: Floats, templates: Floats) -> Floats:
     """Give each of `timings` the spectrum and the level of its template."""
     spectra, new = _spectra(kind, templates), fft.rfft(centred(timings))
     tones = _tones(spectra)

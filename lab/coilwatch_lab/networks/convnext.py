@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from coilwatch.models.indicators import Floats
+from coilwatch.features.model_features import Floats
 from coilwatch_lab.networks.layers import Batch, Standardise
 from coilwatch_lab.presets import Preset
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
-from coilwatch.models.indicators import Floats
-from coilwatch.models.verdicts import Doubles
+from coilwatch.features.model_features import Floats
+from coilwatch.models.decision import Doubles
 
 Integers = NDArray[np.int64]
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from coilwatch.models.indicators import Floats
+from coilwatch.features.model_features import Floats
 
 
 @dataclass(frozen=True)

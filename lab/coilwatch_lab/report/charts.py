@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import StandardScaler
 
+from coilwatch.features.model_features import Floats
 from coilwatch.models.bundle import Epoch
-from coilwatch.models.indicators import Floats
-from coilwatch.recipe import CYCLES
+from coilwatch.signals.recipe import CYCLES
 from coilwatch_lab.evaluation import Evaluation
 from coilwatch_lab.report.figures import COLOURS, GREY, embedded, legible
 

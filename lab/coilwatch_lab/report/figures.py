@@ -11,7 +11,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from coilwatch.models.indicators import Floats
+from coilwatch.features.model_features import Floats
 
 COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#d55e00"),

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from coilwatch.models.gaf import fields
-from coilwatch.models.indicators import Floats, rms
-from coilwatch.models.inputs import View, prepare
-from coilwatch.sources import Kind
+from coilwatch.features.gaf import fields
+from coilwatch.features.model_features import Floats, rms
+from coilwatch.features.network_inputs import View, prepare
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.evaluation import Evaluation
 from coilwatch_lab.report.charts import waveform
 from coilwatch_lab.report.figures import heat_map

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import signal
 
-from coilwatch.models.indicators import Floats
-from coilwatch.recipe import CYCLES, POINTS
+from coilwatch.features.model_features import Floats
+from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch_lab.diffusion.designs import Design
-from coilwatch_lab.diffusion.likeness import COPY_DISTANCE, Likeness
+from coilwatch_lab.diffusion.fidelity import COPY_DISTANCE, Likeness
 from coilwatch_lab.diffusion.preview import Pairing
 from coilwatch_lab.report.figures import COLOURS, embedded
 from coilwatch_lab.report.page import write_page

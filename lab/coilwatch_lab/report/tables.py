@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from coilwatch.predictions import NORMAL, UNKNOWN, is_fault
+from coilwatch.schema.verdicts import NORMAL, UNKNOWN, is_fault
 from coilwatch_lab.evaluation import Evaluation, Names
 
 

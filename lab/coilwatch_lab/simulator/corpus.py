@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.predictions import NORMAL
-from coilwatch.recipe import DEFAULT_LINE_HZ, check_line_hz
-from coilwatch.recording import Recording
+from coilwatch.schema.verdicts import NORMAL
+from coilwatch.signals.recipe import DEFAULT_LINE_HZ, check_line_hz
+from coilwatch.signals.recording import Recording
 from coilwatch_lab.simulator.layout import DEFAULT_LAYOUT, Layout
 from coilwatch_lab.simulator.recorder import check_seconds, record
 from coilwatch_lab.simulator.state import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.field import Floats
 from coilwatch_lab.simulator.layout import RATE_HZ
 from coilwatch_lab.simulator.supply import NEXT_PHASE, Cycle, Phasors, Supply, harmonics_of

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from coilwatch.sources import Channel, Kind, Source
+from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab.simulator.state import check_choice
 
 RATE_HZ = {Kind.FLUX: 1_600.0, Kind.VIBRATION: 25_600.0, Kind.ULTRASOUND: 192_000.0}

@@ -3,9 +3,9 @@
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.recipe import count_windows, shortest_capture_s
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import Kind, Samples
+from coilwatch.signals.recipe import count_windows, shortest_capture_s
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import Kind, Samples
 from coilwatch_lab.simulator.flux import sense_flux
 from coilwatch_lab.simulator.impacts import draw_impacts
 from coilwatch_lab.simulator.state import State

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import isfinite
 
 from coilwatch.errors import BadInputError
-from coilwatch.predictions import DE_ENERGISED, NORMAL, TRANSIENT
+from coilwatch.schema.verdicts import DE_ENERGISED, NORMAL, TRANSIENT
 
 GAF_LABELS = (NORMAL, "loose_winding", "loose_bolts", "overload")
 CONVNEXT_LABELS = (NORMAL, "short_middle", "short_lower", "axial_deformation", "arc")

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from coilwatch.sources import ULTRASOUND_BAND_HZ, Kind, Samples
+from coilwatch.signals.sources import ULTRASOUND_BAND_HZ, Kind, Samples
 from coilwatch_lab.simulator.field import Floats
 from coilwatch_lab.simulator.impacts import Impacts
 from coilwatch_lab.simulator.layout import RATE_HZ

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.recipe import DEFAULT_LINE_HZ, check_line_hz
-from coilwatch.sources import Source
+from coilwatch.signals.recipe import DEFAULT_LINE_HZ, check_line_hz
+from coilwatch.signals.sources import Source
 from coilwatch_lab.simulator.field import Floats
 from coilwatch_lab.simulator.layout import DEFAULT_LAYOUT, Layout
 from coilwatch_lab.simulator.structure import Structure, draw_structure

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.field import Floats
 from coilwatch_lab.simulator.impacts import Impacts, pulse_train
 from coilwatch_lab.simulator.layout import RATE_HZ

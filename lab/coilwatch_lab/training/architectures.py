@@ -9,20 +9,20 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from coilwatch.features.model_features import Floats
+from coilwatch.features.network_inputs import View
 from coilwatch.models import bundle
 from coilwatch.models.bundle import Epoch, HeadScore
-from coilwatch.models.indicators import Floats
-from coilwatch.models.inputs import View
-from coilwatch.models.verdicts import head_scores
-from coilwatch.sources import Kind
+from coilwatch.models.decision import head_scores
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.convnext import ConvNeXt
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.networks.gaf_cnn import GafCnn
 from coilwatch_lab.presets import HEADS, Settings
 from coilwatch_lab.training import heads
-from coilwatch_lab.training.descent import BATCH, PAPER_EPOCHS, Schedule, descend, in_batches
 from coilwatch_lab.training.export import export_fusion
 from coilwatch_lab.training.folds import Folds
+from coilwatch_lab.training.loop import BATCH, PAPER_EPOCHS, Schedule, descend, in_batches
 from coilwatch_lab.training.table import Mask, Table
 
 _PASSES = 12

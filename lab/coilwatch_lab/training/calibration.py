@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from coilwatch.features.model_features import Floats
 from coilwatch.models.bundle import Blend
-from coilwatch.models.indicators import Floats
-from coilwatch.models.verdicts import Doubles, distance_scores, mix
-from coilwatch.predictions import NORMAL, is_fault
-from coilwatch.sources import Kind
+from coilwatch.models.decision import Doubles, distance_scores, mix
+from coilwatch.schema.verdicts import NORMAL, is_fault
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.distances import Distances, Integers, Likeness, Ranges, fit_distances
 from coilwatch_lab.training.folds import Folds
 from coilwatch_lab.training.table import Mask, Table

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.examples import Example
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.training.table import Mask
@@ -31,7 +31,7 @@ class Folds:
         return [(fit, test) for fit, test in splits if test.any()] or [(present, present)]
 
 
-def deal(units: Sequence[Hashable], labels: Sequence[str], most: int = FOLDS) -> Integers:
+def assign_folds(units: Sequence[Hashable], labels: Sequence[str], most: int = FOLDS) -> Integers:
     """Return each window's fold: whole units, with every class spread as evenly as they allow."""
     holdings: dict[Hashable, Counter[str]] = defaultdict(Counter)
     for unit, label in zip(units, labels, strict=True):
@@ -82,7 +82,9 @@ def _split(examples: Sequence[Example], units: list[Hashable]) -> list[tuple[Mas
     labels = np.array([example.label for example in examples])
     real = np.array([not example.generated for example in examples])
     real_units = [unit for unit, is_real in zip(units, real, strict=True) if is_real]
-    fold_of = dict(zip(real_units, deal(real_units, labels[real].tolist()).tolist(), strict=True))
+    fold_of = dict(
+        zip(real_units, assign_folds(real_units, labels[real].tolist()).tolist(), strict=True)
+    )
     # A copy is left out with the window that it was made from, or it would give that one away.
     folds = np.array([fold_of.get(unit, _NO_FOLD) for unit in units])
     present = [np.array([kind in e.window.signals for e in examples]) for kind in Kind]

@@ -21,8 +21,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from torch import Tensor, nn
 
-from coilwatch.models.indicators import Floats
-from coilwatch.models.verdicts import softmax
+from coilwatch.features.model_features import Floats
+from coilwatch.models.decision import softmax
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.training.export import OPSET, to_graph
 from coilwatch_lab.training.table import Mask

@@ -16,18 +16,18 @@ import torch
 from coilwatch.errors import BadInputError
 from coilwatch.models import bundle
 from coilwatch.models.bundle import Blend, Input, Manifest, Provenance
-from coilwatch.models.verdicts import weigh
-from coilwatch.sources import Kind
+from coilwatch.models.decision import weigh
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.augmentation import augment
 from coilwatch_lab.diffusion.designs import choose_design
-from coilwatch_lab.diffusion.filling import fill_classes
+from coilwatch_lab.diffusion.oversampling import fill_classes
 from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.architectures import Fitted, fit_convnext, fit_gaf
 from coilwatch_lab.training.calibration import Reach, fit_blend, fit_reach
-from coilwatch_lab.training.descent import tuned_processor
 from coilwatch_lab.training.export import export_branch
 from coilwatch_lab.training.folds import inner_folds
+from coilwatch_lab.training.loop import tuned_processor
 from coilwatch_lab.training.quantising import quantise_if_sound
 from coilwatch_lab.training.table import Mask, Table, tabulate
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from coilwatch.features.model_features import Floats
 from coilwatch.models import bundle
 from coilwatch.models.bundle import Manifest, Quantising
 from coilwatch.models.classifier import Classifier
-from coilwatch.models.indicators import Floats
-from coilwatch.predictions import UNKNOWN
+from coilwatch.schema.verdicts import UNKNOWN
 from coilwatch_lab.examples import Example
 from coilwatch_lab.training.table import Mask, Table
 

@@ -9,12 +9,12 @@ import torch
 from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
+from coilwatch.features.model_features import Floats, measure
+from coilwatch.features.network_inputs import View, prepare
 from coilwatch.models.diagnosis import batches
-from coilwatch.models.indicators import Floats, measure
-from coilwatch.models.inputs import View, prepare
-from coilwatch.predictions import BAD_DATA, NORMAL, NOT_APPLICABLE, UNKNOWN
-from coilwatch.recipe import POINTS
-from coilwatch.sources import Kind
+from coilwatch.schema.verdicts import BAD_DATA, NORMAL, NOT_APPLICABLE, UNKNOWN
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.examples import Example
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.networks.layers import Batch

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from coilwatch.baseline.commissioning import Progress
-from coilwatch.baseline.quantities import Spectrum, describe, spectra
-from coilwatch.predictions import NORMAL
-from coilwatch.sources import Kind
+from coilwatch.features.catalogue import Spectrum, describe, spectra
+from coilwatch.schema.verdicts import NORMAL
+from coilwatch.signals.sources import Kind
 
 ABNORMAL_CHANGE = "abnormal_change"
 

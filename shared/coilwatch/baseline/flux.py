@@ -4,11 +4,11 @@ from math import hypot, sqrt
 
 import numpy as np
 
-from coilwatch.baseline.quantities import ORDERS
 from coilwatch.baseline.regression import Floats, fit
 from coilwatch.baseline.table import TINY, Expectation, Row, columns
-from coilwatch.predictions import TRANSIENT, UNKNOWN
-from coilwatch.sources import Kind
+from coilwatch.features.catalogue import ORDERS
+from coilwatch.schema.verdicts import TRANSIENT, UNKNOWN
+from coilwatch.signals.sources import Kind
 
 _SHAPE_FLOOR = {"share": 0.5, "in_phase": 0.8, "quadrature": 0.8}
 """In %. Gains drift with temperature and age, and the next phase's load is never quite equal."""

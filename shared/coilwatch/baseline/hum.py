@@ -15,13 +15,13 @@ from coilwatch.baseline.regression import Fit, Floats, fit
 from coilwatch.baseline.table import (
     THRESHOLD,
     TINY,
-    Conditions,
     Expectation,
+    OperatingPoint,
     Row,
     columns,
     decibels,
 )
-from coilwatch.predictions import DE_ENERGISED, TRANSIENT
+from coilwatch.schema.verdicts import DE_ENERGISED, TRANSIENT
 
 _FLUX, _LOAD, _VOLTAGE, _TEMPERATURE = range(4)
 _HUM = -1
@@ -107,7 +107,7 @@ class HumModel:
         self._core: list[Row] = np.hypot(core, 0.15 * self._quietest).tolist()
         self._curves: dict[tuple[int, ...], _Curve] = {}
 
-    def expect(self, values: Row, conditions: Conditions, thd_change: float) -> Expectation:
+    def expect(self, values: Row, conditions: OperatingPoint, thd_change: float) -> Expectation:
         sent = {i: now for i, now in enumerate(conditions) if now is not None and self._learnt[i]}
         source = next((i for i in (_FLUX, _LOAD) if i in sent), _HUM)
         curve = self._curve(source, [i for i in sent if i > _LOAD])

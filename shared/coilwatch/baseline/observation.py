@@ -7,16 +7,16 @@ from math import hypot, nan
 
 from coilwatch.baseline.flux import carries_current
 from coilwatch.baseline.hum import hums
-from coilwatch.baseline.memory import LARGEST_VALUE
-from coilwatch.baseline.quantities import ALL, describe, name_of, source_names
-from coilwatch.baseline.table import Conditions, Row
-from coilwatch.sources import Kind
+from coilwatch.baseline.reservoir import LARGEST_VALUE
+from coilwatch.baseline.table import OperatingPoint, Row
+from coilwatch.features.catalogue import ALL, describe, name_of, source_names
+from coilwatch.signals.sources import Kind
 
 _LEAST_VOLTAGE = 0.5
 
 
 @dataclass(frozen=True)
-class Operating:
+class OperatingReadings:
     """The readings at the moment of an observation. Any may be absent, always or at times."""
 
     load: float | None = None
@@ -31,16 +31,16 @@ class Operating:
 class Observation:
     sources: Mapping[Kind, tuple[tuple[str, ...], Row]]
     """The names and the values of each source whose indicators are all there and all sane."""
-    conditions: Conditions
+    conditions: OperatingPoint
 
     @classmethod
-    def of(cls, indicators: Mapping[str, float], operating: Operating) -> "Observation":
+    def of(cls, indicators: Mapping[str, float], operating: OperatingReadings) -> "Observation":
         sources = {}
         for kind, names in _names_by_kind(tuple(indicators)).items():
             values = [float(indicators.get(name, nan)) for name in names]
             if hypot(*values) <= LARGEST_VALUE:
                 sources[kind] = names, values
-        conditions = Conditions(
+        conditions = OperatingPoint(
             indicators[name_of(Kind.FLUX, ALL, "level")] if Kind.FLUX in sources else None,
             _within(operating.load, 0, 5),
             _within(operating.voltage, 0, 1.5),

@@ -10,17 +10,17 @@ import numpy as np
 
 from coilwatch.baseline.assessment import Assessment
 from coilwatch.baseline.commissioning import FEWEST_OBSERVATIONS
-from coilwatch.baseline.indicators import measure, typical
-from coilwatch.baseline.memory import CAPACITY, Memory
-from coilwatch.baseline.observation import Observation, Operating
-from coilwatch.baseline.quantities import channel_names, describe
-from coilwatch.baseline.watch import Watch
-from coilwatch.documents import Document
+from coilwatch.baseline.detector import Baseline
+from coilwatch.baseline.observation import Observation, OperatingReadings
+from coilwatch.baseline.reservoir import CAPACITY, Reservoir
 from coilwatch.errors import BadInputError
-from coilwatch.predictions import NORMAL
-from coilwatch.recipe import CYCLES
-from coilwatch.recording import Recording
-from coilwatch.sources import Kind
+from coilwatch.features.catalogue import channel_names, describe
+from coilwatch.features.condition_indicators import measure, typical
+from coilwatch.schema.documents import Document
+from coilwatch.schema.verdicts import NORMAL
+from coilwatch.signals.recipe import CYCLES
+from coilwatch.signals.recording import Recording
+from coilwatch.signals.sources import Kind
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +28,18 @@ _LASTING_VOTES = 5
 """A recording is as abnormal as the majority of its worst run of so many seconds."""
 
 
-class Baseline(Document):
+class BaselineFile(Document):
     """What `coilwatch learn` writes."""
 
     line_hz: Literal[50, 60]
-    watch: Watch
+    watch: Baseline
 
     def channels(self, kind: Kind) -> tuple[str, ...]:
         described = map(describe, self.watch.memories[kind].names)
         return tuple(about.channel for about in described if about.quantity == "1f")
 
 
-def learn(recordings: Iterable[Recording]) -> Baseline:
+def learn(recordings: Iterable[Recording]) -> BaselineFile:
     """Learn from recordings of one healthy asset, at any loads."""
     observations: list[Observation] = []
     first: Recording | None = None
@@ -53,12 +53,12 @@ def learn(recordings: Iterable[Recording]) -> Baseline:
         # No more than the baseline keeps, so a long recording costs no more than a short one.
         spread = np.linspace(0, capture.windows - 1, min(capture.windows, CAPACITY)).round()
         for window in recording.windows(capture, spread.astype(int).tolist()):
-            observations.append(Observation.of(measure(window), Operating()))
+            observations.append(Observation.of(measure(window), OperatingReadings()))
 
-    memories: dict[Kind, Memory] = {}
+    memories: dict[Kind, Reservoir] = {}
     for number, observation in enumerate(_while_running(observations)):
         for kind, (names, values) in observation.worth_learning().items():
-            memory = memories.get(kind) or Memory(kind=kind, names=names, started_ns=0)
+            memory = memories.get(kind) or Reservoir(kind=kind, names=names, started_ns=0)
             memories[kind] = memory.after(values, observation.conditions, number, len(observations))
     learnt = {k: m.freeze() for k, m in memories.items() if m.observations >= FEWEST_OBSERVATIONS}
     if first is None or not learnt:
@@ -69,7 +69,7 @@ def learn(recordings: Iterable[Recording]) -> Baseline:
         )
     for kind in layouts.keys() - learnt.keys():
         log.warning("%s has too few sound windows, and is left out of the baseline", kind)
-    return Baseline(line_hz=50 if first.line_hz == 50 else 60, watch=Watch(memories=learnt))
+    return BaselineFile(line_hz=50 if first.line_hz == 50 else 60, watch=Baseline(memories=learnt))
 
 
 def _while_running(observations: list[Observation]) -> list[Observation]:
@@ -84,7 +84,7 @@ def _while_running(observations: list[Observation]) -> list[Observation]:
     return observations
 
 
-def compare(recording: Recording, baseline: Baseline) -> Assessment:
+def compare(recording: Recording, baseline: BaselineFile) -> Assessment:
     """Return the assessment of the second that stands for the recording's worst lasting state."""
     layouts = {kind: baseline.channels(kind) for kind in baseline.watch.memories}
     if not layouts.keys() & recording.tracks.keys():
@@ -93,7 +93,9 @@ def compare(recording: Recording, baseline: Baseline) -> Assessment:
             f"{' and '.join(layouts) or 'nothing'}. Check --signal, or use another baseline."
         )
     _check_fits(recording, baseline.line_hz, layouts, "the baseline")
-    votes = (baseline.watch.judge(indicators, Operating()) for indicators in _seconds(recording))
+    votes = (
+        baseline.watch.judge(indicators, OperatingReadings()) for indicators in _seconds(recording)
+    )
     recent = deque(islice(votes, _LASTING_VOTES), _LASTING_VOTES)
     worst = _majority(recent)
     for vote in votes:

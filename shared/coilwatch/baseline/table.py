@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import log10
 from typing import NamedTuple
 
-from coilwatch.baseline.quantities import describe
+from coilwatch.features.catalogue import describe
 
 Row = list[float]
 """One observation of a source. On so few values, plain arithmetic is far quicker than numpy."""
@@ -15,7 +15,7 @@ THRESHOLD = 5.0
 TINY = 1e-30
 
 
-class Conditions(NamedTuple):
+class OperatingPoint(NamedTuple):
     """What may explain a healthy change. Each is None where it is not known."""
 
     flux: float | None

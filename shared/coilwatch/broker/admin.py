@@ -8,7 +8,7 @@ from kafka import KafkaAdminClient
 from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
 from coilwatch.broker.failures import explained
 from coilwatch.errors import BadInputError, UnavailableError
-from coilwatch.topics import DEFAULT_PARTITIONS, TOPICS, WAY_TO_REPARTITION, Topic
+from coilwatch.schema.topics import DEFAULT_PARTITIONS, TOPICS, WAY_TO_REPARTITION, Topic
 
 
 def create_topics(cluster: Cluster, partitions: int | None, replicas: int | None) -> list[str]:

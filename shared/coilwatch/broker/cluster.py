@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from coilwatch.errors import BadInputError, UnavailableError
-from coilwatch.topics import Topic
+from coilwatch.schema.topics import Topic
 
 DEFAULT_BROKERS = "127.0.0.1:19092"
 DEFAULT_PREFIX = "coilwatch"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from coilwatch.records import Record
-from coilwatch.topics import Topic
+from coilwatch.schema.records import Record
+from coilwatch.schema.topics import Topic
 
 
 def as_record(topic: Topic, fetched: Any) -> Record:

@@ -1,9 +1,9 @@
 """Users' files: recordings as instruments write them, and the manifests that list them."""
 
+from coilwatch.files.formats.wav import write_recording
 from coilwatch.files.manifest import Entry, read_manifest, write_manifest
 from coilwatch.files.opening import open_recording
 from coilwatch.files.options import ReadOptions, Signal
-from coilwatch.files.wav import write_recording
 
 __all__ = [
     "Entry",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coilwatch.sources import Channel, Kind, Samples
+from coilwatch.signals.sources import Channel, Kind, Samples
 
 
 def as_samples(values: ArrayLike) -> Samples:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.sheet import as_text, read_sheet
-from coilwatch.labels import as_label
+from coilwatch.schema.labels import as_label
 
 _COLUMNS = ("path", "label", "group")
 

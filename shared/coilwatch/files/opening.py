@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.files import stored
+from coilwatch.files.channel_selection import select
 from coilwatch.files.contents import Column, Contents
-from coilwatch.files.formats import read_contents
-from coilwatch.files.grid import settle_line_hz
+from coilwatch.files.formats import exported_windows
+from coilwatch.files.formats.detection import read_contents
+from coilwatch.files.line_frequency import settle_line_hz
 from coilwatch.files.options import ReadOptions, Signal
-from coilwatch.files.selection import select
 from coilwatch.files.units import kind_of_unit, suits, tidy_unit
-from coilwatch.recording import Recording, Track
-from coilwatch.sources import MAX_CHANNELS, Kind, Samples, Source
+from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.sources import MAX_CHANNELS, Kind, Samples, Source
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,8 @@ _COMPANIONS = {".dat", ".hdr", ".inf", ".tdms_index"}
 
 def open_recording(path: Path, options: ReadOptions | None = None) -> Recording:
     options = options or ReadOptions()
-    if path.suffix == stored.SUFFIX and path.is_file():
-        return stored.open_windows(path, options)
+    if path.suffix == exported_windows.SUFFIX and path.is_file():
+        return exported_windows.open_windows(path, options)
     tracks: dict[Kind, Track] = {}
     stated_hz: set[float] = set()
     for file, file_options in parts_of(path, options):

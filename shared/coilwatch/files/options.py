@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from math import isfinite
 
 from coilwatch.errors import BadInputError
-from coilwatch.recipe import check_line_hz
-from coilwatch.sources import Kind
+from coilwatch.signals.recipe import check_line_hz
+from coilwatch.signals.sources import Kind
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from coilwatch.files.channel_selection import evident_kind, select
 from coilwatch.files.contents import Stream
-from coilwatch.files.formats import read_contents
+from coilwatch.files.formats.detection import read_contents
 from coilwatch.files.opening import parts_of, unknown_rate
 from coilwatch.files.options import ReadOptions
-from coilwatch.files.selection import evident_kind, select
 from coilwatch.files.units import tidy_unit
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 
 _BATCH_VALUES = 1 << 20
 

@@ -1,6 +1,6 @@
 """What a unit says: a channel's kind, or the length of a time step."""
 
-from coilwatch.sources import Kind
+from coilwatch.signals.sources import Kind
 
 _KINDS = {
     Kind.FLUX: {"t", "tesla", "mt", "ut", "nt", "gs", "gauss"},

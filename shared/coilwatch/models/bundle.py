@@ -10,10 +10,10 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from coilwatch.errors import BadInputError
-from coilwatch.models.inputs import View
-from coilwatch.predictions import ARCHITECTURES
-from coilwatch.recipe import RECIPE
-from coilwatch.sources import MAX_CHANNELS, Kind
+from coilwatch.features.network_inputs import View
+from coilwatch.schema.verdicts import ARCHITECTURES
+from coilwatch.signals.recipe import RECIPE
+from coilwatch.signals.sources import MAX_CHANNELS, Kind
 
 FORMAT = 1
 """Changes with the manifest's meaning, the graphs' interface, the views or the indicators."""

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.models import bundle, verdicts
-from coilwatch.models.indicators import Floats, Scaled, measure
-from coilwatch.models.inputs import prepare
-from coilwatch.predictions import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction
-from coilwatch.recipe import POINTS
-from coilwatch.sources import Kind
-from coilwatch.windows import Window
+from coilwatch.features.model_features import Floats, Scaled, measure
+from coilwatch.features.network_inputs import prepare
+from coilwatch.models import bundle, decision
+from coilwatch.schema.verdicts import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction
+from coilwatch.signals.recipe import POINTS
+from coilwatch.signals.sources import Kind
+from coilwatch.signals.windows import Window
 
 # onnxruntime reads this as it is imported, and otherwise reports to its maker.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -117,9 +117,9 @@ class Classifier:
             novelties.append(novel)
         decide = self._fuse if self.architecture == "convnext" else self._ask_heads
         scores, weights, joined = decide(embeddings)
-        probabilities = verdicts.weigh(blend, self.labels, scores, distances)
+        probabilities = decision.weigh(blend, self.labels, scores, distances)
         odds = self.manifest.normal_odds
-        probabilities = verdicts.favour_normal(probabilities, self.labels, odds)
+        probabilities = decision.favour_normal(probabilities, self.labels, odds)
         best = probabilities.argmax(axis=1)
         novelty = np.max(novelties, axis=0)[np.arange(len(best)), best].tolist()
         by_network = np.sum(scores, axis=0).argmax(axis=1)
@@ -127,7 +127,7 @@ class Classifier:
         findings = []
         for row, shares in enumerate(probabilities.tolist()):
             likeliest, share = self.labels[best[row]], shares[best[row]]
-            label = verdicts.verdict(likeliest, share, novelty[row])
+            label = decision.verdict(likeliest, share, novelty[row])
             by_label = dict(zip(self.labels, shares, strict=True))
             prediction = Prediction(
                 self.architecture,
@@ -136,7 +136,7 @@ class Classifier:
                 0.0 if label == UNKNOWN else share,
                 by_label,
                 dict(zip(signals, weights[row].tolist(), strict=True)),
-                verdicts.is_tentative(blend, label, by_label),
+                decision.is_tentative(blend, label, by_label),
             )
             parts = self.labels[by_network[row]], self.labels[by_indicators[row]]
             findings.append(Finding(prediction, joined[row], novelty[row], *parts))
@@ -150,7 +150,7 @@ class Classifier:
 
     def _ask_heads(self, embeddings: dict[Kind, Floats]) -> tuple[list[Floats], Floats, Floats]:
         scores = [
-            verdicts.head_scores(self._run(bundle.head_file(kind), {"features": features})[0])
+            decision.head_scores(self._run(bundle.head_file(kind), {"features": features})[0])
             for kind, features in embeddings.items()
         ]
         weights = np.full((len(scores[0]), len(scores)), 1 / len(scores), np.float32)

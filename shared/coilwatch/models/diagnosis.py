@@ -7,8 +7,8 @@ from itertools import islice
 from typing import TypeVar
 
 from coilwatch.models.classifier import BATCH, Classifier
-from coilwatch.predictions import BAD_DATA, UNKNOWN, Prediction
-from coilwatch.windows import Window
+from coilwatch.schema.verdicts import BAD_DATA, UNKNOWN, Prediction
+from coilwatch.signals.windows import Window
 
 Item = TypeVar("Item")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import structlog
 
-from coilwatch.credentials import Stamp, stamp
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Stamp, stamp
 from coilwatch.serving.health import Health
 from coilwatch.serving.process import DRAINED_WITHIN_S, Service, run_service
 

@@ -9,8 +9,8 @@ from grpc_health.v1 import health as grpc_health
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from coilwatch.credentials import Tls
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health
 
 MAX_MESSAGE_BYTES = 32 * 2**20

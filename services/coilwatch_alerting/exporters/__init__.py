@@ -1,0 +1,1 @@
+"""Sends alerting's state to Alertmanager and Prometheus."""

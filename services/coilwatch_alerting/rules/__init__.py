@@ -1,0 +1,1 @@
+"""The rules that turn verdicts and readings into conditions."""

@@ -1,0 +1,1 @@
+"""Writes history and labelled windows to files."""

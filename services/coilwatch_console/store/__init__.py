@@ -1,0 +1,1 @@
+"""What the console knows, read from the topics."""

@@ -1,0 +1,1 @@
+"""Store and forward: keeps accepted records until Kafka has them."""

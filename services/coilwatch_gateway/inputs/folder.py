@@ -1,0 +1,188 @@
+"""The watched folder. A recording is sent once it has stopped changing, and shelved once safe.
+
+The folder is polled, because a network share gives no notice of changes.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import structlog
+
+from coilwatch.errors import BadInputError
+from coilwatch.files import ReadOptions, open_recording
+from coilwatch.serving import metrics
+from coilwatch.signals.captures import check_name
+from coilwatch.signals.recording import Recording
+from coilwatch_gateway.ingest import Ingest, Input
+from coilwatch_gateway.inputs import folder_scan
+from coilwatch_gateway.inputs.folder_scan import DONE, FLAGS, REFUSED, Drop
+from coilwatch_gateway.threads import detached
+from coilwatch_gateway.validation import check_time
+
+_DOUBT = 6
+"""How many times longer a recording that looks unfinished must lie still."""
+_LOOKS_PER_SETTLING = 5
+_AT_ONCE = 4
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Watched:
+    root: Path
+    settle_s: float
+    options: ReadOptions
+    read_flags: Callable[[Path], ReadOptions]
+    """Reads an asset's own flags, which replace `options`."""
+
+
+class _Warnings(logging.Handler):
+    """Notes whether the readers find damage on this thread. Half a file looks like that."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._thread = threading.get_ident()
+        self.any = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.any |= record.thread == self._thread and not record.name.endswith(".line_frequency")
+
+
+def _open(drop: Drop, options: ReadOptions) -> tuple[Recording, bool]:
+    """Return the recording, and whether it was read without a warning."""
+    if drop.has_link:
+        raise BadInputError(f"{drop.path} is or holds a symbolic link. Copy the file itself.")
+    readers, warnings = logging.getLogger("coilwatch.files"), _Warnings()
+    readers.addHandler(warnings)
+    try:
+        return open_recording(drop.path, options), not warnings.any
+    finally:
+        readers.removeHandler(warnings)
+
+
+class Watcher:
+    def __init__(self, watched: Watched, gate: Ingest) -> None:
+        self._watched = watched
+        self._gate = gate
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._troubles: dict[Path, str] = {}
+        self._pause_s = watched.settle_s / _LOOKS_PER_SETTLING
+        metrics.INPUTS_DOWN.labels(Input.FOLDER).set_function(lambda: len(self._troubles))
+
+    async def run(self) -> None:
+        root = self._watched.root
+        log.info("watching", folder=str(root))
+        tasks: dict[Path, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as group:
+            while True:
+                try:
+                    assets = await detached(folder_scan.find_assets, root)
+                    strays = await detached(folder_scan.find_strays, root)
+                    self._note(root, f"{strays[0].name} is in no asset's folder" if strays else "")
+                except OSError as error:
+                    assets = []
+                    self._note(root, str(error))
+                tasks = {folder: task for folder, task in tasks.items() if not task.done()}
+                for folder in set(assets) - set(tasks):
+                    tasks[folder] = group.create_task(self._watch(folder))
+                await asyncio.sleep(self._pause_s)
+
+    async def _watch(self, folder: Path) -> None:
+        """Take an asset's recordings one by one, until none is left."""
+        seen_s: dict[Drop, float] = {}
+        doubted: set[Drop] = set()
+        while True:
+            try:
+                found = await detached(folder_scan.find_drops, folder)
+                now_s = time.monotonic()
+                seen_s = {drop: seen_s.get(drop, now_s) for drop in found}
+                doubted &= set(found)
+                troubles = [await self._consider(d, now_s - seen_s[d], doubted) for d in found]
+                self._note(folder, next(filter(None, troubles), ""))
+                if not found:
+                    return
+            except OSError as error:
+                self._note(folder, "" if isinstance(error, FileNotFoundError) else str(error))
+                return
+            await asyncio.sleep(self._pause_s)
+
+    async def _consider(self, drop: Drop, still_s: float, doubted: set[Drop]) -> str:
+        """Take a recording if its time has come. Return what kept us, if the fault is not its."""
+        is_final = still_s >= _DOUBT * self._watched.settle_s
+        if still_s < self._watched.settle_s or (
+            (drop.is_partial or drop in doubted) and not is_final
+        ):
+            return ""
+        try:
+            options = await detached(self._options_for, drop.path.parent)
+            async with self._turns:
+                if not await self._take(drop, options, is_final):
+                    doubted.add(drop)
+        except (BadInputError, OSError) as error:
+            return str(error)
+        return ""
+
+    def _options_for(self, folder: Path) -> ReadOptions:
+        flags = folder / FLAGS
+        return self._watched.read_flags(flags) if flags.exists() else self._watched.options
+
+    async def _take(self, drop: Drop, options: ReadOptions, is_final: bool) -> bool:
+        """Tell whether it was shelved."""
+        shelf = drop.shelf(DONE)
+        # Made first, so that a folder in which nothing can be shelved sends nothing.
+        await detached(shelf.parent.mkdir, exist_ok=True)
+        try:
+            if not await detached(shelf.exists):
+                recording, is_clean = await detached(_open, drop, options)
+                if not (is_clean or is_final) or not await detached(drop.is_unchanged):
+                    return False
+                await self._send(drop, recording)
+        except Exception as error:
+            # Whatever one file does to a reader, it would do again after a restart.
+            if is_final and await detached(drop.is_unchanged):
+                is_foreseen = isinstance(error, BadInputError)
+                await self._refuse(drop, str(error) if is_foreseen else f"{drop.path}: {error!r}")
+            return is_final
+        if not await detached(drop.is_unchanged):
+            log.warning("a recording changed as it was sent, and goes again", path=str(drop.path))
+            return False
+        log.info("sent", path=str(drop.path), shelf=str(await detached(drop.move, DONE)))
+        return True
+
+    async def _send(self, drop: Drop, recording: Recording) -> None:
+        asset = drop.path.parent.name
+        check_name("the asset's folder", asset)
+        check_time(drop.written_ns, time.time_ns())
+        origin_ns = drop.written_ns - recording.capture(asset).duration_ns
+        blocks = recording.blocks(replace(recording.capture(asset, origin_ns), id=drop.id))
+        safe = None
+        while timed := await detached(next, blocks, None):
+            safe = await self._gate.offer(Input.FOLDER, [timed[1]], patient=True) or safe
+        if safe:
+            await safe
+
+    async def _refuse(self, drop: Drop, reason: str) -> None:
+        def shelve() -> None:
+            note = drop.shelf(REFUSED).with_suffix(".txt")
+            note.parent.mkdir(exist_ok=True)
+            note.write_text(f"{reason}\n", "utf-8")
+            drop.move(REFUSED)
+
+        # A file's name need not be valid text.
+        reason, asset = (
+            t.encode(errors="replace").decode() for t in (reason, drop.path.parent.name)
+        )
+        await detached(shelve)
+        self._gate.refuse(Input.FOLDER, asset, b"", reason)
+
+    def _note(self, folder: Path, trouble: str) -> None:
+        if trouble and trouble != self._troubles.get(folder):
+            log.error("files are left waiting", folder=str(folder), reason=trouble)
+        self._troubles.pop(folder, None)
+        if trouble:
+            self._troubles[folder] = trouble

@@ -1,0 +1,107 @@
+"""The recordings that an instrument has dropped into one asset's folder, and where they go next."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from coilwatch.schema.documents import utc
+from coilwatch.signals.captures import stable_id
+
+DONE = "done"
+REFUSED = "refused"
+FLAGS = "flags.txt"
+
+_UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "~")
+_COMPANIONS = {".dat": ".cfg", ".hdr": ".cfg", ".inf": ".cfg", ".tdms_index": ".tdms"}
+"""The file beside which each may lie, under the same name."""
+
+
+@dataclass(frozen=True)
+class Drop:
+    """One recording as it lay at one look. Any change to its files makes another."""
+
+    paths: tuple[Path, ...]
+    """The file or folder to open, and then its companions."""
+    id: str
+    """From the files' names, sizes and times, so it is the same after a restart."""
+    written_ns: int
+    """When the last of them was modified, which is taken as the recording's end."""
+    is_partial: bool
+    """It may yet be joined by another file."""
+    has_link: bool
+
+    @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+    def is_unchanged(self) -> bool:
+        try:
+            return _look_at(self.paths) == self
+        except FileNotFoundError:
+            return False
+
+    def shelf(self, outcome: str) -> Path:
+        """Return a folder of its own, since an instrument may give every file one name."""
+        return self.path.parent / outcome / f"{utc(self.written_ns):%Y%m%dT%H%M%SZ}-{self.id}"
+
+    def move(self, outcome: str) -> Path:
+        """Shelve the files, over nothing that is there already."""
+        first = self.shelf(outcome)
+        shelves = (first.with_name(f"{first.name}-{n}") if n else first for n in count())
+        shelf = next(s for s in shelves if not any((s / p.name).exists() for p in self.paths))
+        shelf.mkdir(parents=True, exist_ok=True)
+        for path in self.paths:
+            path.rename(shelf / path.name)
+        return shelf
+
+
+def find_assets(root: Path) -> list[Path]:
+    return [path for path in _visible(root) if path.is_dir() and path.name != "lost+found"]
+
+
+def find_strays(root: Path) -> list[Path]:
+    return [path for path in _visible(root) if path.is_file() and path.name != FLAGS]
+
+
+def find_drops(folder: Path) -> list[Drop]:
+    """Return an asset's recordings, oldest first."""
+    paths = [path for path in _visible(folder) if path.name not in (DONE, REFUSED, FLAGS)]
+    by_name = {(path.stem, path.suffix.lower()): path for path in paths}
+    groups: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths:
+        groups[by_name.get((path.stem, _COMPANIONS.get(path.suffix.lower(), "?")), path)] += [path]
+    drops = []
+    for main, members in groups.items():
+        try:
+            drops.append(_look_at((main, *(path for path in members if path != main))))
+        except FileNotFoundError:
+            continue  # its writer has just renamed it
+    return sorted(drops, key=lambda drop: (drop.written_ns, drop.path))
+
+
+def _look_at(paths: tuple[Path, ...]) -> Drop:
+    main = paths[0]
+    inner = sorted(main.iterdir()) if main.is_dir() and not main.is_symlink() else []
+    files = {path: path.lstat() for path in inner or paths}
+    facts = [(os.fsencode(p.name), s.st_size, s.st_mtime_ns) for p, s in files.items()]
+    suffixes = {path.suffix.lower() for path in paths}
+    return Drop(
+        paths,
+        stable_id(os.fsencode(main.name), *facts),
+        max(status.st_mtime_ns for status in files.values()),
+        is_partial=main.suffix.lower() in _COMPANIONS
+        or (".cfg" in suffixes and ".dat" not in suffixes)
+        or any(map(_is_unfinished, inner)),
+        has_link=any(path.is_symlink() for path in files),
+    )
+
+
+def _visible(folder: Path) -> Iterator[Path]:
+    return (path for path in sorted(folder.iterdir()) if not _is_unfinished(path))
+
+
+def _is_unfinished(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.lower().endswith(_UNFINISHED)

@@ -1,0 +1,59 @@
+"""Decides what becomes of a request: a record of the samples topic, or a dead letter."""
+
+from coilwatch.errors import BadInputError
+from coilwatch.generated.coilwatch_pb2 import PushRequest
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.records import Output, Record, dead_letter
+from coilwatch.signals.captures import MAX_BLOCK_VALUES, Block, check_clock
+from coilwatch.signals.readings import Reading
+
+Item = Block | Reading
+
+MAX_REQUEST_BYTES = 2**20
+
+_YEAR_2000_NS = 946_684_800 * 10**9
+
+
+def admit(request: PushRequest, now_ns: int) -> tuple[Output, str]:
+    """Return what to publish, and why the request is refused, if it is."""
+    try:
+        item = unpack(request)
+        check_time(item.time_ns, now_ns)
+    except BadInputError as error:
+        letter = set_aside(asset_of(request), request.SerializeToString(), str(error), now_ns)
+        return letter, str(error)
+    return sample_record(item), ""
+
+
+def unpack(request: PushRequest) -> Item:
+    if (size := request.ByteSize()) > MAX_REQUEST_BYTES:
+        raise BadInputError(
+            f"the request has {size} bytes, and at most {MAX_REQUEST_BYTES} are allowed; "
+            f"send blocks of at most {MAX_BLOCK_VALUES} values"
+        )
+    # Captures are cached by their bytes, which fields that we do not know could swell.
+    request.DiscardUnknownFields()
+    return protobuf.read_request(request)
+
+
+def check_time(time_ns: int, now_ns: int) -> None:
+    check_clock(time_ns, now_ns)
+    if time_ns < _YEAR_2000_NS:
+        raise BadInputError(
+            "the data is dated before the year 2000; set the sender's clock, and check the "
+            "time's unit"
+        )
+
+
+def asset_of(request: PushRequest) -> str:
+    """Return the asset that a request names, before anything about it is checked."""
+    return request.block.capture.asset or request.reading.asset
+
+
+def sample_record(item: Item) -> Output:
+    return Output(topics.SAMPLES, item.asset.encode(), protobuf.write_sample_record(item))
+
+
+def set_aside(asset: str, payload: bytes, reason: str, now_ns: int) -> Output:
+    record = Record(topics.SAMPLES, -1, -1, now_ns, asset.encode(), payload)
+    return dead_letter("gateway", record, reason)

@@ -1,0 +1,1 @@
+"""Figures computed from a window: condition indicators, and the networks' inputs."""

@@ -1,0 +1,1 @@
+"""Tables of samples in CSV and other delimited text."""

@@ -1,0 +1,1 @@
+"""The topics, and the records that they carry."""

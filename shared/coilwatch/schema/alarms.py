@@ -1,0 +1,248 @@
+"""The JSON records that control rooms read and write. Their JSON Schemas come from these classes.
+
+Within one version fields are only ever added, so a consumer ignores those that it does not know.
+"""
+
+from enum import StrEnum
+from typing import Annotated, Literal, Self
+
+from pydantic import AwareDatetime, ConfigDict, Field, computed_field, model_validator
+
+from coilwatch.schema.conditions import Category, Severity
+from coilwatch.schema.documents import Document, Form
+from coilwatch.signals.captures import MAX_NAME_LENGTH
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+Health = Literal["alarm", "normal", "unknown", "out_of_service"]
+
+SYSTEM_ASSET = "coilwatch"
+"""Carries the alarms about Coilwatch's own services."""
+
+
+class State(StrEnum):
+    """An incident's place in the life cycle of ISA-18.2."""
+
+    UNACKNOWLEDGED = "unacknowledged"
+    ACKNOWLEDGED = "acknowledged"
+    RETURNED_TO_NORMAL = "returned_to_normal"
+    SHELVED = "shelved"
+    OUT_OF_SERVICE = "out_of_service"
+    CLOSED = "closed"
+
+
+class Event(StrEnum):
+    RAISED = "raised"
+    RECURRED = "recurred"
+    CLEARED = "cleared"
+    ACKNOWLEDGED = "acknowledged"
+    SHELVED = "shelved"
+    UNSHELVED = "unshelved"
+    REMOVED_FROM_SERVICE = "removed_from_service"
+    RETURNED_TO_SERVICE = "returned_to_service"
+    CLOSED = "closed"
+
+
+class Action(StrEnum):
+    ACKNOWLEDGE = "acknowledge"
+    SHELVE = "shelve"
+    UNSHELVE = "unshelve"
+    CLOSE = "close"
+    REMOVE_FROM_SERVICE = "remove_from_service"
+    RETURN_TO_SERVICE = "return_to_service"
+    RELEARN = "relearn"
+    TEST = "test"
+
+
+INCIDENT_ACTIONS = frozenset({Action.ACKNOWLEDGE, Action.SHELVE, Action.UNSHELVE, Action.CLOSE})
+
+
+class Opinion(Form):
+    """What one model said last."""
+
+    model: str
+    version: str
+    label: str
+    confidence: float
+    source_weights: dict[str, float]
+    votes: list[str]
+    """Its latest votes, oldest first."""
+
+
+class Departure(Form):
+    """An indicator that has moved from its baseline."""
+
+    indicator: str
+    channel: str
+    unit: str
+    value: float
+    expected: float
+    deviations: float
+    """Standard deviations above (+) or below (−) the expected value."""
+
+
+class Evidence(Form):
+    summary: str
+    sensors: list[str] = Field(default_factory=list)
+    models: list[Opinion] = Field(default_factory=list)
+    indicators: list[Departure] = Field(default_factory=list)
+    likely_causes: list[str] = Field(default_factory=list)
+    temperatures_c: dict[str, float] = Field(default_factory=dict)
+    confirm_with: list[str] = Field(default_factory=list)
+    """The tests to order."""
+    windows: list[str] = Field(default_factory=list)
+    """Ids of the windows behind it, which the evidence topic keeps."""
+
+
+class Alarm(Form):
+    """One incident: one condition of one asset, from when it is raised until it is closed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    incident: str
+    condition: str
+    category: Category
+    severity: Severity
+    raised: AwareDatetime
+    evidence: Evidence
+    active: bool = True
+    """The condition is present."""
+    cleared: AwareDatetime | None = None
+    acknowledged: bool = False
+    stale: bool = False
+    """No recent data says whether the condition is still present."""
+    delayed: bool = False
+    """It was raised over a minute after the data was taken."""
+    shelved_until: AwareDatetime | None = None
+    out_of_service: bool = False
+    closed: bool = False
+    finding: str | None = None
+    """What the crew found: a fault's label, or `normal`."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def state(self) -> State:
+        if self.closed:
+            return State.CLOSED
+        if self.out_of_service:
+            return State.OUT_OF_SERVICE
+        if self.shelved_until:
+            return State.SHELVED
+        if not self.active:
+            return State.RETURNED_TO_NORMAL
+        return State.ACKNOWLEDGED if self.acknowledged else State.UNACKNOWLEDGED
+
+
+class Alert(Alarm, Document):
+    """A record of the alerts topic: an incident as it stands after one event."""
+
+    id: str
+    """Of this event. An event that is delivered twice has the same id."""
+    asset: str
+    sequence: int
+    """Counts the asset's events from 1, with no gaps."""
+    event: Event
+    time: AwareDatetime
+    """When the data was taken, or the action applied."""
+    by: str | None = None
+    note: str | None = None
+
+
+class Command(Document):
+    """A record of the commands topic, keyed by asset."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: Name
+    """Chosen by the sender. A command that is sent twice applies once."""
+    asset: Name
+    action: Action
+    by: Name
+    """Who acts."""
+    incident: Name | None = None
+    """Needed to acknowledge, shelve, unshelve or close."""
+    until: AwareDatetime | None = None
+    """Needed to shelve, and at most 30 days ahead."""
+    finding: Name | None = None
+    """When closing: the label of the fault that was found, or `normal`."""
+    note: Annotated[str, Field(max_length=1000)] | None = None
+    obeyed: AwareDatetime | None = None
+    """Leave it out. A restore sets it on a past command, which is then only on record."""
+
+    @model_validator(mode="after")
+    def _has_what_its_action_needs(self) -> Self:
+        if self.action in INCIDENT_ACTIONS and self.incident is None:
+            raise ValueError(f"{self.action} needs an incident")
+        if self.action is Action.SHELVE and self.until is None:
+            raise ValueError("shelve needs the time `until`")
+        return self
+
+
+class Receipt(Form):
+    """What became of a command."""
+
+    command: Command
+    time: AwareDatetime
+    refusal: str | None = None
+
+
+class BaselineStatus(Form):
+    """How one layout of the asset's sensors compares with its own past."""
+
+    sensors: list[str]
+    label: str
+    score: float
+    """The threshold is 1."""
+    progress: float
+    """Of commissioning, from 0 to 1."""
+    awaiting: str
+    departures: list[Departure]
+    likely_causes: list[str]
+
+
+class Nameplate(Form):
+    """What the fleet file says of an asset."""
+
+    name: str = ""
+    site: str = ""
+    design: str = ""
+    """Units of one design are compared with each other."""
+    rating_kva: float | None = None
+    insulation_class: Literal["A", "E", "B", "F", "H", "N", "R"] = "F"
+
+
+class AssetCondition(Document):
+    """A record of the condition topic: all that is true of an asset now."""
+
+    asset: str
+    sequence: int
+    """Of the last event that it includes."""
+    time: AwareDatetime
+    health: Health
+    heard: AwareDatetime | None
+    """When data last came."""
+    nameplate: Nameplate
+    alarms: list[Alarm]
+    """Every incident that is not closed."""
+    models: list[Opinion]
+    baselines: list[BaselineStatus]
+    load_pu: float | None
+    voltage_pu: float | None
+    temperatures_c: dict[str, float]
+    receipts: list[Receipt]
+    """For the latest commands, oldest first."""
+    windows: int = 0
+    """How many it has sent in all. A repeat counts once."""
+    not_judged: dict[str, int] = Field(default_factory=dict)
+    """By model: how many of those windows the model missed."""
+
+
+class Heartbeat(Document):
+    """A record of the heartbeats topic, sent for each partition every ten seconds."""
+
+    partition: int
+    partitions: int
+    time: AwareDatetime
+    assets: int
+    caught_up: bool
+    """Alerting has reached the end of this partition's windows since the last heartbeat."""
+    absent_models: list[str]

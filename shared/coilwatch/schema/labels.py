@@ -1,0 +1,24 @@
+"""One label for one condition, however a manifest or an operator spells it."""
+
+import re
+
+from coilwatch.schema.conditions import CONDITIONS, meaning_of
+from coilwatch.schema.verdicts import NORMAL
+
+_HEALTHY = (NORMAL, "healthy", "ok", "good", "no fault", "no fault found", "false alarm")
+
+
+def _gist(text: str) -> str:
+    return re.sub(r"[\s_-]+", " ", text).strip().casefold()
+
+
+_KNOWN = dict.fromkeys(_HEALTHY, NORMAL) | {
+    _gist(spelling): condition
+    for condition in CONDITIONS
+    for spelling in (condition, meaning_of(condition).words)
+}
+
+
+def as_label(typed: str) -> str:
+    """Every label but `normal` raises an alarm, and a known one sets its severity."""
+    return _KNOWN.get(_gist(typed), " ".join(typed.split()).lower())

@@ -1,0 +1,281 @@
+"""Blocks, readings, windows and predictions, to and from protobuf. What comes in is checked."""
+
+from dataclasses import asdict
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from coilwatch.errors import BadInputError
+from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.schema.verdicts import Prediction
+from coilwatch.signals.captures import MAX_NAME_LENGTH, Block, Capture
+from coilwatch.signals.quality import Defect
+from coilwatch.signals.readings import Reading
+from coilwatch.signals.recipe import POINTS, RECIPE
+from coilwatch.signals.sources import Channel, Kind, Samples, Source
+from coilwatch.signals.windows import Window
+
+RECORD_VERSION = 1
+
+_TO_PB = {
+    Kind.FLUX: pb.KIND_FLUX,
+    Kind.VIBRATION: pb.KIND_VIBRATION,
+    Kind.ULTRASOUND: pb.KIND_ULTRASOUND,
+}
+_FROM_PB = {int(number): kind for kind, number in _TO_PB.items()}
+_DEFECTS = frozenset(Defect)
+_KNOWN_SOURCES = 4096
+
+_Record = TypeVar("_Record", pb.SampleRecord, pb.WindowRecord, pb.EvidenceRecord)
+
+
+def write_block(block: Block) -> pb.Block:
+    return _fill_block(pb.Block(), block)
+
+
+def read_block(message: pb.Block) -> Block:
+    capture = _read_capture(message.capture.SerializeToString())
+    source = capture.source(_read_kind(message.kind))
+    return Block(capture, source.kind, message.first_sample, _read_samples(message.samples, source))
+
+
+def write_window(window: Window) -> pb.Window:
+    return _fill_window(pb.Window(), window)
+
+
+def read_window(message: pb.Window) -> Window:
+    capture = _read_capture(message.capture.SerializeToString())
+    if message.recipe != RECIPE:
+        raise BadInputError(f"the window was cut by recipe {message.recipe[:60]!r}, not {RECIPE!r}")
+    if message.index >= capture.windows:
+        raise BadInputError(f"window {message.index} lies after its capture's end")
+    kinds = [_read_kind(signal.kind) for signal in message.signals]
+    sources = {source.kind: source for source in capture.sources}
+    if len(kinds) != len(sources) or sources.keys() != set(kinds):
+        raise BadInputError("the window must have one signal for each source of its capture")
+    signals: dict[Kind, Samples] = {}
+    defects: dict[Kind, Defect] = {}
+    for kind, signal in zip(kinds, message.signals, strict=True):
+        if signal.defect in _DEFECTS:
+            defects[kind] = Defect(signal.defect)
+            continue
+        points = np.ascontiguousarray(_read_samples(signal.points, sources[kind]))
+        if points.shape[1] != POINTS or not np.isfinite(points).all():
+            raise BadInputError(f"the {kind} signal must have {POINTS} finite points a channel")
+        signals[kind] = points
+    return Window(capture, message.index, signals, defects, message.recipe)
+
+
+def write_prediction(prediction: Prediction) -> pb.Prediction:
+    return pb.Prediction(
+        label=prediction.label,
+        confidence=prediction.confidence,
+        probabilities=prediction.probabilities,
+        source_weights={str(kind): share for kind, share in prediction.source_weights.items()},
+        tentative=prediction.tentative,
+    )
+
+
+def read_prediction(message: pb.Prediction, model: str, version: str) -> Prediction:
+    weights = {Kind(kind): share for kind, share in message.source_weights.items()}
+    probabilities = dict(message.probabilities)
+    return Prediction(
+        model, version, message.label, message.confidence, probabilities, weights, message.tentative
+    )
+
+
+def write_reading(reading: Reading) -> pb.Reading:
+    return pb.Reading(**asdict(reading))
+
+
+def read_reading(message: pb.Reading) -> Reading:
+    return Reading(
+        message.asset,
+        message.time_ns,
+        message.load_pu if message.HasField("load_pu") else None,
+        message.voltage_pu if message.HasField("voltage_pu") else None,
+        dict(sorted(message.temperatures_c.items())),
+        message.backfill,
+    )
+
+
+def write_request(item: Block | Reading) -> pb.PushRequest:
+    if isinstance(item, Reading):
+        return pb.PushRequest(reading=write_reading(item))
+    request = pb.PushRequest()
+    _fill_block(request.block, item)
+    return request
+
+
+def read_request(message: pb.PushRequest | pb.SampleRecord) -> Block | Reading:
+    if message.HasField("reading"):
+        return read_reading(message.reading)
+    if message.HasField("block"):
+        return read_block(message.block)
+    raise BadInputError("the request holds neither a block nor a reading")
+
+
+def write_sample_record(item: Block | Reading) -> bytes:
+    if isinstance(item, Reading):
+        return _serialise(pb.SampleRecord(reading=write_reading(item)))
+    record = pb.SampleRecord()
+    _fill_block(record.block, item)
+    return _serialise(record)
+
+
+def read_sample_record(value: bytes) -> Block | Reading:
+    return read_request(_parse(pb.SampleRecord, value))
+
+
+def write_window_record(item: Window | Reading) -> bytes:
+    if isinstance(item, Reading):
+        return _serialise(pb.WindowRecord(reading=write_reading(item)))
+    record = pb.WindowRecord()
+    _fill_window(record.window, item)
+    return _serialise(record)
+
+
+def read_window_record(value: bytes) -> Window | Reading:
+    return open_window_record(value)[0]
+
+
+def open_window_record(value: bytes) -> tuple[Window | Reading, pb.Window]:
+    """Also return a window as it came, so that it can be passed on without being written again."""
+    record = _parse(pb.WindowRecord, value)
+    if record.HasField("reading"):
+        return read_reading(record.reading), record.window
+    window = read_window(record.window)
+    # The points of a defective signal are not read, and so may have any size.
+    return window, write_window(window) if window.defects else record.window
+
+
+def write_evidence_record(window: Window, incident: str) -> bytes:
+    return _serialise(pb.EvidenceRecord(window=write_window(window), incident=incident))
+
+
+def read_evidence_record(value: bytes) -> tuple[Window, str]:
+    record = _parse(pb.EvidenceRecord, value)
+    return read_window(record.window), record.incident
+
+
+def _serialise(record: _Record) -> bytes:
+    record.version = RECORD_VERSION
+    return record.SerializeToString(deterministic=True)
+
+
+def _parse(form: type[_Record], value: bytes) -> _Record:
+    name = form.DESCRIPTOR.name
+    try:
+        record = form.FromString(value)
+    except DecodeError as error:
+        raise BadInputError(f"the record is not a protobuf {name}") from error
+    if record.version != RECORD_VERSION:
+        raise BadInputError(f"the {name} has version {record.version}, not {RECORD_VERSION}")
+    if record.WhichOneof("body") is None:
+        raise BadInputError(f"the {name} is empty")
+    # Parts of it are cached and passed on, and fields that we do not know could swell those.
+    record.DiscardUnknownFields()
+    return record
+
+
+# A message is filled in its place: given to a constructor, it would be copied with its samples.
+
+
+def _fill_block(message: pb.Block, block: Block) -> pb.Block:
+    _fill_capture(message.capture, block.capture)
+    message.kind = _TO_PB[block.kind]
+    message.first_sample = block.first_sample
+    message.samples = _write_samples(block.samples)
+    return message
+
+
+def _fill_window(message: pb.Window, window: Window) -> pb.Window:
+    _fill_capture(message.capture, window.capture)
+    message.index, message.recipe = window.index, window.recipe
+    for kind, points in window.signals.items():
+        message.signals.add(kind=_TO_PB[kind], points=_write_samples(points))
+    for kind, defect in window.defects.items():
+        message.signals.add(kind=_TO_PB[kind], defect=defect)
+    return message
+
+
+def _fill_capture(message: pb.Capture, capture: Capture) -> None:
+    message.MergeFromString(_write_sources(capture.sources))
+    message.asset, message.id = capture.asset, capture.id
+    message.origin_ns, message.duration_ns = capture.origin_ns, capture.duration_ns
+    message.line_hz, message.backfill = capture.line_hz, capture.backfill
+
+
+@lru_cache(maxsize=_KNOWN_SOURCES)
+def _write_sources(sources: tuple[Source, ...]) -> bytes:
+    message = pb.Capture()
+    for source in sources:
+        message.sources.add(
+            kind=_TO_PB[source.kind],
+            rate_hz=source.rate_hz,
+            channels=[vars(channel) for channel in source.channels],
+            heterodyned=source.heterodyned,
+            lead_ns=source.lead_ns,
+        )
+    return message.SerializeToString()
+
+
+@lru_cache(maxsize=512)
+def _read_capture(serialised: bytes) -> Capture:
+    """Every block repeats its capture, so each is checked once and then shared."""
+    message = pb.Capture.FromString(serialised)
+    return Capture(
+        message.asset,
+        message.id,
+        message.origin_ns,
+        message.duration_ns,
+        message.line_hz,
+        tuple(_read_source(source.SerializeToString()) for source in message.sources),
+        message.backfill,
+    )
+
+
+@lru_cache(maxsize=_KNOWN_SOURCES)
+def _read_source(serialised: bytes) -> Source:
+    """An asset's captures repeat its sources."""
+    message = pb.Source.FromString(serialised)
+    texts = [(c.name, c.unit, c.sensor, c.position, c.axis) for c in message.channels]
+    if any(len(text) > MAX_NAME_LENGTH for fields in texts for text in fields):
+        raise BadInputError(f"a channel's fields may have at most {MAX_NAME_LENGTH} characters")
+    channels = tuple(Channel(*fields) for fields in texts)
+    kind = _read_kind(message.kind)
+    return Source(kind, message.rate_hz, channels, message.heterodyned, message.lead_ns)
+
+
+def _read_kind(number: int) -> Kind:
+    if number not in _FROM_PB:
+        raise BadInputError("a kind must be flux, vibration or ultrasound")
+    return _FROM_PB[number]
+
+
+def _write_samples(samples: Samples) -> bytes:
+    read_from: object = samples.base
+    if isinstance(read_from, bytes) and _is_as_read(samples, read_from):
+        return read_from
+    if samples.flags.f_contiguous:
+        return samples.astype("<f4", copy=False).T.tobytes()
+    # Channel by channel is five times as fast as tobytes(order="F").
+    interleaved = np.empty(samples.shape[::-1], "<f4")
+    for number, channel in enumerate(samples):
+        interleaved[:, number] = channel
+    return interleaved.tobytes()
+
+
+def _is_as_read(samples: Samples, data: bytes) -> bool:
+    return samples.flags.f_contiguous and samples.nbytes == len(data) and samples.dtype == "<f4"
+
+
+def _read_samples(data: bytes, source: Source) -> Samples:
+    channels = len(source.channels)
+    if len(data) % (4 * channels):
+        raise BadInputError(
+            f"{len(data)} bytes are not whole float32 samples of {channels} {source.kind} channels"
+        )
+    return np.ndarray((channels, len(data) // (4 * channels)), "<f4", data, order="F")

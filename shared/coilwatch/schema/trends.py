@@ -1,0 +1,39 @@
+"""The JSON records from which the console draws an asset: hourly trends, and its latest window."""
+
+from collections.abc import Mapping
+
+from pydantic import AwareDatetime, Field
+
+from coilwatch.schema.documents import Document
+
+LOAD, VOLTAGE, TEMPERATURE, SCORE = "load_pu", "voltage_pu", "temperature_c", "baseline_score"
+
+
+class Trend(Document):
+    """A record of the trends topic. Late data adds records for an hour; merge them by count."""
+
+    asset: str
+    hour: AwareDatetime
+    means: dict[str, float] = Field(default_factory=dict)
+    """By indicator, and also LOAD, VOLTAGE, TEMPERATURE and SCORE where they are known."""
+    counts: dict[str, int] = Field(default_factory=dict)
+
+    def add(self, values: Mapping[str, float | None]) -> None:
+        means, counts = self.means, self.counts
+        for name, value in values.items():
+            if value is not None:
+                counts[name] = count = counts.get(name, 0) + 1
+                earlier = means.get(name, 0.0)
+                means[name] = earlier + (value - earlier) / count
+
+
+class Snapshot(Document):
+    """A record of the snapshots topic, keyed by asset, a NUL and the layout of its sensors."""
+
+    asset: str
+    time: AwareDatetime
+    window_base64: str
+    """A protobuf WindowRecord."""
+    indicators: dict[str, float]
+    expected: dict[str, float]
+    """The indicators as the baseline expects them. Empty while it is commissioning."""

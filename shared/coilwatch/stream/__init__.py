@@ -1,0 +1,1 @@
+"""Runs a processor over Kafka partitions, exactly once."""
