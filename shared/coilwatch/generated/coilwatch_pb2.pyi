@@ -77,7 +77,7 @@ class Block(_message.Message):
     def __init__(self, capture: _Optional[_Union[Capture, _Mapping]] = ..., kind: _Optional[_Union[Kind, str]] = ..., first_sample: _Optional[int] = ..., samples: _Optional[bytes] = ...) -> None: ...
 
 class Reading(_message.Message):
-    __slots__ = ("asset", "time_ns", "load_pu", "voltage_pu", "temperatures_c", "backfill")
+    __slots__ = ("asset", "time_ns", "load_pu", "voltage_pu", "temperatures_c", "backfill", "ambient_c", "currents_a", "voltages_v", "power_factor", "leading", "reverse_flow", "fans_on", "dropped")
     class TemperaturesCEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -85,19 +85,56 @@ class Reading(_message.Message):
         key: str
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class CurrentsAEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class VoltagesVEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class DroppedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ASSET_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
     LOAD_PU_FIELD_NUMBER: _ClassVar[int]
     VOLTAGE_PU_FIELD_NUMBER: _ClassVar[int]
     TEMPERATURES_C_FIELD_NUMBER: _ClassVar[int]
     BACKFILL_FIELD_NUMBER: _ClassVar[int]
+    AMBIENT_C_FIELD_NUMBER: _ClassVar[int]
+    CURRENTS_A_FIELD_NUMBER: _ClassVar[int]
+    VOLTAGES_V_FIELD_NUMBER: _ClassVar[int]
+    POWER_FACTOR_FIELD_NUMBER: _ClassVar[int]
+    LEADING_FIELD_NUMBER: _ClassVar[int]
+    REVERSE_FLOW_FIELD_NUMBER: _ClassVar[int]
+    FANS_ON_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
     asset: str
     time_ns: int
     load_pu: float
     voltage_pu: float
     temperatures_c: _containers.ScalarMap[str, float]
     backfill: bool
-    def __init__(self, asset: _Optional[str] = ..., time_ns: _Optional[int] = ..., load_pu: _Optional[float] = ..., voltage_pu: _Optional[float] = ..., temperatures_c: _Optional[_Mapping[str, float]] = ..., backfill: _Optional[bool] = ...) -> None: ...
+    ambient_c: float
+    currents_a: _containers.ScalarMap[str, float]
+    voltages_v: _containers.ScalarMap[str, float]
+    power_factor: float
+    leading: bool
+    reverse_flow: bool
+    fans_on: bool
+    dropped: _containers.ScalarMap[str, str]
+    def __init__(self, asset: _Optional[str] = ..., time_ns: _Optional[int] = ..., load_pu: _Optional[float] = ..., voltage_pu: _Optional[float] = ..., temperatures_c: _Optional[_Mapping[str, float]] = ..., backfill: _Optional[bool] = ..., ambient_c: _Optional[float] = ..., currents_a: _Optional[_Mapping[str, float]] = ..., voltages_v: _Optional[_Mapping[str, float]] = ..., power_factor: _Optional[float] = ..., leading: _Optional[bool] = ..., reverse_flow: _Optional[bool] = ..., fans_on: _Optional[bool] = ..., dropped: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class PushRequest(_message.Message):
     __slots__ = ("block", "reading")
@@ -108,12 +145,14 @@ class PushRequest(_message.Message):
     def __init__(self, block: _Optional[_Union[Block, _Mapping]] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ...) -> None: ...
 
 class PushResponse(_message.Message):
-    __slots__ = ("request", "refusal")
+    __slots__ = ("request", "refusal", "warning")
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_FIELD_NUMBER: _ClassVar[int]
+    WARNING_FIELD_NUMBER: _ClassVar[int]
     request: int
     refusal: str
-    def __init__(self, request: _Optional[int] = ..., refusal: _Optional[str] = ...) -> None: ...
+    warning: str
+    def __init__(self, request: _Optional[int] = ..., refusal: _Optional[str] = ..., warning: _Optional[str] = ...) -> None: ...
 
 class Signal(_message.Message):
     __slots__ = ("kind", "points", "defect")

@@ -1,6 +1,5 @@
 """Blocks, readings, windows and predictions, to and from protobuf. What comes in is checked."""
 
-from dataclasses import asdict
 from functools import lru_cache
 from typing import TypeVar
 
@@ -12,7 +11,7 @@ from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.signals.captures import MAX_NAME_LENGTH, Block, Capture
 from coilwatch.signals.quality import Defect
-from coilwatch.signals.readings import Reading
+from coilwatch.signals.readings import MAPS, QUANTITIES, Reading
 from coilwatch.signals.recipe import POINTS, RECIPE
 from coilwatch.signals.sources import Channel, Kind, Samples, Source
 from coilwatch.signals.windows import Window
@@ -27,6 +26,7 @@ _TO_PB = {
 _FROM_PB = {int(number): kind for kind, number in _TO_PB.items()}
 _DEFECTS = frozenset(Defect)
 _KNOWN_SOURCES = 4096
+_MAX_REASON_LENGTH = 200
 
 _Record = TypeVar("_Record", pb.SampleRecord, pb.WindowRecord, pb.EvidenceRecord)
 
@@ -87,18 +87,17 @@ def read_prediction(message: pb.Prediction, model: str, version: str) -> Predict
 
 
 def write_reading(reading: Reading) -> pb.Reading:
-    return pb.Reading(**asdict(reading))
+    return pb.Reading(**vars(reading))
 
 
 def read_reading(message: pb.Reading) -> Reading:
-    return Reading(
-        message.asset,
-        message.time_ns,
-        message.load_pu if message.HasField("load_pu") else None,
-        message.voltage_pu if message.HasField("voltage_pu") else None,
-        dict(sorted(message.temperatures_c.items())),
-        message.backfill,
-    )
+    given = {field.name: value for field, value in message.ListFields()}
+    for name in given.keys() & MAPS:
+        given[name] = dict(sorted(given[name].items()))
+    if dropped := given.get("dropped"):
+        # It goes into an asset's state, so its size must not be the sender's to choose.
+        given["dropped"] = {n: dropped[n][:_MAX_REASON_LENGTH] for n in QUANTITIES if n in dropped}
+    return Reading(**{"asset": "", "time_ns": 0, **given})
 
 
 def write_request(item: Block | Reading) -> pb.PushRequest:

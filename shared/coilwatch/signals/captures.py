@@ -17,8 +17,12 @@ MAX_BLOCK_VALUES = 200_000
 MAX_CLOCK_AHEAD_S = 300
 
 
+def is_name(text: str) -> bool:
+    return 1 <= len(text) <= MAX_NAME_LENGTH and text.isprintable()
+
+
 def check_name(what: str, name: str) -> None:
-    if not 1 <= len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+    if not is_name(name):
         raise BadInputError(
             f"{what} {name[:40]!r} must be 1 to {MAX_NAME_LENGTH} printable characters"
         )
