@@ -17,13 +17,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from coilwatch.features.model_features import Floats
+from coilwatch.kinds import ultrasound
 from coilwatch.signals.recipe import CYCLES, GUARD_CYCLES, POINTS
 from coilwatch.signals.recording import Recording, Track
-from coilwatch.signals.sources import ULTRASOUND_BAND_HZ, Kind
+from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.convnext import ConvNeXt
 from coilwatch_lab.networks.layers import Batch
 from coilwatch_lab.presets import PRESETS
 
+_KINDS = (Kind.FLUX, Kind.VIBRATION, Kind.ULTRASOUND)
 PIXELS = 64
 _GAF_CLASSES, _CONVNEXT_CLASSES = 4, 5
 _GUARD_POINTS = GUARD_CYCLES * POINTS // CYCLES
@@ -36,7 +38,7 @@ class Papers:
         features = np.random.default_rng(0).normal(size=(8, 512))
         # The cheapest of the paper's five heads.
         self._head = LogisticRegression().fit(features, np.arange(8) % _GAF_CLASSES)
-        levels = [np.ones((2, 1), np.float32)] * len(Kind)
+        levels = [np.ones((2, 1), np.float32)] * len(_KINDS)
         preset = PRESETS["convnext", "paper"]
         self.convnext = ConvNeXt(preset, [3, 1, 1], levels, _CONVNEXT_CLASSES).eval()
 
@@ -45,7 +47,7 @@ class Papers:
         """Return each burst's class by the GAF paper, and by the ConvNeXt-1D paper."""
         windows = {
             kind: np.stack([cut(burst.tracks[kind], burst.line_hz) for burst in bursts])
-            for kind in Kind
+            for kind in _KINDS
         }
         by_gaf = self._by_gaf(windows[Kind.VIBRATION][:, 0])
         return list(zip(by_gaf, self._by_convnext(list(windows.values())), strict=True))
@@ -98,7 +100,7 @@ def _cnn() -> nn.Sequential:
 
 @cache
 def _band_pass(rate_hz: float) -> Floats:
-    sections: Floats = signal.butter(4, ULTRASOUND_BAND_HZ, "bandpass", fs=rate_hz, output="sos")
+    sections: Floats = signal.butter(4, ultrasound.BAND_HZ, "bandpass", fs=rate_hz, output="sos")
     return sections.astype(np.float32)
 
 

@@ -85,7 +85,7 @@ def test_a_batch_may_mix_layouts_and_defects(gaf, convnext):
 
     fault = "short_lower"
     assert [one.label for one in predictions] == [fault, fault, "not_applicable", fault, "bad_data"]
-    assert list(predictions[0].source_weights) == list(Kind)
+    assert list(predictions[0].source_weights) == list(convnext.kinds)
     assert list(predictions[1].source_weights) == [Kind.FLUX, Kind.ULTRASOUND]
     assert sum(predictions[1].source_weights.values()) == pytest.approx(1)
     unjudged = [one.label for one in gaf.classify(batch[1:])]

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from coilwatch.signals.sources import ULTRASOUND_BAND_HZ, Kind, Samples
+from coilwatch.kinds.ultrasound import BAND_HZ
+from coilwatch.signals.sources import Kind, Samples
 from coilwatch_lab.simulator.field import Floats
 from coilwatch_lab.simulator.impacts import Impacts
 from coilwatch_lab.simulator.layout import RATE_HZ
@@ -55,7 +56,7 @@ def _echoes(unit: Unit, impacts: Impacts, length: int) -> Floats:
 def _band_noise(unit: Unit, length: int, rng: np.random.Generator) -> Samples:
     """Return noise with an RMS of 1, coloured by the microphone's resonance."""
     padded = fft.next_fast_len(length, real=True)
-    low, high = (int(hz * padded / _RATE_HZ) for hz in ULTRASOUND_BAND_HZ)
+    low, high = (int(hz * padded / _RATE_HZ) for hz in BAND_HZ)
     ratio = np.arange(low, high, dtype=np.float32) * (
         _RATE_HZ / padded / unit.sensors.microphone_hz
     )

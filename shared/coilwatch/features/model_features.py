@@ -52,10 +52,7 @@ class Scaled:
 def measure(kind: Kind, signals: Floats | Scaled) -> Floats:
     """Return (windows, indicators). The first is the log RMS; the others do not depend on gain."""
     scaled = signals if isinstance(signals, Scaled) else Scaled.of(signals)
-    if kind is Kind.ULTRASOUND:
-        parts = _ultrasound(scaled.wave + scaled.offset)
-    else:
-        parts = _flux(scaled.wave) if kind is Kind.FLUX else _vibration(scaled.wave)
+    parts = kind.definition.model_features(scaled)
     rows = [
         part.reshape(len(part), part.size // len(part)) for part in (np.log(scaled.level), *parts)
     ]
@@ -77,8 +74,9 @@ def log_bands(wave: Floats) -> Floats:
     return _log_bands(_power(wave), _BANDS)
 
 
-def _flux(wave: Floats) -> list[Floats]:
-    """A winding fault shows in the sizes and phases of the channels against each other."""
+def phasor_features(scaled: Scaled) -> list[Floats]:
+    """For near-sinusoids: the channels' sizes and phases against each other, and distortion."""
+    wave = scaled.wave
     spectrum = fft.rfft(wave * _HANN)[..., : 8 * CYCLES] / POINTS
     line = spectrum[..., CYCLES]
     # Products of pairs need no channel to be the reference, so any of them may be near zero.
@@ -92,8 +90,9 @@ def _flux(wave: Floats) -> list[Floats]:
     return [np.sqrt(8 * harmonics[..., 0]), pairs.real, pairs.imag, _log(distortion + 1e-5)]
 
 
-def _vibration(wave: Floats) -> list[Floats]:
-    """Looseness moves resonances, adds line harmonics, and rattles."""
+def spectrum_features(scaled: Scaled) -> list[Floats]:
+    """For hum: its bands and harmonics, and how impulsive it is."""
+    wave = scaled.wave
     power = _power(wave)
     square = wave * wave
     each = _mean(square)
@@ -109,9 +108,9 @@ def _vibration(wave: Floats) -> list[Floats]:
     ]
 
 
-def _ultrasound(envelopes: Floats) -> list[Floats]:
-    """Discharges differ in how tall and how frequent their bursts are, and in their phase."""
-    sizes = np.abs(envelopes)
+def envelope_features(scaled: Scaled) -> list[Floats]:
+    """For envelopes: how tall and how frequent the bursts are, and how they follow the line."""
+    sizes = np.abs(scaled.wave + scaled.offset)
     mean = _mean(sizes) + _TINY
     heights = np.log(sizes / mean + 0.02)
     power = _power(centred(heights))

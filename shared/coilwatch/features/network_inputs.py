@@ -28,10 +28,10 @@ def prepare(view: View, kind: Kind, signals: Floats | Scaled) -> Floats:
     wave = scaled.wave
     if view is View.WINDOW_FIELD:
         return angles(wave + scaled.offset, 64)
+    peaks = kind.definition.peaks_per_cycle
     if view is View.WAVEFORM:
-        return _from_crest(wave, 1) if kind is Kind.FLUX else wave
-    # Forces and discharges peak twice a cycle, the flux once.
-    cycle = _from_crest(_mean_cycle(wave), 1 if kind is Kind.FLUX else 2)
+        return _from_crest(wave, 1) if peaks == 1 else wave
+    cycle = _from_crest(_mean_cycle(wave), peaks)
     return np.concatenate([angles(log_bands(wave), 32), angles(cycle, 32)], axis=2)
 
 

@@ -15,8 +15,6 @@ from coilwatch.signals.sources import Kind
 
 log = logging.getLogger(__name__)
 
-_HARMONICS = {Kind.FLUX: (1, 3), Kind.VIBRATION: (2, 4, 8)}
-"""Those that a transformer makes, less the ones that both grids share, such as 300 Hz."""
 _LISTEN_S = 0.5
 _SHORTEST_S = 0.15
 _PLAIN_SHARE = 0.25
@@ -37,7 +35,9 @@ def settle_line_hz(
         return min(stated_hz)
     assumed_hz = float(options.fallback_line_hz or DEFAULT_LINE_HZ)
     (other_hz,) = set(LINE_FREQUENCIES_HZ) - {assumed_hz}
-    shown = {kind: _shown_hz(track) for kind, track in tracks.items() if kind in _HARMONICS}
+    shown = {
+        kind: _shown_hz(track) for kind, track in tracks.items() if kind.definition.line_harmonics
+    }
     if other_hz in shown.values() and assumed_hz not in shown.values():
         raise BadInputError(
             f"{path} states no line frequency, and its signal shows a {other_hz:g} Hz grid, not "
@@ -68,7 +68,7 @@ def _shown_hz(track: Track) -> float | None:
             power += np.abs(np.fft.rfft((values - values.mean()) * np.hanning(count))) ** 2
     held = {}
     for line_hz in LINE_FREQUENCIES_HZ:
-        harmonics = line_hz * np.array(_HARMONICS[track.source.kind])[:, None]
+        harmonics = line_hz * np.array(track.source.kind.definition.line_harmonics)[:, None]
         reach = np.maximum(0.01 * harmonics, min(1.5 * rate_hz / count, 4.0))
         held[line_hz] = power[(np.abs(frequencies - harmonics) <= reach).any(axis=0)].sum()
     weaker, stronger = sorted(held, key=held.__getitem__)

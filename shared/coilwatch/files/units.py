@@ -2,11 +2,6 @@
 
 from coilwatch.signals.sources import Kind
 
-_KINDS = {
-    Kind.FLUX: {"t", "tesla", "mt", "ut", "nt", "gs", "gauss"},
-    Kind.VIBRATION: {"g", "gn", "mg", "m/s2", "cm/s2", "mm/s2", "in/s2"},
-    Kind.ULTRASOUND: {"pa", "mpa"},
-}
 _ELECTRICAL = {"v", "mv", "uv", "kv", "volt", "volts", "a", "ma", "ka", "amp", "amps", "ampere"}
 _OTHERS = {"n", "newtons", "mm/s", "m/s", "in/s", "mm", "um", "kpa", "°c", "%", "db", "rpm"}
 _UNCALIBRATED = {"counts", "lsb", "adc", "eu", "fs", "raw"}
@@ -53,17 +48,16 @@ def kind_of_unit(unit: str) -> Kind | None:
     """Return the kind that is measured in `unit`. Any sensor may put out volts."""
     if unit in ("G", "mG"):  # gauss, or an accelerometer's g in capitals
         return None
-    return next((kind for kind, units in _KINDS.items() if plain(unit) in units), None)
+    return next((kind for kind in Kind if plain(unit) in kind.definition.evident_units), None)
 
 
 def suits(unit: str, kind: Kind) -> bool:
     """Tell whether a channel of `kind` is expected to be in `unit`."""
-    gauss = kind is Kind.FLUX and plain(unit) in ("g", "mg")
-    return gauss or plain(unit) in {"", *_KINDS[kind], *_ELECTRICAL, *_UNCALIBRATED}
+    return plain(unit) in {"", *kind.definition.unit_factors, *_ELECTRICAL, *_UNCALIBRATED}
 
 
 def is_unit(text: str) -> bool:
-    known = (_ELECTRICAL, _OTHERS, _UNCALIBRATED, *_KINDS.values())
+    known = (_ELECTRICAL, _OTHERS, _UNCALIBRATED, *(k.definition.evident_units for k in Kind))
     return any(plain(tidy_unit(text)) in units for units in known)
 
 

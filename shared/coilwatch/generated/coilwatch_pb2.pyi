@@ -13,10 +13,14 @@ class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     KIND_FLUX: _ClassVar[Kind]
     KIND_VIBRATION: _ClassVar[Kind]
     KIND_ULTRASOUND: _ClassVar[Kind]
+    KIND_SOUND: _ClassVar[Kind]
+    KIND_CURRENT: _ClassVar[Kind]
 KIND_UNSPECIFIED: Kind
 KIND_FLUX: Kind
 KIND_VIBRATION: Kind
 KIND_ULTRASOUND: Kind
+KIND_SOUND: Kind
+KIND_CURRENT: Kind
 
 class Channel(_message.Message):
     __slots__ = ("name", "unit", "sensor", "position", "axis")
@@ -155,14 +159,16 @@ class PushResponse(_message.Message):
     def __init__(self, request: _Optional[int] = ..., refusal: _Optional[str] = ..., warning: _Optional[str] = ...) -> None: ...
 
 class Signal(_message.Message):
-    __slots__ = ("kind", "points", "defect")
+    __slots__ = ("kind", "points", "defect", "channel_defects")
     KIND_FIELD_NUMBER: _ClassVar[int]
     POINTS_FIELD_NUMBER: _ClassVar[int]
     DEFECT_FIELD_NUMBER: _ClassVar[int]
+    CHANNEL_DEFECTS_FIELD_NUMBER: _ClassVar[int]
     kind: Kind
     points: bytes
     defect: str
-    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., points: _Optional[bytes] = ..., defect: _Optional[str] = ...) -> None: ...
+    channel_defects: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., points: _Optional[bytes] = ..., defect: _Optional[str] = ..., channel_defects: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Window(_message.Message):
     __slots__ = ("capture", "index", "recipe", "signals")

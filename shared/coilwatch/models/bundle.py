@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from coilwatch.errors import BadInputError
 from coilwatch.features.network_inputs import View
 from coilwatch.schema.verdicts import ARCHITECTURES
+from coilwatch.signals.channel_matching import Place
 from coilwatch.signals.recipe import RECIPE
 from coilwatch.signals.sources import MAX_CHANNELS, Kind
 
@@ -31,6 +32,14 @@ class _Record(BaseModel):
 
 class Input(_Record):
     channels: int = Field(ge=1, le=MAX_CHANNELS)
+    places: tuple[Place, ...] = Field(default=(), exclude_if=lambda places: not places)
+    """Of each channel. Empty if the training data stated none; channels then fit by count."""
+
+    @model_validator(mode="after")
+    def _has_a_place_for_each_channel(self) -> Self:
+        if len(self.places) not in (0, self.channels):
+            raise ValueError("there must be one place for each channel")
+        return self
 
 
 class Blend(_Record):

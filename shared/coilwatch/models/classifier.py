@@ -13,7 +13,10 @@ from coilwatch.errors import BadInputError
 from coilwatch.features.model_features import Floats, Scaled, measure
 from coilwatch.features.network_inputs import prepare
 from coilwatch.models import bundle, decision
-from coilwatch.schema.verdicts import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction
+from coilwatch.schema.verdicts import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction, is_fault
+from coilwatch.signals.captures import Capture
+from coilwatch.signals.channel_matching import match_channels
+from coilwatch.signals.quality import Defect
 from coilwatch.signals.recipe import POINTS
 from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Window
@@ -27,6 +30,8 @@ BATCH = 32
 """Windows run at once. More would only leave the processor's cache."""
 _LARGEST_ENERGY = 1e37
 """A sum of squares that float32 can hold. That of a signal with a NaN is not below it."""
+
+_Signals = dict[Kind, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,26 +72,64 @@ class Classifier:
         self, windows: Sequence[Window], only: Collection[Kind] = tuple(Kind)
     ) -> list[Finding]:
         """Judge each window by those of its sources that fit the model, and that `only` names."""
+        inputs = [self._inputs(window, only) for window in windows]
+        findings = self._judge_all([valid for valid, _ in inputs])
+        for place, (valid, clipped) in enumerate(inputs):
+            # A clipped source may name a fault, and has no say in any other verdict.
+            if valid is not None and clipped:
+                (finding,) = self._judge_all([valid | clipped])
+                if is_fault(finding.prediction.label):
+                    findings[place] = finding
+        return findings
+
+    def fitting_channels(self, capture: Capture) -> dict[Kind, tuple[int, ...]]:
+        """Return, for each source that fits the model, which of its channels it takes, in order."""
+        inputs = self.manifest.inputs
+        matches = {
+            source.kind: match_channels(source.channels, taken.channels, taken.places)
+            for source in capture.sources
+            if (taken := inputs.get(source.kind))
+        }
+        return {kind: match for kind in self.kinds if (match := matches.get(kind))}
+
+    def _inputs(self, window: Window, only: Collection[Kind]) -> tuple[_Signals | None, _Signals]:
+        """Return the valid sources, or None if none fits, and the clipped ones that can be used."""
+        self._check(window)
+        fitting = {k: v for k, v in self.fitting_channels(window.capture).items() if k in only}
+        valid, clipped = {}, {}
+        for kind, channels in fitting.items():
+            partial = window.partial.get(kind)
+            points = partial.points if partial else window.signals.get(kind)
+            if points is None or not _is_finite(signal := points[list(channels)]):
+                continue
+            defects = {partial.defects[n] for n in channels} - {None} if partial else set()
+            if not defects:
+                valid[kind] = signal
+            elif defects == {Defect.CLIPPED} and kind.definition.faults_survive_clipping:
+                clipped[kind] = signal
+        return valid if fitting else None, clipped
+
+    def _judge_all(self, inputs: Sequence[_Signals | None]) -> list[Finding]:
         findings: dict[int, Finding] = {}
-        alike: dict[tuple[Kind, ...], list[int]] = defaultdict(list)
-        for place, window in enumerate(windows):
-            fitting = [kind for kind in self._fitting(window) if kind in only]
-            if sound := tuple(kind for kind in fitting if _is_sound(window, kind)):
-                alike[sound].append(place)
+        alike: dict[tuple[Kind, ...], dict[int, _Signals]] = defaultdict(dict)
+        for place, signals in enumerate(inputs):
+            if signals:
+                alike[tuple(kind for kind in self.kinds if kind in signals)][place] = signals
             else:
-                label = BAD_DATA if fitting else NOT_APPLICABLE
+                label = NOT_APPLICABLE if signals is None else BAD_DATA
                 findings[place] = Finding(Prediction(self.architecture, self.version, label, 0.0))
-        for kinds, places in alike.items():
+        for kinds, by_place in alike.items():
+            places = list(by_place)
             for start in range(0, len(places), BATCH):
                 batch = places[start : start + BATCH]
-                signals = {
-                    kind: np.array([windows[place].signals[kind] for place in batch], np.float32)
+                stacks = {
+                    kind: np.array([by_place[place][kind] for place in batch], np.float32)
                     for kind in kinds
                 }
-                findings.update(zip(batch, self._judge(signals), strict=True))
-        return [findings[place] for place in range(len(windows))]
+                findings.update(zip(batch, self._judge(stacks), strict=True))
+        return [findings[place] for place in range(len(inputs))]
 
-    def _fitting(self, window: Window) -> list[Kind]:
+    def _check(self, window: Window) -> None:
         if window.recipe != self.manifest.recipe:
             raise BadInputError(
                 f"the window was cut by the recipe {window.recipe[:60]!r}, and the "
@@ -100,8 +143,6 @@ class Classifier:
                     f"the window's {kind} is shaped {signal.shape}, and must have {POINTS} points "
                     "for each channel that its capture lists"
                 )
-        inputs = self.manifest.inputs
-        return [kind for kind in self.kinds if counts.get(kind) == inputs[kind].channels]
 
     def _judge(self, signals: dict[Kind, Floats]) -> list[Finding]:
         blend = self._blends[tuple(signals)]
@@ -187,7 +228,6 @@ def open_graph(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def _is_sound(window: Window, kind: Kind) -> bool:
+def _is_finite(signal: Floats) -> bool:
     """A window may come from another program, whose checks are not to be counted on."""
-    signal = window.signals.get(kind)
-    return signal is not None and bool(np.vdot(signal, signal) < _LARGEST_ENERGY)
+    return bool(np.vdot(signal, signal) < _LARGEST_ENERGY)

@@ -1,7 +1,7 @@
 """Blocks, readings, windows and predictions, to and from protobuf. What comes in is checked."""
 
 from functools import lru_cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -14,15 +14,11 @@ from coilwatch.signals.quality import Defect
 from coilwatch.signals.readings import MAPS, QUANTITIES, Reading
 from coilwatch.signals.recipe import POINTS, RECIPE
 from coilwatch.signals.sources import Channel, Kind, Samples, Source
-from coilwatch.signals.windows import Window
+from coilwatch.signals.windows import PartialSignal, Window
 
 RECORD_VERSION = 1
 
-_TO_PB = {
-    Kind.FLUX: pb.KIND_FLUX,
-    Kind.VIBRATION: pb.KIND_VIBRATION,
-    Kind.ULTRASOUND: pb.KIND_ULTRASOUND,
-}
+_TO_PB = {kind: cast(pb.Kind, pb.Kind.Value(f"KIND_{kind.name}")) for kind in Kind}
 _FROM_PB = {int(number): kind for kind, number in _TO_PB.items()}
 _DEFECTS = frozenset(Defect)
 _KNOWN_SOURCES = 4096
@@ -57,15 +53,30 @@ def read_window(message: pb.Window) -> Window:
         raise BadInputError("the window must have one signal for each source of its capture")
     signals: dict[Kind, Samples] = {}
     defects: dict[Kind, Defect] = {}
+    partial: dict[Kind, PartialSignal] = {}
     for kind, signal in zip(kinds, message.signals, strict=True):
-        if signal.defect in _DEFECTS:
-            defects[kind] = Defect(signal.defect)
+        if signal.defect not in _DEFECTS:
+            signals[kind] = _read_points(signal, sources[kind])
             continue
-        points = np.ascontiguousarray(_read_samples(signal.points, sources[kind]))
-        if points.shape[1] != POINTS or not np.isfinite(points).all():
-            raise BadInputError(f"the {kind} signal must have {POINTS} finite points a channel")
-        signals[kind] = points
-    return Window(capture, message.index, signals, defects, message.recipe)
+        defects[kind] = Defect(signal.defect)
+        if signal.channel_defects:
+            partial[kind] = _read_partial(signal, sources[kind])
+    return Window(capture, message.index, signals, defects, message.recipe, partial)
+
+
+def _read_points(signal: pb.Signal, source: Source) -> Samples:
+    points = np.ascontiguousarray(_read_samples(signal.points, source))
+    if points.shape[1] != POINTS or not np.isfinite(points).all():
+        raise BadInputError(f"the {source.kind} signal must have {POINTS} finite points a channel")
+    return points
+
+
+def _read_partial(signal: pb.Signal, source: Source) -> PartialSignal:
+    named = signal.channel_defects
+    if len(named) != len(source.channels) or not _DEFECTS.issuperset(filter(None, named)):
+        raise BadInputError(f"the {source.kind} signal must name one defect, or none, a channel")
+    defects = tuple(Defect(name) if name else None for name in named)
+    return PartialSignal(_read_points(signal, source), defects)
 
 
 def write_prediction(prediction: Prediction) -> pb.Prediction:
@@ -196,7 +207,10 @@ def _fill_window(message: pb.Window, window: Window) -> pb.Window:
     for kind, points in window.signals.items():
         message.signals.add(kind=_TO_PB[kind], points=_write_samples(points))
     for kind, defect in window.defects.items():
-        message.signals.add(kind=_TO_PB[kind], defect=defect)
+        signal = message.signals.add(kind=_TO_PB[kind], defect=defect)
+        if partial := window.partial.get(kind):
+            signal.points = _write_samples(partial.points)
+            signal.channel_defects.extend(one or "" for one in partial.defects)
     return message
 
 

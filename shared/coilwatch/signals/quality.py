@@ -1,8 +1,7 @@
-"""What makes a source's samples unfit for a window."""
+"""What makes a channel's samples unfit for a window."""
 
 from enum import StrEnum
 from math import isnan
-from operator import eq
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,8 @@ _LARGEST_VALUE = 1e15
 _CLIPPED_SHARE = 0.005
 _PILE_UP = 4
 """A noiseless, coarsely quantised sine has at most 2.4 times as many top codes as next ones."""
+_FEWEST_STEPS = 32
+"""A signal that spans fewer converter steps is quiet, not clipped: 8 bits already give 256."""
 
 
 class Defect(StrEnum):
@@ -24,29 +25,39 @@ class Defect(StrEnum):
     CLIPPED = "clipped"
 
 
-def find_defects(raws: Samples) -> list[Defect | None]:
-    """Take (windows, channels, samples), and return what is wrong with each window."""
+ChannelDefects = tuple[Defect | None, ...]
+"""What is wrong with each channel of a source, and None for a valid one."""
+
+
+def find_defects(raws: Samples) -> list[ChannelDefects]:
+    """Take (windows, channels, samples), and return each window's defects."""
     highest, lowest = raws.max(axis=2), raws.min(axis=2)
-    # Only a limit that is met twice running can be a rail, and in a sound signal few are.
+    # Only a limit that is met twice running can be a rail, and in a valid signal few are.
     at_limit = (raws == highest[..., None]) | (raws == lowest[..., None])
-    rests = (at_limit[..., 1:] & at_limit[..., :-1]).any(axis=(1, 2))
-    return list(map(_find_defect, raws, highest.tolist(), lowest.tolist(), rests.tolist()))
+    rests = (at_limit[..., 1:] & at_limit[..., :-1]).any(axis=2)
+    windows = zip(raws, highest.tolist(), lowest.tolist(), rests.tolist(), strict=True)
+    return [tuple(map(_find_defect, *window)) for window in windows]
+
+
+def summarise(defects: ChannelDefects) -> Defect | None:
+    """Return the one defect that stands for a source: the first in the order of `Defect`."""
+    if not any(defects):
+        return None
+    return next(defect for defect in Defect if defect in defects)
 
 
 def _find_defect(
-    raw: Samples, highest: list[float], lowest: list[float], rests: bool
+    channel: NDArray[np.float32], highest: float, lowest: float, rests: bool
 ) -> Defect | None:
-    if any(map(isnan, highest)):
-        return Defect.MISSING if np.isnan(raw).all() else Defect.GAP
-    if max(*highest, -min(lowest)) > _LARGEST_VALUE:
+    if isnan(highest):
+        return Defect.MISSING if np.isnan(channel).all() else Defect.GAP
+    if max(highest, -lowest) > _LARGEST_VALUE:
         return Defect.NOT_FINITE
-    if any(map(eq, highest, lowest)):
+    if highest == lowest:
         return Defect.FLAT
-    if not rests:
-        return None
-    for channel, high, low in zip(raw, highest, lowest, strict=True):
-        if _piles_up(channel, high) or _piles_up(channel, low):
-            return Defect.CLIPPED
+    if rests and (_piles_up(channel, highest) or _piles_up(channel, lowest)):
+        step = np.diff(np.unique(channel)).min()
+        return Defect.CLIPPED if highest - lowest >= _FEWEST_STEPS * step else None
     return None
 
 

@@ -13,7 +13,7 @@ from scipy import fft
 
 from coilwatch.signals.fourier import Spectrum, analyse, phases_of, synthesise
 from coilwatch.signals.recipe import CYCLES, GUARD_CYCLES, POINTS, shortest_capture_s
-from coilwatch.signals.sources import ULTRASOUND_BAND_HZ, Kind, Samples, Source
+from coilwatch.signals.sources import Samples, Source
 
 _PASSBAND = 0.9
 """The share of the lower Nyquist frequency that passes unchanged. Nothing passes above it all."""
@@ -24,7 +24,7 @@ _MAX_DRIFT_POINTS = 2e-3
 def resample(raw: Samples, source: Source, line_hz: float, start: float) -> Samples:
     """Return (rows, POINTS), from the fractional sample `start` of `raw` on.
 
-    Each row of `raw` holds a window and its guards. Ultrasound comes back as its envelope.
+    Each row of `raw` holds a window and its guards. A demodulated kind comes back as its envelope.
     """
     length_in, length_out = _transform_lengths(source.rate_hz, line_hz)
     rows, length = raw.shape
@@ -35,21 +35,23 @@ def resample(raw: Samples, source: Source, line_hz: float, start: float) -> Samp
     _taper(tapered, int(GUARD_CYCLES / line_hz * source.rate_hz) - 1)
     if length != length_in:
         tapered = np.hstack([tapered, np.zeros((rows, length_in - length), np.float32)])
-    if source.kind is Kind.ULTRASOUND:
-        spectrum = _envelope(tapered, source, length_out, bins)
+    if demodulation := source.kind.definition.demodulation:
+        band_hz = (_HETERODYNED_FLOOR_HZ, np.inf) if source.heterodyned else demodulation.band_hz
+        spectrum = _envelope(tapered, source.rate_hz, band_hz, length_out, bins)
     else:
         spectrum = fft.rfft(tapered, norm="forward")[:, :bins]
     kept = np.zeros((rows, length_out // 2 + 1), np.complex64)
     np.multiply(spectrum, _low_pass_and_shift(bins, start / length_in), out=kept[:, :bins])
     points: Samples = fft.irfft(kept, length_out, norm="forward")[:, :POINTS]
-    return points if source.kind is Kind.ULTRASOUND else points + offset
+    return points if demodulation else points + offset
 
 
-def _envelope(tapered: Samples, source: Source, length_out: int, bins: int) -> Spectrum:
-    """Return the low bins of the analytic signal's magnitude, within the ultrasonic band."""
-    low, high = (_HETERODYNED_FLOOR_HZ, np.inf) if source.heterodyned else ULTRASOUND_BAND_HZ
-    bin_hz = source.rate_hz / tapered.shape[1]
-    first, last = int(low / bin_hz), int(min(high, source.rate_hz / 2) / bin_hz)
+def _envelope(
+    tapered: Samples, rate_hz: float, band_hz: tuple[float, float], length_out: int, bins: int
+) -> Spectrum:
+    """Return the low bins of the analytic signal's magnitude, within a band."""
+    bin_hz = rate_hz / tapered.shape[1]
+    first, last = int(band_hz[0] / bin_hz), int(min(band_hz[1], rate_hz / 2) / bin_hz)
     band = analyse(phases_of(tapered), first, last)
     _taper(band, int(_HETERODYNED_FLOOR_HZ / bin_hz))
     # Moving the band down to 0 Hz leaves the magnitude as it is, and shortens the transforms.

@@ -4,52 +4,36 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
+from importlib import import_module
 from math import isfinite
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
+from coilwatch.kinds.definition import KindDefinition
 
 Samples = NDArray[np.float32]
 """Shaped (channels, samples). NaN marks a sample that is missing."""
 
 MAX_CHANNELS = 16
 MAX_RATE_HZ = 2_000_000.0
-ULTRASOUND_BAND_HZ = (15_000.0, 70_000.0)
 
 
 class Kind(StrEnum):
     FLUX = "flux"
     VIBRATION = "vibration"
     ULTRASOUND = "ultrasound"
+    SOUND = "sound"
+    CURRENT = "current"
+
+    @cached_property
+    def definition(self) -> KindDefinition:
+        """Imported on first use, since a kind's module builds on this one."""
+        definition: KindDefinition = import_module(f"coilwatch.kinds.{self}").DEFINITION
+        return definition
 
 
-_MIN_RATE_HZ = {Kind.FLUX: 400.0, Kind.VIBRATION: 1_000.0, Kind.ULTRASOUND: 40_000.0}
-_MIN_HETERODYNED_RATE_HZ = 4_000.0
-
-_STANDARD_GRAVITY = 9.80665
-_TO_STANDARD_UNIT = {
-    Kind.FLUX: {
-        "t": 1e3,
-        "tesla": 1e3,
-        "ut": 1e-3,
-        "nt": 1e-6,
-        "mg": 1e-4,
-        "g": 0.1,
-        "gs": 0.1,
-        "gauss": 0.1,
-    },
-    Kind.VIBRATION: {
-        "g": _STANDARD_GRAVITY,
-        "gn": _STANDARD_GRAVITY,
-        "mg": _STANDARD_GRAVITY / 1e3,
-        "cm/s2": 1e-2,
-        "mm/s2": 1e-3,
-        "in/s2": 0.0254,
-    },
-    Kind.ULTRASOUND: {"mpa": 1e-3, "kpa": 1e3},
-}
 _ELECTRICAL_UNITS = {"kv": 1e3, "mv": 1e-3, "uv": 1e-6, "ma": 1e-3, "ka": 1e3}
 _PLAIN_SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, " ": None})
 
@@ -82,9 +66,12 @@ class Source:
             raise BadInputError(
                 f"{self.kind} has {len(self.channels)} channels; 1 to {MAX_CHANNELS} are allowed"
             )
-        if self.heterodyned and self.kind is not Kind.ULTRASOUND:
-            raise BadInputError(f"{self.kind} cannot be heterodyned; only ultrasound can")
-        least = _MIN_HETERODYNED_RATE_HZ if self.heterodyned else _MIN_RATE_HZ[self.kind]
+        definition = self.kind.definition
+        least = definition.least_rate_hz
+        if self.heterodyned:
+            if definition.demodulation is None:
+                raise BadInputError(f"{self.kind} cannot be heterodyned; only ultrasound can")
+            least = definition.demodulation.least_heterodyned_rate_hz
         if not (isfinite(self.rate_hz) and least <= self.rate_hz <= MAX_RATE_HZ):
             raise BadInputError(
                 f"{self.kind} is sampled at {self.rate_hz:.10g} Hz, "
@@ -103,7 +90,7 @@ class Source:
         return json.dumps([self.kind, sampling, channels])
 
     def to_standard_units(self) -> Samples:
-        """Return a column of factors to mT, m/s² or Pa (V or A for a bare transducer output).
+        """Return a column of factors to the kind's standard unit, or to V or A from a transducer.
 
         A channel in any other unit, or in none, keeps its values.
         """
@@ -112,7 +99,7 @@ class Source:
 
 @lru_cache(maxsize=256)
 def _factors(kind: Kind, *units: str) -> Samples:
-    factors = _ELECTRICAL_UNITS | _TO_STANDARD_UNIT[kind]
+    factors = {**_ELECTRICAL_UNITS, **kind.definition.unit_factors}
     spellings = (unit.lower().translate(_PLAIN_SPELLING) for unit in units)
     column = np.array([[factors.get(unit, 1.0)] for unit in spellings], np.float32)
     column.flags.writeable = False

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coilwatch.signals.captures import Capture
-from coilwatch.signals.quality import Defect, find_defects
+from coilwatch.signals.quality import ChannelDefects, Defect, find_defects, summarise
 from coilwatch.signals.recipe import (
     CYCLES,
     POINTS,
@@ -28,14 +28,32 @@ _CACHED_VALUES = 320_000
 
 
 @dataclass(frozen=True, eq=False)
+class PartialSignal:
+    """What is left of a source in which some channel has a defect."""
+
+    points: Samples
+    """(channels, POINTS). A clipped channel keeps its points; other defective ones hold zeros."""
+    defects: ChannelDefects
+    """Of each channel."""
+
+
+@dataclass(frozen=True, eq=False)
 class Window:
     capture: Capture
     index: int
     signals: Mapping[Kind, Samples]
-    """The sound sources, each (channels, POINTS) in standard units; ultrasound as its envelope."""
+    """The valid sources, each (channels, POINTS) in standard units; ultrasound as its envelope."""
     defects: Mapping[Kind, Defect]
     """The capture's other sources, and what is wrong with each."""
     recipe: str = RECIPE
+    partial: Mapping[Kind, PartialSignal] = field(default_factory=dict)
+    """The sources in `defects` that still have a valid or a clipped channel."""
+
+    def channel_defects(self, kind: Kind) -> ChannelDefects:
+        """Return what is wrong with each channel of a source, and None for a valid one."""
+        if partial := self.partial.get(kind):
+            return partial.defects
+        return (self.defects.get(kind),) * len(self.capture.source(kind).channels)
 
     @cached_property
     def id(self) -> str:
@@ -78,23 +96,34 @@ class _Form(NamedTuple):
 
 
 _Part = tuple[Due, Source, range]
+_Cut = tuple[Samples | None, ChannelDefects]
+"""A source's points, unless no channel has any, and its channels' defects."""
 
 
 def cut_windows(dues: Iterable[Due]) -> Iterator[Window]:
     """Cut windows in order. Like sources share their transforms, and none affects another."""
     waiting = iter(dues)
     while together := list(islice(waiting, _TOGETHER)):
-        results: dict[tuple[Due, Kind], Samples | Defect] = {}
+        results: dict[tuple[Due, Kind], _Cut] = {}
         for form, alike in _by_form(together).items():
             most = max(1, _CACHED_VALUES // (form.channels * form.length))
             for parts in (alike[first : first + most] for first in range(0, len(alike), most)):
                 keys = ((due, form.kind) for due, _, _ in parts)
                 results.update(zip(keys, _cut_alike(form, parts), strict=True))
         for due in together:
-            cut = {source.kind: results[due, source.kind] for source in due.capture.sources}
-            signals = {kind: one for kind, one in cut.items() if not isinstance(one, Defect)}
-            defects = {kind: one for kind, one in cut.items() if isinstance(one, Defect)}
-            yield Window(due.capture, due.index, signals, defects)
+            yield _assemble(due, {s.kind: results[due, s.kind] for s in due.capture.sources})
+
+
+def _assemble(due: Due, cuts: Mapping[Kind, _Cut]) -> Window:
+    signals, defects, partial = {}, {}, {}
+    for kind, (points, channel_defects) in cuts.items():
+        if defect := summarise(channel_defects):
+            defects[kind] = defect
+            if points is not None:
+                partial[kind] = PartialSignal(points, channel_defects)
+        elif points is not None:
+            signals[kind] = points
+    return Window(due.capture, due.index, signals, defects, partial=partial)
 
 
 def _by_form(dues: Iterable[Due]) -> dict[_Form, list[_Part]]:
@@ -109,17 +138,21 @@ def _by_form(dues: Iterable[Due]) -> dict[_Form, list[_Part]]:
     return alike
 
 
-def _cut_alike(form: _Form, parts: Sequence[_Part]) -> list[Samples | Defect]:
-    # Sums round by memory order.
+def _cut_alike(form: _Form, parts: Sequence[_Part]) -> list[_Cut]:
+    # Force C order, so that a window's values do not depend on its batch.
     raws = np.array([due.read(form.kind, span) for due, _, span in parts], order="C")
     defects = find_defects(raws)
-    if any(defects):
-        raws = raws[[defect is None for defect in defects]]
+    has_points = [True] * len(parts)
+    if any(map(any, defects)):
+        usable = np.array([[one in (None, Defect.CLIPPED) for one in row] for row in defects])
+        raws[~usable] = 0
+        has_points = [bool(row.any()) for row in usable]
+        raws = raws[has_points]
     signals: Iterator[Samples] = iter(())
     if len(raws):
         points = resample(raws.reshape(-1, form.length), parts[0][1], form.line_hz, form.start)
         signals = iter(points.reshape(len(raws), form.channels, POINTS))
     return [
-        defect or next(signals) * source.to_standard_units()
-        for defect, (_, source, _) in zip(defects, parts, strict=True)
+        (next(signals) * source.to_standard_units() if has else None, found)
+        for has, found, (_, source, _) in zip(has_points, defects, parts, strict=True)
     ]

@@ -52,6 +52,7 @@ class StoredWindows(Recording):
                 index=index,
                 signals={k: signal for k, signal in window.signals.items() if k in self.tracks},
                 defects={k: defect for k, defect in window.defects.items() if k in self.tracks},
+                partial={k: part for k, part in window.partial.items() if k in self.tracks},
             )
 
     def blocks(self, capture: Capture, block_s: float = 0.25) -> NoReturn:
