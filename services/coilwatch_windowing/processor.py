@@ -6,7 +6,7 @@ import structlog
 
 from coilwatch.errors import BadInputError
 from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Output, Record, Step, dead_letter
+from coilwatch.schema.records import Output, Record, Step, dead_letter, Tick
 from coilwatch.serving import metrics
 from coilwatch.signals.captures import check_clock
 from coilwatch.signals.readings import Reading
@@ -43,7 +43,8 @@ class Windowing:
         metrics.UNUSED_BLOCKS.inc(self.aligner.unused_blocks - unused_before)
         return self._step(results)
 
-    def idle(self, log_time_ns: int | None) -> Step:
+    def on_tick(self, tick: Tick) -> Step:
+        log_time_ns = tick.log_time_ns
         if log_time_ns is None or self._latest_ns is None:
             return self._step([])
         self._latest_ns = max(self._latest_ns, log_time_ns)

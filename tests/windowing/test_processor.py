@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Record
+from coilwatch.schema.records import Record, Tick
 from coilwatch.signals.captures import Block
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.readings import Reading
@@ -56,7 +56,9 @@ class Partition:
             self._commit(asyncio.run(self.processor.process(self.log[-1:])))
 
     def idle(self, until_s):
-        self._commit(self.processor.idle(None if until_s is None else NOW_NS + until_s * S))
+        self._commit(
+            self.processor.on_tick(Tick(None if until_s is None else NOW_NS + until_s * S))
+        )
 
     def kill_and_restart(self):
         self.processor = Windowing(self.limits, self.state)

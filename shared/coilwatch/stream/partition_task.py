@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 import structlog
 
-from coilwatch.schema.records import Commandable, Processor, Record, Step
+from coilwatch.schema.records import CommandProcessor, Processor, Record, Step, Tick
 from coilwatch.schema.topics import COMMANDS, DEAD_LETTERS
 from coilwatch.serving import metrics
 from coilwatch.stream.idle_clock import Silence
@@ -74,7 +74,7 @@ class Partition(Generic[P]):
         try:
             async with asyncio.TaskGroup() as group:
                 beside = [group.create_task(self._watch_end())]
-                if isinstance(self.processor, Commandable):
+                if isinstance(self.processor, CommandProcessor):
                     beside.append(group.create_task(self._obey(self.processor)))
                 await self._work()
                 for task in beside:
@@ -104,7 +104,7 @@ class Partition(Generic[P]):
             if time.monotonic() >= next_tick:
                 log_time_ns = self._silence.log_time_ns if self._caught_up else None
                 self._caught_up = False
-                await self._write(self.processor.idle(log_time_ns))
+                await self._write(self.processor.on_tick(Tick(log_time_ns)))
                 if log_time_ns is not None:
                     self.progressed_at = time.monotonic()
                 next_tick = time.monotonic() + _TICK_S
@@ -127,9 +127,9 @@ class Partition(Generic[P]):
         waited_s = (time.time_ns() - batch[-1].appended_ns) / 1e9
         metrics.BEHIND_SECONDS.labels(self._number).set(max(0.0, waited_s))
 
-    async def _obey(self, processor: Commandable) -> None:
+    async def _obey(self, processor: CommandProcessor) -> None:
         async for commands in self._ledger.commands():
-            step = processor.obey(commands)
+            step = processor.apply_commands(commands)
             await self._ledger.write_obeyed(step.outputs, commands[-1].offset + 1)
             metrics.RECORDS_IN.labels(COMMANDS.name).inc(len(commands))
             _count(step)
