@@ -16,7 +16,7 @@ from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import SYSTEM_ASSET, Action, Alert, Command, Event, Heartbeat
 from coilwatch.schema.documents import utc
-from coilwatch.schema.records import Output, Record, Step, dead_letter
+from coilwatch.schema.records import Output, Record, Step, Tick, dead_letter
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.serving import metrics
 from coilwatch.signals.captures import check_clock, check_name
@@ -109,7 +109,7 @@ class Alerting:
         step.once_written.append(partial(_observe_decisions, ends_ns))
         return self._finish(step, map(self.store.asset, {item.asset: 0 for item in items}), now_ns)
 
-    def obey(self, records: Sequence[Record]) -> Step:
+    def apply_commands(self, records: Sequence[Record]) -> Step:
         step, now_ns = Step(), self._now_ns()
         assets = []
         for record in records:
@@ -123,9 +123,9 @@ class Alerting:
                 step.outputs.append(_set_aside(record, refusal))
         return self._finish(step, assets, now_ns)
 
-    def idle(self, log_time_ns: int | None) -> Step:
+    def on_tick(self, tick: Tick) -> Step:
         step, now_ns = Step(), self._now_ns()
-        self._caught_up |= log_time_ns is not None
+        self._caught_up |= tick.caught_up
         absent = [client.model for client in self._clients if client.absent]
         # Between the two, just after a start or a first failure, it is too soon to say.
         is_settled = all(client.absent or client.answering for client in self._clients)
@@ -136,7 +136,7 @@ class Alerting:
         ):
             timers.note_absent_models(self.store.asset(SYSTEM_ASSET), absent, now_ns)
         assets: Iterable[Asset] = self.store.assets.values()
-        caught_up = log_time_ns is not None
+        caught_up = tick.caught_up
         if 0 <= now_ns - self._swept_ns[caught_up] < _SWEEP_NS:
             assets = [a for a in assets if a.state.incidents.alarms or a.news.changed]
         else:

@@ -6,7 +6,7 @@ import structlog
 
 from coilwatch.errors import BadInputError
 from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Output, Record, Step, dead_letter, Tick
+from coilwatch.schema.records import Output, Record, Step, Tick, dead_letter
 from coilwatch.serving import metrics
 from coilwatch.signals.captures import check_clock
 from coilwatch.signals.readings import Reading

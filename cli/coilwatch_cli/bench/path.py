@@ -16,7 +16,7 @@ from coilwatch.baseline.reservoir import CAPACITY
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.models.classifier import BATCH, Classifier
 from coilwatch.schema import topics
-from coilwatch.schema.records import Output, Record
+from coilwatch.schema.records import Output, Record, Tick
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.processor import Alerting, Assignment
@@ -104,8 +104,8 @@ class Path:
             stored += await self._take(sent)
         with self.stopwatch.stage("alerting"):
             for _ in range(CADENCE_S):
-                self._route(self._windowing.idle(self.now_ns).outputs)
-                self._route(self._alerting.idle(self.now_ns).outputs)
+                self._route(self._windowing.on_tick(Tick(self.now_ns)).outputs)
+                self._route(self._alerting.on_tick(Tick(self.now_ns)).outputs)
         return stored
 
     def forget_costs(self) -> None:

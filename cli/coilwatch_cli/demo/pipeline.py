@@ -7,7 +7,7 @@ from itertools import count
 from coilwatch.models.classifier import Classifier
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import Command
-from coilwatch.schema.records import Output, Record
+from coilwatch.schema.records import Output, Record, Tick
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.signals.captures import Block
 from coilwatch.signals.readings import Reading
@@ -50,10 +50,10 @@ class LocalPipeline:
 
     async def command(self, command: Command) -> None:
         sent = Output(topics.COMMANDS, command.asset.encode(), command.to_bytes())
-        self._route(self._alerting.obey(self._route([sent], topics.COMMANDS)).outputs)
+        self._route(self._alerting.apply_commands(self._route([sent], topics.COMMANDS)).outputs)
 
     def tick(self) -> None:
-        self._route(self._alerting.idle(time.time_ns()).outputs)
+        self._route(self._alerting.on_tick(Tick(time.time_ns())).outputs)
 
     def _route(self, outputs: list[Output], onward: topics.Topic | None = None) -> list[Record]:
         """Publish every output, and return those of one topic as the next stage's records."""
