@@ -45,7 +45,6 @@ def test_a_manifest_reads_as_people_save_it(name, saved, day):
         ("Title\n" + CLEAN + "day/b.wav,,bay2", "row 5: the label is empty"),
         (CLEAN + "./day/a.wav,normal,bay2", "row 4: .* group 'bay2', but 'bay1' in row 2"),
         (CLEAN + "day/a.wav,arc,bay1", "row 4: .* label 'arc', but 'normal' in row 2"),
-        (CLEAN.replace("arc", "Überlast").encode("cp1252"), "row 3 .*CSV UTF-8"),
         ("path,label\nday/a.wav,arc", "path, label and group"),
         ("path,label,group\n", "lists no recording"),
     ],

@@ -1,17 +1,19 @@
-"""A small table with named columns, as people type one or a spreadsheet saves it."""
+"""A small table with named columns, as people type one, such as a manifest or a fleet file."""
 
-import csv
-import io
+import logging
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 
 from coilwatch.errors import BadInputError
+from coilwatch.files.tables import NoHeaderError, Table, read_table
 
-_SEPARATORS = ",;\t|"
-_LARGEST_BYTES = 64 << 20
-_SAVE_AS = 'It must be UTF-8 text; in a spreadsheet, save it as "CSV UTF-8".'
+log = logging.getLogger(__name__)
+
+_MOST_ROWS = 1_000_000
 _FORMULA = re.compile(r"['\s]*[-+=@]")
+_TOTAL = re.compile(r"(?:grand |sub[ -]?)?(?:totals?|totale|sum|summe|gesamt|average)\s*:?", re.I)
 
 
 def as_text(cell: str) -> str:
@@ -24,73 +26,66 @@ def read_sheet(
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield each row's line number and its cells that are not empty, by column.
 
-    Other columns are passed over, or else refused, where one could be a misspelt optional one.
+    Comments, repeated headers, totals and unknown columns are passed over. Without `others`, what
+    could be a lost value is refused: a column that resembles a known one, or a cell under none.
     """
-    lines = _lines(path)
-    above, separator, header = _find_header(path, lines, required)
-    known = (*required, *optional)
-    for column in filter(None, header):
-        if column in known and header.count(column) > 1:
-            raise BadInputError(f"{path}, row {above}: two columns are named {column}")
-        if column not in known and not others:
-            raise BadInputError(
-                f"{path}, row {above}: no column is called {column[:40]!r}. "
-                f"There are {', '.join(known)}."
+    table = _find_table(path, required)
+    header, known = list(map(_column, table.header)), (*required, *optional)
+    _check_header(f"{path}, row {table.header_line}", header, known, others)
+    for row, cells in table.rows:
+        if row > _MOST_ROWS:
+            raise BadInputError(f"{path} has over {_MOST_ROWS:,} rows, the most for such a table")
+        named = {c: cell for c, cell in zip(header, cells, strict=False) if cell and c in known}
+        empty = [column for column in required if column not in named]
+        is_heading = not empty and all(_column(named[c]) == c for c in required)
+        first = next(filter(None, cells))
+        is_aside = cells[0].startswith("#") or _TOTAL.fullmatch(first)
+        if (
+            not named
+            or is_heading
+            or (is_aside and (empty or [first] == [*map(named.get, required)]))
+        ):
+            continue
+        if empty:
+            raise BadInputError(f"{path}, row {row}: the {empty[0]} is empty. Fill it in.")
+        if not others and sum(map(bool, cells)) > sum(map(all, zip(header, cells, strict=False))):
+            advice = (
+                f"Quote text that holds {table.delimiter!r}." if table.delimiter else "Name it."
             )
-    reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            row, cells = above + reader.line_num, [cell.strip() for cell in cells]
-            named = {c: cell for c, cell in zip(header, cells, strict=False) if cell and c in known}
-            empty = [column for column in required if column not in named]
-            is_heading = not empty and all(_column(named[c]) == c for c in required)
-            is_comment = cells[:1] and cells[0].startswith("#") and (empty or len(required) == 1)
-            if not named or is_heading or is_comment:
-                continue
-            if "\ufffd" in "".join(named.values()):
-                raise BadInputError(
-                    f"{path}, row {row} has a letter in an old code page. {_SAVE_AS}"
-                )
-            if empty:
-                raise BadInputError(f"{path}, row {row}: the {empty[0]} is empty. Fill it in.")
-            if not others and sum(map(bool, cells)) > len(named):
-                raise BadInputError(
-                    f"{path}, row {row} has a cell under no column. Quote text that holds "
-                    f"{separator!r}."
-                )
-            yield (
-                row,
-                {c: v.removeprefix("'") if _FORMULA.match(v) else v for c, v in named.items()},
-            )
-    except csv.Error as error:
-        raise BadInputError(f"{path}, row {above + reader.line_num}: {error}") from error
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_LARGEST_BYTES + 1)
-    except OSError as error:
-        raise BadInputError(f"{path} cannot be read: {error.strerror}") from error
-    if len(data) > _LARGEST_BYTES:
-        raise BadInputError(f"{path} is over {_LARGEST_BYTES >> 20} MB, the most for such a table")
-    return io.StringIO(data.decode("utf-8-sig", "replace"), newline=None).readlines()
+            raise BadInputError(f"{path}, row {row} has a cell under no column. {advice}")
+        yield row, {c: v.removeprefix("'") if _FORMULA.match(v) else v for c, v in named.items()}
 
 
 def _column(heading: str) -> str:
-    return re.sub(r"[\s_-]+", "_", heading.strip().lstrip("# ").lower())
+    """Return `rating_kva` for `Rating (kVA)`."""
+    return re.sub(r"[\s_()\[\]:*-]+", "_", heading.lstrip("# ").lower()).strip("_")
 
 
-def _find_header(
-    path: Path, lines: list[str], required: tuple[str, ...]
-) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:100], 1):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
-            if set(required) <= set(header := list(map(_column, cells))):
-                return number, separator, header
-    *first, last = required
-    columns = f"columns {', '.join(first)} and {last}" if first else f"column {last}"
-    start = next(filter(str.strip, lines), "").strip()[:60]
-    advice = f"It starts with {start!r}." if start.replace("\t", " ").isprintable() else _SAVE_AS
-    raise BadInputError(f"{path} has no header row that names the {columns}. {advice}")
+def _find_table(path: Path, required: tuple[str, ...]) -> Table:
+    try:
+        return read_table(path, lambda cells: set(required) <= set(map(_column, cells)))
+    except NoHeaderError as error:
+        *first, last = required
+        columns = f"columns {', '.join(first)} and {last}" if first else f"column {last}"
+        raise BadInputError(
+            f"{path} has no header row that names the {columns}. "
+            f"It starts with {error.first_row!r}."
+        ) from None
+
+
+def _check_header(place: str, header: list[str], known: tuple[str, ...], others: bool) -> None:
+    absent = [column for column in known if column not in header]
+    for column in filter(None, header):
+        if column in known and header.count(column) > 1:
+            raise BadInputError(f"{place}: two columns are named {column}")
+        if others or column in known:
+            continue
+        # `rating`, `kva` and `rating_mva` may all be meant for `rating_kva`.
+        words = set(column.split("_"))
+        alike = [each for each in absent if words <= set(each.split("_"))]
+        if alike := get_close_matches(column[:80], absent, 1, 0.65) or alike:
+            raise BadInputError(
+                f"{place}: no column is called {column[:40]!r}. If it is {alike[0]}, name it so; "
+                f"if not, give it a name unlike these: {', '.join(known)}."
+            )
+        log.warning("%s: the column %r is not known, and is passed over", place, column[:40])

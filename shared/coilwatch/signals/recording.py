@@ -1,7 +1,7 @@
 """A recording: one asset's sources over one stretch of time, from a file or from the simulator."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from heapq import merge
 from math import ceil
 
@@ -40,6 +40,10 @@ class Recording:
     name: str
     line_hz: float
     tracks: Mapping[Kind, Track]
+    warnings: tuple[str, ...] = field(default=(), kw_only=True)
+    """What its reader had to tell: samples that are lost, columns left out, units not known."""
+    damaged: bool = field(default=False, kw_only=True)
+    """Samples are lost or unreadable, as they are in a file that is still being written."""
 
     @property
     def duration_s(self) -> float:
