@@ -14,43 +14,46 @@ from coilwatch_gateway.forwarding.outbox import Outbox
 from coilwatch_gateway.forwarding.producer import KafkaForwarder
 from coilwatch_gateway.forwarding.spool import Spool
 from coilwatch_gateway.ingest import Ingest
-from coilwatch_gateway.inputs.folder import Watched, Watcher
+from coilwatch_gateway.inputs.folder import FolderSettings, FolderWatcher
 from coilwatch_gateway.inputs.grpc import GrpcSettings, serve_streams
-from coilwatch_gateway.inputs.modbus import Poller
+from coilwatch_gateway.inputs.modbus import ModbusPoller
 from coilwatch_gateway.inputs.modbus_map import Register
-from coilwatch_gateway.inputs.mqtt import Subscriber, Subscription
+from coilwatch_gateway.inputs.mqtt import MqttSettings, MqttSubscriber
 from coilwatch_gateway.rate_limit import Limits
 
 
 @dataclass(frozen=True)
-class Settings:
+class GatewaySettings:
     cluster: Cluster
-    entrance: GrpcSettings
+    grpc: GrpcSettings
     spool: Path
     spool_bytes: int
     limits: Limits
     burst_every_s: float | None
-    subscription: Subscription | None
-    watched: Watched | None
+    mqtt: MqttSettings | None
+    folder: FolderSettings | None
     registers: Sequence[Register]
     poll_every_s: float
 
 
-async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None:
+async def serve(settings: GatewaySettings, health: Health, stop: asyncio.Event) -> None:
     # We log each outage once; these would repeat it at every attempt.
     for library in ("kafka", "pymodbus"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     spool = Spool(settings.spool)
     with closing(Outbox(spool, settings.spool_bytes, KafkaForwarder(settings.cluster))) as outbox:
-        gate = Ingest(outbox, settings.limits, settings.burst_every_s)
-        work = [serve_streams(gate, settings.entrance, health, stop), _show_life(outbox, health)]
+        ingest = Ingest(outbox, settings.limits, settings.burst_every_s)
+        work = [
+            serve_streams(ingest, settings.grpc, health, stop),
+            _report_liveness(outbox, health),
+        ]
         work += [outbox.forward(), outbox.save()]
-        if settings.subscription:
-            work.append(Subscriber(settings.subscription, gate).run())
-        if settings.watched:
-            work.append(Watcher(settings.watched, gate).run())
+        if settings.mqtt:
+            work.append(MqttSubscriber(settings.mqtt, ingest).run())
+        if settings.folder:
+            work.append(FolderWatcher(settings.folder, ingest).run())
         if settings.registers:
-            work.append(Poller(settings.registers, settings.poll_every_s, gate).run())
+            work.append(ModbusPoller(settings.registers, settings.poll_every_s, ingest).run())
         tasks = [asyncio.create_task(job) for job in work]
         ended, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in running:
@@ -60,7 +63,7 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
         await outbox.flush()
 
 
-async def _show_life(outbox: Outbox, health: Health) -> None:
+async def _report_liveness(outbox: Outbox, health: Health) -> None:
     """Kafka's absence is no reason for a restart, but a stuck loop or a stuck disk is."""
     moved_s = time.monotonic()
     health.live = lambda: is_recent(moved_s)

@@ -12,7 +12,7 @@ from coilwatch.serving import metrics
 from coilwatch.signals.captures import MAX_NAME_LENGTH, Block
 from coilwatch_gateway.burst_capture import thin
 from coilwatch_gateway.forwarding.outbox import Outbox, SpoolFullError
-from coilwatch_gateway.rate_limit import LEAST_COST_BYTES, Limits, Roll, TokenBucket
+from coilwatch_gateway.rate_limit import LEAST_COST_BYTES, Limits, RateLimiter, TokenBucket
 from coilwatch_gateway.validation import Item, check_time, sample_record, set_aside
 
 _LETTER_BYTES_PER_S = 1_000
@@ -33,7 +33,7 @@ class Input(StrEnum):
 class Ingest:
     def __init__(self, outbox: Outbox, limits: Limits, burst_every_s: float | None) -> None:
         self._outbox = outbox
-        self._roll = Roll(limits)
+        self._limiter = RateLimiter(limits)
         self._burst_every_s = burst_every_s
         now_s = time.monotonic()
         self._letters = TokenBucket(_LETTER_BYTES_PER_S, _LETTER_BYTES_AT_ONCE, now_s)
@@ -52,7 +52,7 @@ class Ingest:
         for item in items:
             check_time(item.time_ns, time.time_ns())
         size = sum(item.samples.nbytes for item in items if isinstance(item, Block))
-        if wait_s := self._roll.charge(items[0].asset, size, time.monotonic()):
+        if wait_s := self._limiter.charge(items[0].asset, size, time.monotonic()):
             metrics.THROTTLED_SECONDS.inc(wait_s)
             await asyncio.sleep(wait_s)
         outputs = [sample_record(kept) for item in items for kept in self._kept(item)]

@@ -46,29 +46,29 @@ class Limits:
     asset_mb_per_s: float = 20.0
 
 
-class Roll:
+class RateLimiter:
     """The assets heard in the last hour, each with its allowance of throughput."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._allowances: OrderedDict[str, TokenBucket] = OrderedDict()
+        self._buckets: OrderedDict[str, TokenBucket] = OrderedDict()
         """The least recently heard first."""
 
     def charge(self, asset: str, size_bytes: int, now_s: float) -> float:
         """Return how long a request must wait for its asset to keep within its throughput."""
-        if asset not in self._allowances:
-            self._enrol(asset, now_s)
-        self._allowances.move_to_end(asset)
-        return self._allowances[asset].borrow(max(size_bytes, LEAST_COST_BYTES), now_s)
+        if asset not in self._buckets:
+            self._add_asset(asset, now_s)
+        self._buckets.move_to_end(asset)
+        return self._buckets[asset].borrow(max(size_bytes, LEAST_COST_BYTES), now_s)
 
-    def _enrol(self, asset: str, now_s: float) -> None:
-        if len(self._allowances) >= self._limits.assets:
-            if now_s - next(iter(self._allowances.values())).used_s < _FORGOTTEN_AFTER_S:
+    def _add_asset(self, asset: str, now_s: float) -> None:
+        if len(self._buckets) >= self._limits.assets:
+            if now_s - next(iter(self._buckets.values())).used_s < _FORGOTTEN_AFTER_S:
                 raise BadInputError(
                     f"asset {asset!r} is new, and the gateway has heard its limit of "
                     f"{self._limits.assets} assets within the hour; check the name, or raise "
                     "--max-assets"
                 )
-            self._allowances.popitem(last=False)
+            self._buckets.popitem(last=False)
         per_s = self._limits.asset_mb_per_s * 1e6
-        self._allowances[asset] = TokenBucket(per_s, _SAVED_UP_S * per_s, now_s)
+        self._buckets[asset] = TokenBucket(per_s, _SAVED_UP_S * per_s, now_s)

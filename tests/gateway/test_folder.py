@@ -35,7 +35,7 @@ def drop(path, data, written_s=None):
     unfinished.rename(path)
 
 
-def shelved(folder, outcome):
+def archived(folder, outcome):
     return sorted((folder / outcome).glob("*/*"))
 
 
@@ -45,9 +45,9 @@ def test_a_file_ends_at_its_own_time_and_none_is_overwritten_or_sent_twice(site,
 
     for number, (contents, age_s) in enumerate([(data, 60), (data, 60), (other, 0)], 1):
         drop(folder / "data.wav", contents, written_s - age_s)
-        eventually(lambda: len(shelved(folder, "done")) == number)  # noqa: B023
+        eventually(lambda: len(archived(folder, "done")) == number)  # noqa: B023
 
-    assert sorted(p.read_bytes() for p in shelved(folder, "done")) == sorted([data, data, other])
+    assert sorted(p.read_bytes() for p in archived(folder, "done")) == sorted([data, data, other])
     windows = windows_of(site.deployment, "same-name", 2)
     assert_same_signals(windows, [*first.windows(), *second.windows()])
     assert len(samples_of(site.deployment, "same-name")) == 2
@@ -62,9 +62,11 @@ def test_a_bad_file_is_set_aside_with_its_reason_and_the_next_is_taken(site, wav
     drop(folder / "good.wav", wav()[1])
     (folder / "link.wav").symlink_to(folder / "tomorrow.wav")
 
-    eventually(lambda: len(shelved(folder, "refused")) == 4)
+    eventually(lambda: len(archived(folder, "refused")) == 4)
 
-    reasons = {p.stem: p.parent.with_suffix(".txt").read_text() for p in shelved(folder, "refused")}
+    reasons = {
+        p.stem: p.parent.with_suffix(".txt").read_text() for p in archived(folder, "refused")
+    }
     assert "notes.wav" in reasons["notes"]
     assert "in the future" in reasons["tomorrow"]
     assert "symbolic link" in reasons["link"]

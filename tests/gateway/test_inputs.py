@@ -19,7 +19,7 @@ from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
 from tests.deployment import PATIENCE_S, eventually
-from tests.gateway.excesses import PAST_A_LIMIT
+from tests.gateway.past_limits import PAST_A_LIMIT
 from tests.gateway.rig import (
     SOURCES,
     Gateway,

@@ -13,11 +13,11 @@ from coilwatch.schema import topics
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import check_closed
-from coilwatch_gateway.inputs.mqtt import Subscription, locate_broker
+from coilwatch_gateway.inputs.mqtt import MqttSettings, locate_broker
 from coilwatch_gateway.inputs.mqtt_payloads import FORMS, MAX_PAYLOAD_BYTES, read_payload
-from coilwatch_gateway.rate_limit import Limits, Roll
+from coilwatch_gateway.rate_limit import Limits, RateLimiter
 from coilwatch_gateway.validation import admit
-from tests.gateway.excesses import PAST_A_LIMIT, block
+from tests.gateway.past_limits import PAST_A_LIMIT, block
 from tests.gateway.rig import SOURCES, as_json, hum
 
 BURST = as_json(hum())
@@ -44,24 +44,24 @@ def test_a_request_at_every_limit_is_taken():
 
 
 def test_an_asset_over_its_throughput_waits_and_no_other_does():
-    roll = Roll(Limits(asset_mb_per_s=1))
+    limiter = RateLimiter(Limits(asset_mb_per_s=1))
 
-    assert roll.charge("fast", 10_000_000, now_s=0) == 0
-    assert roll.charge("fast", 2_000_000, now_s=0) == 2
-    assert roll.charge("other", 1_000_000, now_s=0) == 0
-    assert roll.charge("fast", 1_000_000, now_s=3) == 0
+    assert limiter.charge("fast", 10_000_000, now_s=0) == 0
+    assert limiter.charge("fast", 2_000_000, now_s=0) == 2
+    assert limiter.charge("other", 1_000_000, now_s=0) == 0
+    assert limiter.charge("fast", 1_000_000, now_s=3) == 0
 
 
 def test_a_new_asset_takes_the_place_of_one_that_was_silent_for_an_hour():
-    roll = Roll(Limits(assets=2))
+    limiter = RateLimiter(Limits(assets=2))
     for now_s, asset in enumerate(["A", "B", "A"]):
-        roll.charge(asset, 1, now_s)
+        limiter.charge(asset, 1, now_s)
 
     with pytest.raises(BadInputError, match="limit of 2 assets"):
-        roll.charge("C", 1, now_s=3600)
-    assert roll.charge("C", 1, now_s=3601.5) == 0
+        limiter.charge("C", 1, now_s=3600)
+    assert limiter.charge("C", 1, now_s=3601.5) == 0
     with pytest.raises(BadInputError, match="'B' is new"):
-        roll.charge("B", 1, now_s=3601.5)
+        limiter.charge("B", 1, now_s=3601.5)
 
 
 @pytest.mark.parametrize(
@@ -98,12 +98,12 @@ def with_source(**changes):
     [
         ("reading", {"load_pu": 1}, "time: Field required"),
         ("reading", {"time": "2026-01-01T00:00:00", "load_pu": 1}, "timezone"),
-        ("reading", {"time": 1.8e9}, "no load, voltage or temperature"),
+        ("reading", {"time": 1.8e9}, "holds no value"),
         ("reading", {"time": 1.8e9, "load_pu": float("nan")}, "per unit"),
         ("reading", {"time": 1.8e9, "load_pu": 1, "version": 2}, "version"),
         ("burst", BURST | {"line_hz": 0}, "50 or 60"),
         ("burst", BURST | {"sources": BURST["sources"][:1] * 2}, "two sources of one kind"),
-        ("burst", with_source(kind="sound"), "sources.0.kind"),
+        ("burst", with_source(kind="smell"), "sources.0.kind"),
         ("burst", with_source(rate_hz=0), "sampled at 0 Hz"),
         ("burst", with_source(channels=[{"samples": [1, 2]}]), "Record for longer"),
         ("burst", with_source(channels=[{"samples": [1, 2]}, {"samples": [1]}]), "in length"),
@@ -172,10 +172,10 @@ def test_mqtt_settings(tmp_path):
     broker, tls = locate_broker("mqtts://localhost", Tls())
 
     assert (broker, tls.check_hostname) == (Address("localhost", 8883), True)
-    assert "s3cret" not in repr(Subscription(broker, "site", "id", tls, "me", "s3cret"))
+    assert "s3cret" not in repr(MqttSettings(broker, "site", "id", tls, "me", "s3cret"))
     with pytest.raises(BadInputError, match="no effect without TLS"):
         locate_broker("mqtt://localhost", Tls(ca=tmp_path / "ca.pem"))
     with pytest.raises(BadInputError, match="no readable PEM"):
         locate_broker("mqtts://localhost", Tls(ca=tmp_path / "ca.pem"))
     with pytest.raises(BadInputError, match="--mqtt-topic"):
-        Subscription(broker, "site/#", "id")
+        MqttSettings(broker, "site/#", "id")

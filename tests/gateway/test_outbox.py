@@ -15,7 +15,7 @@ from coilwatch_gateway.forwarding.outbox import Outbox, SpoolFullError
 from coilwatch_gateway.forwarding.spool import Spool, default_folder
 
 
-class Line:
+class FakeKafka:
     batch_bytes = 5_000
 
     def __init__(self, up, fails=lambda: False, delay_s=lambda: 0):
@@ -63,7 +63,7 @@ async def until(probe):
 @pytest.mark.parametrize("seed", range(3))
 def test_what_was_called_safe_arrives_in_order_through_stalls_failures_and_restarts(tmp_path, seed):
     chance = random.Random(seed)
-    line = Line(True, lambda: chance.random() < 0.2, lambda: chance.choice([0, 0, 0.03]))
+    line = FakeKafka(True, lambda: chance.random() < 0.2, lambda: chance.choice([0, 0, 0.03]))
     outputs = [output(number) for number in range(150)]
 
     async def run():
@@ -82,7 +82,7 @@ def test_what_was_called_safe_arrives_in_order_through_stalls_failures_and_resta
 
 def test_nothing_is_written_while_kafka_keeps_up(tmp_path, monkeypatch):
     monkeypatch.setattr(outbox_module, "_WAIT_FOR_KAFKA_S", 600)
-    spool, line, written = Spool(tmp_path), Line(up=True), []
+    spool, line, written = Spool(tmp_path), FakeKafka(up=True), []
     spool.append = written.append
 
     async def run():
@@ -95,7 +95,7 @@ def test_nothing_is_written_while_kafka_keeps_up(tmp_path, monkeypatch):
 
 
 def test_the_asset_that_fills_the_spool_is_pushed_back_before_the_others(tmp_path):
-    line = Line(up=False)
+    line = FakeKafka(up=False)
 
     async def fill(outbox, asset):
         for number in range(1000):
@@ -118,7 +118,7 @@ def test_the_asset_that_fills_the_spool_is_pushed_back_before_the_others(tmp_pat
 
 
 def test_a_full_disk_makes_nothing_safe_and_loses_nothing(tmp_path):
-    spool, line = Spool(tmp_path), Line(up=False)
+    spool, line = Spool(tmp_path), FakeKafka(up=False)
     spool._db.execute("PRAGMA max_page_count = 3")
 
     async def run():

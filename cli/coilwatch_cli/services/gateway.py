@@ -124,13 +124,13 @@ def command(
     metrics: Address,
 ) -> None:
     """Take samples and readings by gRPC, MQTT, folder and Modbus, and get them to Kafka."""
-    from coilwatch_gateway.app import Settings, serve
+    from coilwatch_gateway.app import GatewaySettings, serve
     from coilwatch_gateway.authorization import Senders, read_senders
     from coilwatch_gateway.forwarding.spool import default_folder
-    from coilwatch_gateway.inputs.folder import Watched
+    from coilwatch_gateway.inputs.folder import FolderSettings
     from coilwatch_gateway.inputs.grpc import GrpcSettings
     from coilwatch_gateway.inputs.modbus_map import read_registers
-    from coilwatch_gateway.inputs.mqtt import Subscription, locate_broker
+    from coilwatch_gateway.inputs.mqtt import MqttSettings, locate_broker
 
     check_closed(listen, tls, open_to_anyone, "write any asset's data")
     if senders and not tls:
@@ -140,8 +140,8 @@ def command(
         broker, context = locate_broker(mqtt, Tls("--mqtt", mqtt_ca, mqtt_cert, mqtt_key))
         names = mqtt_topic or cluster.prefix, mqtt_client_id or f"{cluster.prefix}-gateway"
         password = password_from(mqtt_password_file, _PASSWORD)
-        subscription = Subscription(broker, *names, context, mqtt_username, password)
-    settings = Settings(
+        subscription = MqttSettings(broker, *names, context, mqtt_username, password)
+    settings = GatewaySettings(
         cluster,
         GrpcSettings(listen, tls, read_senders(senders) if senders else Senders()),
         spool or default_folder(cluster.prefix),
@@ -149,7 +149,7 @@ def command(
         Limits(max_assets, asset_mb_per_s),
         burst_every_s,
         subscription,
-        Watched(watch, settle_s, options, _read_flags) if watch else None,
+        FolderSettings(watch, settle_s, options, _read_flags) if watch else None,
         read_registers(modbus) if modbus else (),
         poll_every_s,
     )

@@ -53,10 +53,10 @@ class _Unsafe:
 
 
 class Outbox:
-    def __init__(self, spool: Spool, capacity_bytes: int, uplink: KafkaForwarder) -> None:
+    def __init__(self, spool: Spool, capacity_bytes: int, forwarder: KafkaForwarder) -> None:
         self._spool = spool
         self._capacity_bytes = capacity_bytes
-        self._uplink = uplink
+        self._forwarder = forwarder
         self._disk = ThreadPoolExecutor(1)
         self._moving = asyncio.Lock()
         """Held while records pass between memory, the disk and a batch."""
@@ -102,13 +102,13 @@ class Outbox:
     async def forward(self) -> None:
         """Send the oldest records to Kafka, for ever."""
         while True:
-            await self._uplink.connect()
+            await self._forwarder.connect()
             if 0 < len(self._memory) < _WORTH_SENDING and self._spooled_to <= self._confirmed_to:
                 await asyncio.sleep(_GATHER_S)
             self._to_forward.clear()
             if not (batch := await self._next_batch()):
                 await self._to_forward.wait()
-            elif await self._uplink.send([entry.output for entry in batch]):
+            elif await self._forwarder.send([entry.output for entry in batch]):
                 while not await self._forget(batch):
                     await asyncio.sleep(_RETRY_DISK_S)
 
@@ -120,7 +120,7 @@ class Outbox:
                 await self._to_save.wait()
                 continue
             wait_s = self._memory[0].since_s + _WAIT_FOR_KAFKA_S - time.monotonic()
-            if wait_s > 0 and self._uplink.connected and self._spooled_to <= self._sending_to:
+            if wait_s > 0 and self._forwarder.connected and self._spooled_to <= self._sending_to:
                 await asyncio.sleep(wait_s)
             elif not await self.flush():
                 await asyncio.sleep(_RETRY_DISK_S)
@@ -167,7 +167,7 @@ class Outbox:
 
     async def _next_batch(self) -> list[Entry]:
         async with self._moving:
-            limits = _BATCH, self._uplink.batch_bytes
+            limits = _BATCH, self._forwarder.batch_bytes
             if self._spooled_to > self._confirmed_to:
                 batch = await self._on_disk(self._spool.oldest, *limits)
             else:

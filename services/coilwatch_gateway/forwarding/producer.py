@@ -26,7 +26,7 @@ class KafkaForwarder:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._publisher: Publisher | None = None
-        self._trouble = ""
+        self._error = ""
         self.batch_bytes = _LEAST_BATCH_BYTES
         """Follows the line's speed. Too large a batch would time out on every attempt."""
 
@@ -37,7 +37,7 @@ class KafkaForwarder:
     async def connect(self) -> None:
         """Return once there is a connection, however long that takes."""
         while not self._publisher:
-            if self._trouble:
+            if self._error:
                 await asyncio.sleep(_RETRY_S)
             try:
                 await detached(check_topics, self._cluster)
@@ -60,7 +60,7 @@ class KafkaForwarder:
             self._note(str(error))
             await detached(publisher.close)
             return False
-        self._trouble = ""
+        self._error = ""
         self._adapt(sum(len(output.value) for output in outputs), time.monotonic() - started_s)
         for output in outputs:
             metrics.RECORDS_OUT.labels(output.topic.name).inc()
@@ -74,6 +74,6 @@ class KafkaForwarder:
 
     def _note(self, trouble: str) -> None:
         metrics.KAFKA_UP.set(0)
-        if trouble != self._trouble:
+        if trouble != self._error:
             log.warning("Kafka takes nothing, so records go to the spool", reason=trouble)
-        self._trouble = trouble
+        self._error = trouble

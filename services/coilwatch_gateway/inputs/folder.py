@@ -1,4 +1,4 @@
-"""The watched folder. A recording is sent once it has stopped changing, and shelved once safe.
+"""The watched folder. A recording is sent once it has stopped changing, and archived once safe.
 
 The folder is polled, because a network share gives no notice of changes.
 """
@@ -24,16 +24,16 @@ from coilwatch_gateway.inputs.folder_scan import DONE, FLAGS, REFUSED, Drop
 from coilwatch_gateway.threads import detached
 from coilwatch_gateway.validation import check_time
 
-_DOUBT = 6
+_INCOMPLETE_WAIT_FACTOR = 6
 """How many times longer a recording that looks unfinished must lie still."""
-_LOOKS_PER_SETTLING = 5
+_SCANS_PER_SETTLING = 5
 _AT_ONCE = 4
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Watched:
+class FolderSettings:
     root: Path
     settle_s: float
     options: ReadOptions
@@ -65,17 +65,17 @@ def _open(drop: Drop, options: ReadOptions) -> tuple[Recording, bool]:
         readers.removeHandler(warnings)
 
 
-class Watcher:
-    def __init__(self, watched: Watched, gate: Ingest) -> None:
-        self._watched = watched
-        self._gate = gate
-        self._turns = asyncio.Semaphore(_AT_ONCE)
-        self._troubles: dict[Path, str] = {}
-        self._pause_s = watched.settle_s / _LOOKS_PER_SETTLING
-        metrics.INPUTS_DOWN.labels(Input.FOLDER).set_function(lambda: len(self._troubles))
+class FolderWatcher:
+    def __init__(self, settings: FolderSettings, ingest: Ingest) -> None:
+        self._settings = settings
+        self._ingest = ingest
+        self._open_files = asyncio.Semaphore(_AT_ONCE)
+        self._errors: dict[Path, str] = {}
+        self._pause_s = settings.settle_s / _SCANS_PER_SETTLING
+        metrics.INPUTS_DOWN.labels(Input.FOLDER).set_function(lambda: len(self._errors))
 
     async def run(self) -> None:
-        root = self._watched.root
+        root = self._settings.root
         log.info("watching", folder=str(root))
         tasks: dict[Path, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as group:
@@ -95,14 +95,14 @@ class Watcher:
     async def _watch(self, folder: Path) -> None:
         """Take an asset's recordings one by one, until none is left."""
         seen_s: dict[Drop, float] = {}
-        doubted: set[Drop] = set()
+        incomplete: set[Drop] = set()
         while True:
             try:
                 found = await detached(folder_scan.find_drops, folder)
                 now_s = time.monotonic()
                 seen_s = {drop: seen_s.get(drop, now_s) for drop in found}
-                doubted &= set(found)
-                troubles = [await self._consider(d, now_s - seen_s[d], doubted) for d in found]
+                incomplete &= set(found)
+                troubles = [await self._consider(d, now_s - seen_s[d], incomplete) for d in found]
                 self._note(folder, next(filter(None, troubles), ""))
                 if not found:
                     return
@@ -111,33 +111,33 @@ class Watcher:
                 return
             await asyncio.sleep(self._pause_s)
 
-    async def _consider(self, drop: Drop, still_s: float, doubted: set[Drop]) -> str:
+    async def _consider(self, drop: Drop, still_s: float, incomplete: set[Drop]) -> str:
         """Take a recording if its time has come. Return what kept us, if the fault is not its."""
-        is_final = still_s >= _DOUBT * self._watched.settle_s
-        if still_s < self._watched.settle_s or (
-            (drop.is_partial or drop in doubted) and not is_final
+        is_final = still_s >= _INCOMPLETE_WAIT_FACTOR * self._settings.settle_s
+        if still_s < self._settings.settle_s or (
+            (drop.is_partial or drop in incomplete) and not is_final
         ):
             return ""
         try:
             options = await detached(self._options_for, drop.path.parent)
-            async with self._turns:
+            async with self._open_files:
                 if not await self._take(drop, options, is_final):
-                    doubted.add(drop)
+                    incomplete.add(drop)
         except (BadInputError, OSError) as error:
             return str(error)
         return ""
 
     def _options_for(self, folder: Path) -> ReadOptions:
         flags = folder / FLAGS
-        return self._watched.read_flags(flags) if flags.exists() else self._watched.options
+        return self._settings.read_flags(flags) if flags.exists() else self._settings.options
 
     async def _take(self, drop: Drop, options: ReadOptions, is_final: bool) -> bool:
-        """Tell whether it was shelved."""
-        shelf = drop.shelf(DONE)
-        # Made first, so that a folder in which nothing can be shelved sends nothing.
-        await detached(shelf.parent.mkdir, exist_ok=True)
+        """Tell whether it was archived."""
+        archive = drop.archive(DONE)
+        # Made first, so that a folder in which nothing can be archived sends nothing.
+        await detached(archive.parent.mkdir, exist_ok=True)
         try:
-            if not await detached(shelf.exists):
+            if not await detached(archive.exists):
                 recording, is_clean = await detached(_open, drop, options)
                 if not (is_clean or is_final) or not await detached(drop.is_unchanged):
                     return False
@@ -151,7 +151,7 @@ class Watcher:
         if not await detached(drop.is_unchanged):
             log.warning("a recording changed as it was sent, and goes again", path=str(drop.path))
             return False
-        log.info("sent", path=str(drop.path), shelf=str(await detached(drop.move, DONE)))
+        log.info("sent", path=str(drop.path), archive=str(await detached(drop.move, DONE)))
         return True
 
     async def _send(self, drop: Drop, recording: Recording) -> None:
@@ -162,13 +162,13 @@ class Watcher:
         blocks = recording.blocks(replace(recording.capture(asset, origin_ns), id=drop.id))
         safe = None
         while timed := await detached(next, blocks, None):
-            safe = await self._gate.offer(Input.FOLDER, [timed[1]], patient=True) or safe
+            safe = await self._ingest.offer(Input.FOLDER, [timed[1]], patient=True) or safe
         if safe:
             await safe
 
     async def _refuse(self, drop: Drop, reason: str) -> None:
-        def shelve() -> None:
-            note = drop.shelf(REFUSED).with_suffix(".txt")
+        def move_aside() -> None:
+            note = drop.archive(REFUSED).with_suffix(".txt")
             note.parent.mkdir(exist_ok=True)
             note.write_text(f"{reason}\n", "utf-8")
             drop.move(REFUSED)
@@ -177,12 +177,12 @@ class Watcher:
         reason, asset = (
             t.encode(errors="replace").decode() for t in (reason, drop.path.parent.name)
         )
-        await detached(shelve)
-        self._gate.refuse(Input.FOLDER, asset, b"", reason)
+        await detached(move_aside)
+        self._ingest.refuse(Input.FOLDER, asset, b"", reason)
 
     def _note(self, folder: Path, trouble: str) -> None:
-        if trouble and trouble != self._troubles.get(folder):
+        if trouble and trouble != self._errors.get(folder):
             log.error("files are left waiting", folder=str(folder), reason=trouble)
-        self._troubles.pop(folder, None)
+        self._errors.pop(folder, None)
         if trouble:
-            self._troubles[folder] = trouble
+            self._errors[folder] = trouble

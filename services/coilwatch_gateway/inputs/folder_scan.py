@@ -39,23 +39,23 @@ class Drop:
 
     def is_unchanged(self) -> bool:
         try:
-            return _look_at(self.paths) == self
+            return _stat(self.paths) == self
         except FileNotFoundError:
             return False
 
-    def shelf(self, outcome: str) -> Path:
+    def archive(self, outcome: str) -> Path:
         """Return a folder of its own, since an instrument may give every file one name."""
         return self.path.parent / outcome / f"{utc(self.written_ns):%Y%m%dT%H%M%SZ}-{self.id}"
 
     def move(self, outcome: str) -> Path:
-        """Shelve the files, over nothing that is there already."""
-        first = self.shelf(outcome)
-        shelves = (first.with_name(f"{first.name}-{n}") if n else first for n in count())
-        shelf = next(s for s in shelves if not any((s / p.name).exists() for p in self.paths))
-        shelf.mkdir(parents=True, exist_ok=True)
+        """Archive the files, over nothing that is there already."""
+        first = self.archive(outcome)
+        archives = (first.with_name(f"{first.name}-{n}") if n else first for n in count())
+        archive = next(s for s in archives if not any((s / p.name).exists() for p in self.paths))
+        archive.mkdir(parents=True, exist_ok=True)
         for path in self.paths:
-            path.rename(shelf / path.name)
-        return shelf
+            path.rename(archive / path.name)
+        return archive
 
 
 def find_assets(root: Path) -> list[Path]:
@@ -76,13 +76,13 @@ def find_drops(folder: Path) -> list[Drop]:
     drops = []
     for main, members in groups.items():
         try:
-            drops.append(_look_at((main, *(path for path in members if path != main))))
+            drops.append(_stat((main, *(path for path in members if path != main))))
         except FileNotFoundError:
             continue  # its writer has just renamed it
     return sorted(drops, key=lambda drop: (drop.written_ns, drop.path))
 
 
-def _look_at(paths: tuple[Path, ...]) -> Drop:
+def _stat(paths: tuple[Path, ...]) -> Drop:
     main = paths[0]
     inner = sorted(main.iterdir()) if main.is_dir() and not main.is_symlink() else []
     files = {path: path.lstat() for path in inner or paths}

@@ -36,17 +36,17 @@ class GrpcSettings:
 
 
 async def serve_streams(
-    gate: Ingest, entrance: GrpcSettings, health: Health, stop: asyncio.Event
+    ingest: Ingest, settings: GrpcSettings, health: Health, stop: asyncio.Event
 ) -> None:
     name = pb.DESCRIPTOR.services_by_name["GatewayService"].full_name
-    register = partial(add_GatewayServiceServicer_to_server, _Servicer(gate, entrance))
-    await serve_rpc(name, register, entrance.listen, health, stop, entrance.tls)
+    register = partial(add_GatewayServiceServicer_to_server, _Servicer(ingest, settings))
+    await serve_rpc(name, register, settings.listen, health, stop, settings.tls)
 
 
 class _Servicer:
-    def __init__(self, gate: Ingest, entrance: GrpcSettings) -> None:
-        self._gate = gate
-        self._entrance = entrance
+    def __init__(self, ingest: Ingest, settings: GrpcSettings) -> None:
+        self._ingest = ingest
+        self._settings = settings
 
     async def Push(
         self,
@@ -92,12 +92,12 @@ class _Servicer:
 
     async def _take(self, sender: str, request: pb.PushRequest) -> _Answer:
         asset = asset_of(request)
-        if self._entrance.tls and (refusal := self._entrance.senders.refusal(sender, asset)):
+        if self._settings.tls and (refusal := self._settings.senders.refusal(sender, asset)):
             # Its content is not kept: a replay of the dead letters must not let it in.
-            self._gate.refuse(Input.GRPC, asset, b"", refusal)
+            self._ingest.refuse(Input.GRPC, asset, b"", refusal)
             return None, refusal
         try:
-            return await self._gate.offer(Input.GRPC, [unpack(request)]), ""
+            return await self._ingest.offer(Input.GRPC, [unpack(request)]), ""
         except BadInputError as error:
-            self._gate.refuse(Input.GRPC, asset, request.SerializeToString(), str(error))
+            self._ingest.refuse(Input.GRPC, asset, request.SerializeToString(), str(error))
             return None, str(error)

@@ -22,14 +22,14 @@ _TIMEOUT_S = 3
 log = structlog.get_logger()
 
 
-class Poller:
-    def __init__(self, registers: Sequence[Register], every_s: float, gate: Ingest) -> None:
+class ModbusPoller:
+    def __init__(self, registers: Sequence[Register], every_s: float, ingest: Ingest) -> None:
         self._devices: dict[Address, dict[int, list[Register]]] = defaultdict(dict)
         """By address, then by unit id: one address may front a serial line."""
         for register in registers:
             self._devices[register.device].setdefault(register.unit_id, []).append(register)
         self._every_s = every_s
-        self._gate = gate
+        self._ingest = ingest
         self._failing: dict[Register, type[Exception]] = {}
         metrics.INPUTS_DOWN.labels(Input.MODBUS).set_function(lambda: len(self._failing))
 
@@ -83,9 +83,9 @@ class Poller:
             try:
                 # A device cannot be pushed back on, and the next poll brings a newer value.
                 with suppress(SpoolFullError):
-                    await self._gate.offer(Input.MODBUS, [reading])
+                    await self._ingest.offer(Input.MODBUS, [reading])
             except BadInputError as error:
-                self._gate.refuse(Input.MODBUS, reading.asset, b"", str(error))
+                self._ingest.refuse(Input.MODBUS, reading.asset, b"", str(error))
 
     def _note(self, register: Register, trouble: Exception | None) -> None:
         """Log when the kind of trouble changes, and not at every poll."""

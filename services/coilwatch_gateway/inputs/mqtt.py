@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Subscription:
+class MqttSettings:
     broker: Address
     root: str
     """The levels of a topic before the asset's."""
@@ -73,28 +73,28 @@ class _Delivery:
     connection: int
 
 
-class Subscriber:
+class MqttSubscriber:
     """The methods named `_on_...` run on the client's own thread."""
 
-    def __init__(self, subscription: Subscription, gate: Ingest) -> None:
-        self._subscription = subscription
-        self._gate = gate
+    def __init__(self, settings: MqttSettings, ingest: Ingest) -> None:
+        self._settings = settings
+        self._ingest = ingest
         self._loop = asyncio.get_running_loop()
         self._room = Semaphore(_UNACKNOWLEDGED)
         self._received: asyncio.Queue[_Delivery] = asyncio.Queue()
         self._taken: asyncio.Queue[tuple[_Delivery, asyncio.Future[None] | None]] = asyncio.Queue()
         self._connection = 0
-        self._trouble = ""
+        self._error = ""
         self._closed = False
         self._client = client = Client(
             CallbackAPIVersion.VERSION2,
-            subscription.client_id,
+            settings.client_id,
             clean_session=False,
             manual_ack=True,
         )
-        client.username_pw_set(subscription.username, subscription.password)
-        if subscription.tls:
-            client.tls_set_context(subscription.tls)
+        client.username_pw_set(settings.username, settings.password)
+        if settings.tls:
+            client.tls_set_context(settings.tls)
         client.reconnect_delay_set(max_delay=_LONGEST_RETRY_S)
         client.on_connect = self._on_connect
         client.on_connect_fail = self._on_connect_fail
@@ -104,7 +104,7 @@ class Subscriber:
 
     async def run(self) -> None:
         metrics.INPUTS_DOWN.labels(Input.MQTT).set(1)
-        broker = self._subscription.broker
+        broker = self._settings.broker
         self._client.connect_async(broker.host, broker.port)
         self._client.loop_start()
         try:
@@ -124,9 +124,9 @@ class Subscriber:
                 payload = bytes(message.payload)
                 try:
                     items = await asyncio.to_thread(read_payload, asset, form, payload)
-                    safe = await self._gate.offer(Input.MQTT, items, patient=True)
+                    safe = await self._ingest.offer(Input.MQTT, items, patient=True)
                 except BadInputError as error:
-                    self._gate.refuse(Input.MQTT, asset, payload, str(error))
+                    self._ingest.refuse(Input.MQTT, asset, payload, str(error))
                     self._answer(asset, str(error))
             self._taken.put_nowait((delivery, safe))
 
@@ -142,7 +142,7 @@ class Subscriber:
 
     def _answer(self, asset: str, refusal: str) -> None:
         if len(asset) <= MAX_NAME_LENGTH:
-            self._client.publish(f"{self._subscription.root}/{asset}/refused", refusal)
+            self._client.publish(f"{self._settings.root}/{asset}/refused", refusal)
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
         self._room.acquire()
@@ -155,17 +155,17 @@ class Subscriber:
         if reason.is_failure:
             self._note(f"it refused us: {reason}. Check --mqtt-username and the password.")
         else:
-            client.subscribe([(f"{self._subscription.root}/+/{form}", 1) for form in FORMS])
+            client.subscribe([(f"{self._settings.root}/+/{form}", 1) for form in FORMS])
 
     def _on_subscribe(
         self, _: Client, __: Any, ___: int, granted: Sequence[ReasonCode], ____: Any
     ) -> None:
         if any(reason.value != 1 for reason in granted):
-            self._note(f"it grants no QoS 1 subscription to {self._subscription.root}/+/+")
+            self._note(f"it grants no QoS 1 subscription to {self._settings.root}/+/+")
             return
-        self._trouble = ""
+        self._error = ""
         metrics.INPUTS_DOWN.labels(Input.MQTT).set(0)
-        log.info("subscribed", broker=str(self._subscription.broker), root=self._subscription.root)
+        log.info("subscribed", broker=str(self._settings.broker), root=self._settings.root)
 
     def _on_connect_fail(self, *_: Any) -> None:
         # The client passes no cause, but calls this while it handles the exception.
@@ -173,11 +173,11 @@ class Subscriber:
 
     def _on_disconnect(self, *_: Any) -> None:
         self._connection += 1
-        if not self._closed and not self._trouble:
+        if not self._closed and not self._error:
             self._note("it hung up. Does another gateway use this --mqtt-client-id?")
 
     def _note(self, trouble: str) -> None:
         metrics.INPUTS_DOWN.labels(Input.MQTT).set(1)
-        if trouble != self._trouble:
-            log.error("no MQTT broker", broker=str(self._subscription.broker), reason=trouble)
-        self._trouble = trouble
+        if trouble != self._error:
+            log.error("no MQTT broker", broker=str(self._settings.broker), reason=trouble)
+        self._error = trouble
