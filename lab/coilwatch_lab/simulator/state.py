@@ -1,5 +1,6 @@
 """How a unit is running while it is recorded: its fault, its load, and what else is going on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isfinite
 
@@ -38,9 +39,7 @@ class State:
         check_choice("label", self.label, LABELS)
         if self.event is not None:
             check_choice("event", self.event, EVENTS)
-        for name, (low, high) in _LIMITS.items():
-            if not low <= (value := getattr(self, name)) <= high:
-                raise BadInputError(f"the {name} is {value:g}; it must be from {low} to {high}")
+        check_ranges(self, _LIMITS)
         if not isfinite(self.event_age_s):
             raise BadInputError(f"the event's age is {self.event_age_s}; give it in seconds")
 
@@ -60,3 +59,10 @@ def check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:
         raise BadInputError(
             f"the simulator has no {what} {given!r}; choose from {', '.join(choices)}"
         )
+
+
+def check_ranges(holder: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """Refuse a field of `holder` that is outside its range, or is NaN."""
+    for name, (low, high) in ranges.items():
+        if not low <= (value := getattr(holder, name)) <= high:
+            raise BadInputError(f"the {name} is {value:g}; it must be from {low:g} to {high:g}")

@@ -1,0 +1,1 @@
+"""The wide simulator: any dry-type transformer, with any of the sensors that sites fit."""
