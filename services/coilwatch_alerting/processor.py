@@ -138,7 +138,7 @@ class Alerting:
         assets: Iterable[Asset] = self.store.assets.values()
         caught_up = tick.caught_up
         if 0 <= now_ns - self._swept_ns[caught_up] < _SWEEP_NS:
-            assets = [a for a in assets if a.state.incidents.alarms or a.news.changed]
+            assets = [a for a in assets if a.state.incidents.alarms or a.pending.changed]
         else:
             self._swept_ns[caught_up] = self._swept_ns[False] = now_ns
         for asset in assets:
@@ -183,10 +183,10 @@ class Alerting:
 
     def _finish(self, step: Step, assets: Iterable[Asset], now_ns: int) -> Step:
         for asset in assets:
-            news = asset.take_pending()
-            step.outputs += self.store.outputs(asset, news, now_ns)
-            self.events += len(news.alerts)
-            step.once_written += [partial(_observe_alert, alert) for alert in news.alerts]
+            pending = asset.take_pending()
+            step.outputs += self.store.outputs(asset, pending, now_ns)
+            self.events += len(pending.alerts)
+            step.once_written += [partial(_observe_alert, alert) for alert in pending.alerts]
         return step
 
 

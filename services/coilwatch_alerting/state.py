@@ -4,18 +4,34 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from coilwatch.baseline.detector import Baseline
-from coilwatch.schema.alarms import Alert, AssetCondition, BaselineStatus, Health, Opinion, Receipt
+from coilwatch.baseline.detector import Baseline, OperatingReadings
+from coilwatch.schema import protobuf
+from coilwatch.schema.alarms import Alert, AssetCondition, Health, Opinion, Receipt
+from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.documents import Document, utc
 from coilwatch.schema.trends import Snapshot, Trend
 from coilwatch.schema.verdicts import NORMAL
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.alarms.incidents import Incidents
+from coilwatch_alerting.parts import PartKind, Parts
 from coilwatch_alerting.rules.debounce import Debouncer
 from coilwatch_alerting.rules.limits import Readings
 from coilwatch_alerting.rules.policy import Policy
 from coilwatch_alerting.rules.silence import Cadence
 from coilwatch_alerting.rules.voting import Ballots
+
+
+@dataclass(frozen=True)
+class Suspect:
+    window: Window
+    revision = 0
+
+    def to_bytes(self) -> bytes:
+        return protobuf.write_evidence_record(self.window, "")
+
+
+BASELINES = PartKind("baseline", Baseline.from_bytes)
+SUSPECTS = PartKind("suspect", lambda value: Suspect(protobuf.read_evidence_record(value)[0]))
 
 
 class AssetState(Document):
@@ -71,16 +87,27 @@ class Asset:
     name: str
     policy: Policy = field(default_factory=Policy)
     state: AssetState = field(default_factory=AssetState)
-    watches: dict[str, Baseline] = field(default_factory=dict)
-    """By layout. They are large and seldom change, so each is stored apart."""
-    suspects: dict[str, Window] = field(default_factory=dict)
-    """By id: the windows behind recent votes for a fault that has not yet been raised."""
+    parts: Parts = field(default_factory=Parts)
     snapshot_at_ns: dict[str, int] = field(default_factory=dict)
-    news: PendingOutputs = field(default_factory=PendingOutputs)
+    pending: PendingOutputs = field(default_factory=PendingOutputs)
+
+    @property
+    def baselines(self) -> dict[str, Baseline]:
+        """By layout."""
+        return self.parts.of(BASELINES)
+
+    @property
+    def suspects(self) -> dict[str, Suspect]:
+        """By id: the windows behind recent votes for a fault that has not yet been raised."""
+        return self.parts.of(SUSPECTS)
+
+    def operating_at(self, time_ns: int, backfill: bool = False) -> OperatingReadings:
+        """Return the readings nearest to a time: live ones, or those of the history."""
+        return self.state.readings.operating_at(time_ns)
 
     def take_pending(self) -> PendingOutputs:
-        news, self.news = self.news, PendingOutputs()
-        return news
+        pending, self.pending = self.pending, PendingOutputs()
+        return pending
 
     @property
     def heard_ns(self) -> int | None:
@@ -104,6 +131,7 @@ class Asset:
             receipts=state.receipts,
             windows=state.windows,
             not_judged=state.not_judged,
+            watch_list=state.incidents.on_watch_list,
         )
 
     def is_quiet(self, since_ns: int, now_ns: int) -> bool:

@@ -5,9 +5,7 @@ An asset has up to three kinds of key: its name for its state, and its name foll
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 
-from coilwatch.baseline.detector import Baseline
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import AssetCondition
 from coilwatch.schema.records import Output
@@ -23,15 +21,12 @@ class Store:
     def __init__(self, state: Mapping[bytes, bytes], policy_of: Callable[[str], Policy]) -> None:
         self._policy_of = policy_of
         self.assets: dict[str, Asset] = {}
-        self._parts: dict[str, dict[bytes, object]] = {}
-        """By asset, then by key: what identifies the value that is stored there."""
         self._told: dict[str, tuple[int, object]] = {}
         """By asset: when its condition was last published, and what the gist of it was."""
         self._untold: set[str] = set()
         for key, value in state.items():
             self._load(key, value)
         for asset in self.assets.values():
-            self._parts[asset.name] = {key: mark for key, mark, _ in _parts(asset)}
             # The fleet file may have changed since the condition was published.
             self._untold.add(asset.name)
 
@@ -40,18 +35,19 @@ class Store:
             self.assets[name] = Asset(name, self._policy_of(name))
         return self.assets[name]
 
-    def outputs(self, asset: Asset, news: PendingOutputs, now_ns: int) -> Iterator[Output]:
+    def outputs(self, asset: Asset, pending: PendingOutputs, now_ns: int) -> Iterator[Output]:
         key = asset.name.encode()
-        for window, incident in news.kept:
+        for window, incident in pending.kept:
             yield Output(topics.EVIDENCE, key, protobuf.write_evidence_record(window, incident))
-        yield from (Output(topics.ALERTS, key, alert.to_bytes()) for alert in news.alerts)
-        yield from (Output(topics.TRENDS, key, trend.to_bytes()) for trend in news.trends)
-        for layout, snapshot in news.snapshots.items():
+        yield from (Output(topics.ALERTS, key, alert.to_bytes()) for alert in pending.alerts)
+        yield from (Output(topics.TRENDS, key, trend.to_bytes()) for trend in pending.trends)
+        for layout, snapshot in pending.snapshots.items():
             yield Output(topics.SNAPSHOTS, _key(asset, layout), snapshot.to_bytes())
-        if news.changed:
+        if pending.changed:
             self._untold.add(asset.name)
             yield Output(ALERTING_STATE, key, asset.state.to_bytes())
-            yield from self._changed_parts(asset)
+            for part, value in asset.parts.take_changes():
+                yield Output(ALERTING_STATE, _key(asset, *part), value)
         if condition := self._condition_if_due(asset, now_ns):
             yield Output(topics.CONDITION, key, condition.to_bytes())
 
@@ -67,33 +63,12 @@ class Store:
         self._untold.discard(asset.name)
         return asset.condition(now_ns)
 
-    def _changed_parts(self, asset: Asset) -> Iterator[Output]:
-        stored, current = self._parts.get(asset.name, {}), {}
-        for key, mark, write in _parts(asset):
-            current[key] = mark
-            if stored.get(key) != mark:
-                yield Output(ALERTING_STATE, key, write())
-        yield from (Output(ALERTING_STATE, key, b"") for key in stored if key not in current)
-        self._parts[asset.name] = current
-
     def _load(self, key: bytes, value: bytes) -> None:
-        name, *part = key.decode().split("\0")
-        asset = self.asset(name)
-        match part:
-            case ["baseline", layout]:
-                asset.watches[layout] = Baseline.from_bytes(value)
-            case ["suspect", window_id]:
-                asset.suspects[window_id], _ = protobuf.read_evidence_record(value)
-            case _:
-                asset.state = AssetState.from_bytes(value)
-
-
-def _parts(asset: Asset) -> Iterator[tuple[bytes, object, Callable[[], bytes]]]:
-    for layout, watch in asset.watches.items():
-        yield _key(asset, "baseline", layout), watch.revision, watch.to_bytes
-    for window_id, window in asset.suspects.items():
-        write = partial(protobuf.write_evidence_record, window, "")
-        yield _key(asset, "suspect", window_id), window_id, write
+        name, *part = key.decode().split("\0", 2)
+        if part:
+            self.asset(name).parts.load((part[0], part[1]), value)
+        else:
+            self.asset(name).state = AssetState.from_bytes(value)
 
 
 def _key(asset: Asset, *part: str) -> bytes:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from coilwatch.errors import BadInputError
 from coilwatch.schema.alarms import Alarm, Alert, Command
-from coilwatch.schema.conditions import Category
+from coilwatch.schema.conditions import meaning_of
 from coilwatch.signals.captures import stable_id
 from coilwatch_alerting.alarms.lifecycle import Change
 
@@ -34,7 +34,11 @@ class Incidents(BaseModel):
 
     @property
     def transformer_in_alarm(self) -> bool:
-        return any(a.active and a.category is Category.TRANSFORMER for a in self.alarms.values())
+        return any(a.active and meaning_of(a.condition).is_alarm for a in self.alarms.values())
+
+    @property
+    def on_watch_list(self) -> bool:
+        return any(alarm.active and alarm.is_advisory for alarm in self.alarms.values())
 
     def active(self, condition: str) -> Alarm | None:
         alarm = self.alarms.get(condition)

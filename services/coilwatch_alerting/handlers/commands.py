@@ -2,13 +2,13 @@
 
 from coilwatch.errors import BadInputError
 from coilwatch.schema.alarms import Action, Command, Evidence, Receipt
-from coilwatch.schema.conditions import ABNORMAL_CHANGE, SENSOR_SILENT, TEST, meaning_of
+from coilwatch.schema.conditions import CONDITIONS, SENSOR_SILENT, TEST, meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.signals.captures import stable_id
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.alarms.incidents import Cause
 from coilwatch_alerting.alarms.lifecycle import Change
-from coilwatch_alerting.state import Asset
+from coilwatch_alerting.state import SUSPECTS, Asset
 
 _RECEIPTS = 20
 _REMEMBERED_COMMANDS = 256
@@ -22,13 +22,13 @@ def obey(asset: Asset, command: Command, now_ns: int) -> str | None:
         return None
     refusal = None
     try:
-        asset.news.alerts += state.incidents.record(_changes(asset, command, cause), cause)
+        asset.pending.alerts += state.incidents.record(_changes(asset, command, cause), cause)
     except BadInputError as error:
         refusal = str(error)
     receipt = Receipt(command=command, time=cause.time, refusal=refusal)
     state.receipts = [*state.receipts, receipt][-_RECEIPTS:]
     state.obeyed = [*state.obeyed, cause.basis][-_REMEMBERED_COMMANDS:]
-    asset.news.changed = True
+    asset.pending.changed = True
     return refusal
 
 
@@ -64,11 +64,16 @@ def _test(asset: Asset, cause: Cause) -> list[Change]:
 
 
 def _relearn(asset: Asset, cause: Cause) -> list[Change]:
-    asset.watches.clear()
-    asset.state.baselines.clear()
-    asset.state.panel.forget(ABNORMAL_CHANGE)
-    alarm = asset.state.incidents.alarms.get(ABNORMAL_CHANGE)
-    return lifecycle.clear(alarm, cause.time) if alarm else []
+    state = asset.state
+    asset.parts.clear(keep=(SUSPECTS,))
+    state.baselines.clear()
+    changes = []
+    for condition in CONDITIONS:
+        if meaning_of(condition).learnt:
+            state.panel.forget(condition)
+            if alarm := state.incidents.alarms.get(condition):
+                changes += lifecycle.clear(alarm, cause.time)
+    return changes
 
 
 def _set_service(asset: Asset, in_service: bool) -> list[Change]:

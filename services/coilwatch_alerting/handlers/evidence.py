@@ -1,8 +1,9 @@
 """Carries a finding into its incident, with the evidence for it."""
 
+from collections.abc import Callable
+
 from coilwatch.schema.alarms import Evidence
 from coilwatch.schema.conditions import (
-    ABNORMAL_CHANGE,
     WINDING_HOT,
     WINDING_OVERHEATED,
     Category,
@@ -13,24 +14,28 @@ from coilwatch.signals.windows import Window
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.alarms.incidents import Cause
 from coilwatch_alerting.rules.debounce import Transition
-from coilwatch_alerting.state import Asset
+from coilwatch_alerting.state import Asset, Suspect
+
+Explain = Callable[[], Evidence]
 
 _WINDOWS_AN_INCIDENT = 8
 _INDICATORS_SHOWN = 6
 
 
-def act_on(asset: Asset, finding: Transition, now_ns: int) -> None:
+def act_on(asset: Asset, finding: Transition, now_ns: int, explain: Explain | None = None) -> None:
     condition, incidents = finding.condition, asset.state.incidents
     cause = Cause(asset.name, finding.vote.basis, utc(finding.vote.time_ns))
     alarm = incidents.alarms.get(condition)
     if not finding.present:
-        asset.news.alerts += incidents.record(
+        asset.pending.alerts += incidents.record(
             lifecycle.clear(alarm, cause.time) if alarm else [], cause
         )
         return
     bases = dict.fromkeys([*asset.state.panel.bases(condition), finding.vote.basis])
-    windows = [asset.suspects[basis] for basis in bases if basis in asset.suspects]
+    windows = [asset.suspects[basis].window for basis in bases if basis in asset.suspects]
     evidence = _gather(asset, finding)
+    if explain:
+        evidence = overlay(evidence, explain())
     incident = cause.incident_id(condition)
     changes = lifecycle.raise_alarm(alarm, condition, incident, evidence, cause.time, utc(now_ns))
     raised = changes[-1].alarm
@@ -38,7 +43,12 @@ def act_on(asset: Asset, finding: Transition, now_ns: int) -> None:
         raised.evidence.windows = alarm.evidence.windows
     for window in windows:
         _keep(asset, raised.incident, raised.evidence, window)
-    asset.news.alerts += incidents.record(changes, cause)
+    asset.pending.alerts += incidents.record(changes, cause)
+
+
+def overlay(evidence: Evidence, own: Evidence) -> Evidence:
+    """Return the evidence with the fields that a detector has set in its own."""
+    return evidence.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
 
 
 def file_window(asset: Asset, window: Window, label: str) -> None:
@@ -50,7 +60,7 @@ def file_window(asset: Asset, window: Window, label: str) -> None:
         _keep(asset, alarm.incident, evidence, window)
         asset.state.incidents.alarms[label] = lifecycle.amend(alarm, evidence=evidence)
     else:
-        asset.suspects[window.id] = window
+        asset.suspects[window.id] = Suspect(window)
 
 
 def release_suspects(asset: Asset) -> None:
@@ -59,13 +69,14 @@ def release_suspects(asset: Asset) -> None:
         state = asset.state
         cast = (vote for recent in state.panel.votes.values() for vote in recent)
         wanted = {basis for label, basis in cast if not state.incidents.active(label)}
-        asset.suspects = {id_: window for id_, window in asset.suspects.items() if id_ in wanted}
+        for id_ in asset.suspects.keys() - wanted:
+            del asset.suspects[id_]
 
 
 def _keep(asset: Asset, incident: str, evidence: Evidence, window: Window) -> None:
     if window.id not in evidence.windows and len(evidence.windows) < _WINDOWS_AN_INCIDENT:
         evidence.windows = [*evidence.windows, window.id]
-        asset.news.kept.append((window, incident))
+        asset.pending.kept.append((window, incident))
 
 
 def _gather(asset: Asset, finding: Transition) -> Evidence:
@@ -84,14 +95,7 @@ def _gather(asset: Asset, finding: Transition) -> Evidence:
     evidence.indicators = sorted(moved, key=lambda d: -abs(d.deviations))[:_INDICATORS_SHOWN]
     evidence.models = list(state.opinions.values())
     evidence.temperatures_c = dict(state.readings.temperatures_c)
-    if condition == ABNORMAL_CHANGE:
-        status = state.baselines[finding.vote.layout]
-        evidence.likely_causes = status.likely_causes
-        tests = [test for cause in status.likely_causes for test in meaning_of(cause).confirm_with]
-        evidence.confirm_with = list(dict.fromkeys(tests or meaning.confirm_with))
-        channels = dict.fromkeys(departure.channel for departure in status.departures)
-        evidence.summary = f"{meaning.words}, on {', '.join(channels or sensors)}."
-    elif condition in (WINDING_HOT, WINDING_OVERHEATED):
+    if condition in (WINDING_HOT, WINDING_OVERHEATED):
         hottest = state.readings.latest("temperature")
         insulation = asset.policy.nameplate.insulation_class
         evidence.summary = f"{meaning.words}: {hottest:.0f} °C, class {insulation}."

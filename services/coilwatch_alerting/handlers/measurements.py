@@ -8,8 +8,7 @@ from coilwatch.schema.verdicts import NORMAL, NOT_APPLICABLE, UNKNOWN, Predictio
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Window
-from coilwatch_alerting.handlers import evidence, trends
-from coilwatch_alerting.handlers.baselines import BASELINE, compare
+from coilwatch_alerting.handlers import baselines, evidence, trends
 from coilwatch_alerting.recency import remember
 from coilwatch_alerting.rules.debounce import Transition
 from coilwatch_alerting.rules.limits import temperature_votes
@@ -29,11 +28,11 @@ def on_window(
     predictions: Sequence[Prediction],
     now_ns: int,
 ) -> None:
-    """Take a window, its indicators and what the models said. What follows is in `asset.news`."""
+    """Take a window, its indicators and what the models said. The results are `asset.pending`."""
     state = asset.state
     if state.ballots.is_repeat(window):
         return
-    asset.news.changed = True
+    asset.pending.changed = True
     capture = window.capture
     names = {source.kind: sensor_name(source) for source in capture.sources}
     said = {p.model: p for p in predictions if p.label != NOT_APPLICABLE}
@@ -41,9 +40,9 @@ def on_window(
     layout = layout_of(capture)
     labels = checks | {model: _ballot_label(asset, layout, one) for model, one in said.items()}
     count = state.ballots.count(window, labels, indicators)
-    decided = dict(count.labels)
+    decided = count.labels
     if count.indicators and not state.out_of_service:
-        decided[BASELINE] = compare(asset, window, count.indicators, now_ns)
+        baselines.on_ballot(asset, window, count.indicators, window.end_ns, now_ns)
     if capture.backfill:
         return
     state.judged_ns = now_ns
@@ -57,7 +56,10 @@ def on_window(
         sensors = frozenset({voter}) if voter in checks else sound
         return Vote(voter, layout, sensors, label, window.end_ns, window.id)
 
-    if judgements := [label for voter, label in decided.items() if voter not in checks]:
+    judgements = [label for voter, label in decided.items() if voter not in checks]
+    if count.indicators and (status := state.baselines.get(layout)):
+        judgements.append(status.label)
+    if judgements:
         state.doubted = any(map(is_fault, judgements))
     found: list[Transition] = []
     for voter, label in decided.items():
@@ -83,7 +85,7 @@ def on_reading(asset: Asset, reading: Reading, now_ns: int) -> None:
     state = asset.state
     if not state.readings.add(reading):
         return
-    asset.news.changed = True
+    asset.pending.changed = True
     trends.add_reading(asset, reading)
     if reading.backfill:
         return

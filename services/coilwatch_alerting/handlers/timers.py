@@ -59,8 +59,8 @@ def _monitor(asset: Asset, condition: str, failing: list[str], now_ns: int) -> N
 
 def _record(asset: Asset, changes: list[Change], now_ns: int) -> None:
     if changes:
-        asset.news.alerts += asset.state.incidents.record(changes, _cause(asset, now_ns))
-        asset.news.changed = True
+        asset.pending.alerts += asset.state.incidents.record(changes, _cause(asset, now_ns))
+        asset.pending.changed = True
 
 
 def _cause(asset: Asset, now_ns: int) -> Cause:

@@ -17,7 +17,9 @@ _DOUBLINGS = 16
 """Healthy windows are kept 2 s apart at first, then 4 s, 8 s, and at last 18 hours."""
 
 
-def add_to_trend(asset: Asset, time_ns: int, values: Mapping[str, float | None]) -> None:
+def add_to_trend(
+    asset: Asset, time_ns: int, values: Mapping[str, float | None], backfill: bool
+) -> None:
     hour = utc(time_ns - time_ns % HOUR_NS)
     trend = asset.state.trend
     if trend and (trend.hour != hour or len(trend.means) > _MOST_SERIES):
@@ -33,13 +35,13 @@ def add_reading(asset: Asset, reading: Reading) -> None:
         trends.VOLTAGE: reading.voltage_pu,
         trends.TEMPERATURE: hottest if reading.temperatures_c else None,
     }
-    add_to_trend(asset, reading.time_ns, values)
+    add_to_trend(asset, reading.time_ns, values, reading.backfill)
 
 
 def close_trend(asset: Asset) -> None:
     if trend := asset.state.trend:
-        asset.news.trends.append(trend)
-        asset.news.changed = True
+        asset.pending.trends.append(trend)
+        asset.pending.changed = True
         asset.state.trend = None
 
 
@@ -51,4 +53,4 @@ def keep_if_healthy(asset: Asset, window: Window) -> None:
     is_suspect = state.incidents.transformer_in_alarm or bool(asset.suspects)
     if not is_suspect and state.latest_labels.isdisjoint({DE_ENERGISED, TRANSIENT}):
         state.healthy_kept, state.healthy_kept_ns = state.healthy_kept + 1, window.end_ns
-        asset.news.kept.append((window, ""))
+        asset.pending.kept.append((window, ""))

@@ -15,12 +15,24 @@ ARC_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True)
+class IndicatorLimit:
+    pattern: str
+    """An indicator's name, in which `*` stands for any text."""
+    is_upper: bool
+    value: float
+    """In the indicator's own unit."""
+
+
+@dataclass(frozen=True)
 class Policy:
     rule: Rule = field(default_factory=Rule)
     commissioning: Commissioning = field(default_factory=Commissioning)
     nameplate: Nameplate = field(default_factory=Nameplate)
     cadence_s: float | None = None
     """How often the asset reports. Unless it is stated, it is learnt."""
+    sensitivity: float = 1.0
+    """The thresholds of what is learnt of the unit are divided by this."""
+    limits: tuple[IndicatorLimit, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -23,19 +23,21 @@ _OPEN_BALLOTS = 8
 @dataclass(frozen=True)
 class Vote:
     voter: str
-    """A model, the baseline, a sensor check or a temperature limit."""
-    layout: str
-    """Names the sensors that were asked for. Votes on different sensors are counted apart."""
+    """A model, the baseline, a limit or another check. Its `normal` counts against every
+    condition that it has found, so conditions that can coexist each need a voter's name."""
+    subject: str
+    """What it judged, such as a layout or a probe. Votes on each subject are counted apart."""
     sensors: frozenset[str]
-    """Those that gave sound data."""
+    """Those that gave valid data. Only data from all of them can clear what this vote finds."""
     label: str
+    """A condition, `normal`, or one of `verdicts.UNDECIDED`."""
     time_ns: int
     basis: str
     """The id of the window or reading that decided it."""
 
     @property
     def seat(self) -> str:
-        return detector_key(self.voter, self.layout)
+        return detector_key(self.voter, self.subject)
 
 
 def detector_key(voter: str, layout: str) -> str:

@@ -8,7 +8,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field, computed_field, model_validator
 
-from coilwatch.schema.conditions import Category, Severity
+from coilwatch.schema.baseline_status import BaselineStatus, Departure
+from coilwatch.schema.conditions import Category, Severity, is_advisory
 from coilwatch.schema.documents import Document, Form
 from coilwatch.signals.captures import MAX_NAME_LENGTH
 
@@ -68,18 +69,6 @@ class Opinion(Form):
     """Its latest votes, oldest first."""
 
 
-class Departure(Form):
-    """An indicator that has moved from its baseline."""
-
-    indicator: str
-    channel: str
-    unit: str
-    value: float
-    expected: float
-    deviations: float
-    """Standard deviations above (+) or below (−) the expected value."""
-
-
 class Evidence(Form):
     summary: str
     sensors: list[str] = Field(default_factory=list)
@@ -117,6 +106,11 @@ class Alarm(Form):
     closed: bool = False
     finding: str | None = None
     """What the crew found: a fault's label, or `normal`."""
+
+    @property
+    def is_advisory(self) -> bool:
+        """It puts the unit on the watch list, and pages nobody."""
+        return is_advisory(self.category, self.severity)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -185,20 +179,6 @@ class Receipt(Form):
     refusal: str | None = None
 
 
-class BaselineStatus(Form):
-    """How one layout of the asset's sensors compares with its own past."""
-
-    sensors: list[str]
-    label: str
-    score: float
-    """The threshold is 1."""
-    progress: float
-    """Of commissioning, from 0 to 1."""
-    awaiting: str
-    departures: list[Departure]
-    likely_causes: list[str]
-
-
 class Nameplate(Form):
     """What the fleet file says of an asset."""
 
@@ -208,6 +188,17 @@ class Nameplate(Form):
     """Units of one design are compared with each other."""
     rating_kva: float | None = None
     insulation_class: Literal["A", "E", "B", "F", "H", "N", "R"] = "F"
+    rated_current_a: float | None = None
+    """On the side of the transformer that is metered."""
+    rated_voltage_v: float | None = None
+    """As the meter gives it: between phases, or from phase to neutral."""
+    relay_alarm_c: float | None = None
+    """The winding temperature at which the transformer's own relay alarms."""
+    relay_trip_c: float | None = None
+    installed: int | None = None
+    """The year."""
+    criticality: Literal["low", "medium", "high"] = "medium"
+    """How much its loss would cost."""
 
 
 class AssetCondition(Document):
@@ -234,6 +225,8 @@ class AssetCondition(Document):
     """How many it has sent in all. A repeat counts once."""
     not_judged: dict[str, int] = Field(default_factory=dict)
     """By model: how many of those windows the model missed."""
+    watch_list: bool = False
+    """An advisory is active: an incident of category `transformer` and severity `low`."""
 
 
 class Heartbeat(Document):
