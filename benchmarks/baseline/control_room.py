@@ -29,8 +29,9 @@ def run(
     watches: dict[str, Baseline] | None = None,
 ) -> Outcome:
     """Send each window, with or without the reading before it. `watches` skips commissioning."""
-    asset = Asset("unit", watches=deepcopy(watches or {}))
-    outcome = Outcome(watches=asset.watches)
+    asset = Asset("unit")
+    asset.baselines.update(deepcopy(watches or {}))
+    outcome = Outcome(watches=asset.baselines)
     for one in heard:
         now_ns = one.window.end_ns
         if readings:

@@ -74,7 +74,7 @@ def gather(play: Play) -> Outcome:
         history.acknowledged = {
             a.incident for a in state.incidents.alarms.values() if a.acknowledged
         }
-        history.baselines = {key: _digest(w.to_bytes()) for key, w in asset.watches.items()}
+        history.baselines = {key: _digest(w.to_bytes()) for key, w in asset.baselines.items()}
     places = [(str(d["topic"]), int(str(d["partition"])), int(str(d["offset"]))) for d in letters]
     return Outcome(dict(assets), play.poisons, places, site.sender.refusals)
 

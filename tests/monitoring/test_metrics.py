@@ -7,7 +7,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from prometheus_client import REGISTRY
 
-from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, BaselineStatus, Evidence, Nameplate
+from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, Evidence, Nameplate
+from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.signals.readings import Reading

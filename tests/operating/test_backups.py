@@ -98,7 +98,7 @@ def test_added_partitions_are_refused_and_a_backup_is_the_way_out(deploy, coilwa
         assert {asset: held[0]["incident"] for asset, held in alarms.items()} == incidents
         assert alarms["T2"][0]["state"] == "acknowledged"
         assert len(new.alerts(event="raised")) == len(ASSETS)
-        (was,), (now,) = before["T1"].watches.values(), new.assets()["T1"].watches.values()
+        (was,), (now,) = before["T1"].baselines.values(), new.assets()["T1"].baselines.values()
         assert now.to_bytes() == was.to_bytes()
         assert new.conditions()["T1"]["baselines"][0]["progress"] == 1
 

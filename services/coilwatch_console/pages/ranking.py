@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from coilwatch.baseline.peer_comparison import Outlier, rank_units
-from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, AssetCondition, BaselineStatus, State
+from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, AssetCondition, State
+from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import Category, Severity
 from coilwatch.schema.verdicts import DE_ENERGISED, TRANSIENT
 from coilwatch_console.store.heartbeats import PipelineHealth
