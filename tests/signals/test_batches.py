@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import settings
 
 from coilwatch.baseline.regression import fit
 from coilwatch.features import model_features
 from coilwatch.features.condition_indicators import measure, measure_all
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema import protobuf
-from coilwatch.signals.fourier import analyse, phases_of, synthesise
 from coilwatch.signals.recording import Track
 from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Due, cut_windows
@@ -22,27 +20,6 @@ from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=150)
-
-
-@SEEDED
-@given(st.integers(2, 400), st.floats(0, 1), st.floats(0, 1))
-def test_a_transform_in_phases_is_the_whole_transform(length, one, other):
-    series = np.random.default_rng(length).standard_normal((2, length), np.float32)
-    first, last = sorted(round(share * (length // 2 + 1)) for share in (one, other))
-
-    bins = analyse(phases_of(series), first, last)
-
-    np.testing.assert_allclose(bins, np.fft.rfft(series)[:, first:last] / length, atol=1e-6)
-
-
-@SEEDED
-@given(st.integers(1, 200), st.integers(0, 200))
-def test_a_series_in_phases_is_the_whole_inverse_transform(count, more):
-    bins = np.random.default_rng(count).standard_normal((2, 2 * count), np.float32).view("c8")
-
-    series = synthesise(bins, count + more).transpose(0, 2, 1).reshape(2, -1)
-
-    np.testing.assert_allclose(series, np.fft.ifft(bins, count + more, norm="forward"), atol=1e-4)
 
 
 @pytest.fixture(scope="module")

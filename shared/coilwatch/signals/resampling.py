@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from coilwatch.signals.fourier import Spectrum, analyse, phases_of, synthesise
 from coilwatch.signals.recipe import CYCLES, GUARD_CYCLES, POINTS, shortest_capture_s
 from coilwatch.signals.sources import Samples, Source
+
+Spectrum = NDArray[np.complex64]
 
 _PASSBAND = 0.9
 """The share of the lower Nyquist frequency that passes unchanged. Nothing passes above it all."""
@@ -52,11 +53,13 @@ def _envelope(
     """Return the low bins of the analytic signal's magnitude, within a band."""
     bin_hz = rate_hz / tapered.shape[1]
     first, last = int(band_hz[0] / bin_hz), int(min(band_hz[1], rate_hz / 2) / bin_hz)
-    band = analyse(phases_of(tapered), first, last)
+    band = fft.rfft(tapered, norm="forward")[:, first:last]
     _taper(band, int(_HETERODYNED_FLOOR_HZ / bin_hz))
     # Moving the band down to 0 Hz leaves the magnitude as it is, and shortens the transforms.
     length = fft.next_fast_len(max(last - first + length_out, 2 * length_out), real=True)
-    return analyse(np.abs(synthesise(band, length)), 0, bins) * np.float32(2)
+    envelope = np.abs(fft.ifft(band, length, norm="forward"))
+    spectrum: Spectrum = fft.rfft(envelope, norm="forward")[:, :bins] * np.float32(2)
+    return spectrum
 
 
 @lru_cache(maxsize=256)
