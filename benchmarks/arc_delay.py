@@ -22,7 +22,7 @@ from coilwatch.schema.alarms import Alert
 from coilwatch.schema.conditions import ARC
 from coilwatch.serving.address import Address
 from coilwatch.signals.recording import Recording, Track
-from coilwatch_cli.bench.path import Past
+from coilwatch_cli.bench.timed_fleet import StoredState
 from coilwatch_gateway.replay import paced_blocks, send_to_gateway
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
@@ -65,7 +65,7 @@ def _trial(number: int, gateway: Address, alerts: KafkaConsumer) -> tuple[float,
 @click.option("--trials", default=20)
 def main(trials: int) -> None:
     with (
-        deployed(Past(time.time_ns()), topics.DEFAULT_PARTITIONS) as deployment,
+        deployed(StoredState(time.time_ns()), topics.DEFAULT_PARTITIONS) as deployment,
         closing(deployment.alerts()) as alerts,
     ):
         gateway = Address.parse(deployment.services["gateway"].address)

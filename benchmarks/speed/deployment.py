@@ -18,7 +18,7 @@ from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
 from coilwatch.schema import topics
 from coilwatch.serving.rpc import open_channel
-from coilwatch_cli.bench.path import Past
+from coilwatch_cli.bench.timed_fleet import StoredState
 from tools.local_kafka import LocalKafka, free_port
 from tools.services import Service, metric, plan_services, start_all, stop_all
 
@@ -87,7 +87,7 @@ class Deployment:
 
 
 @contextmanager
-def deployed(past: Past, partitions: int) -> Iterator[Deployment]:
+def deployed(stored: StoredState, partitions: int) -> Iterator[Deployment]:
     with tempfile.TemporaryDirectory() as scratch:
         kafka = LocalKafka(Path(scratch), free_port())
         cluster = Cluster(kafka.address)
@@ -95,7 +95,7 @@ def deployed(past: Past, partitions: int) -> Iterator[Deployment]:
         try:
             kafka.start()
             create_topics(cluster, partitions, None)
-            _store(past, cluster, partitions)
+            _store(stored, cluster, partitions)
             start_all(services)
             yield Deployment(kafka, cluster, partitions, services)
         finally:
@@ -103,15 +103,16 @@ def deployed(past: Past, partitions: int) -> Iterator[Deployment]:
             kafka.stop()
 
 
-def _store(past: Past, cluster: Cluster, partitions: int) -> None:
-    states = {topics.WINDOWING_STATE: past.windowing, topics.ALERTING_STATE: past.alerting}
+def _store(stored: StoredState, cluster: Cluster, partitions: int) -> None:
     with closing(KafkaProducer(bootstrap_servers=cluster.servers, batch_size=2**19)) as producer:
         sent = [
             producer.send(
-                cluster.name(topic), value, key, partition=partition_of_state(key, partitions)
+                cluster.name(one.topic),
+                one.value,
+                one.key,
+                partition=partition_of_state(one.key, partitions),
             )
-            for topic, state in states.items()
-            for key, value in state.items()
+            for one in stored.outputs()
         ]
         for confirmation in sent:
             confirmation.get(_PATIENCE_S)

@@ -11,7 +11,7 @@ from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
 from coilwatch.schema import topics
 from coilwatch.serving.heap import settle_heap
-from coilwatch_cli.bench.path import Path, mature
+from coilwatch_cli.bench.timed_fleet import TimedFleet, mature
 from coilwatch_cli.bench.timing import ROUNDS
 from coilwatch_cli.bench.workload import CADENCE_S, UNITS, Workload
 
@@ -31,8 +31,9 @@ def held_bytes(root: object) -> int:
     return total
 
 
-def _memory(path: Path, assets: int) -> str:
-    alerting, windowing = (held_bytes(part) / assets / 1e3 for part in (path.store, path.aligner))
+def _memory(fleet: TimedFleet, assets: int) -> str:
+    parts = fleet.pipeline.alerting.processor.store, fleet.pipeline.windowing.processor.aligner
+    alerting, windowing = (held_bytes(part) / assets / 1e3 for part in parts)
     return f"{alerting:.1f} kB an asset in alerting, {windowing:.1f} kB in windowing"
 
 
@@ -40,31 +41,31 @@ async def _compare(minutes: int) -> None:
     settle_heap()
     workload = Workload()
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
-    past = await mature(workload, classifiers)
-    paths = {n: Path(workload, classifiers, n, past.of_fleet(n)) for n in (_SMALL, _LARGE)}
-    for path in paths.values():
-        await path.play_round()
-        path.forget_costs()
+    stored = await mature(workload, classifiers)
+    fleets = {n: TimedFleet(workload, classifiers, n, stored.of_fleet(n)) for n in (_SMALL, _LARGE)}
+    for fleet in fleets.values():
+        await fleet.play_round()
+        fleet.forget_costs()
     for _ in range(ROUNDS):
-        for path in paths.values():
-            await path.play_round()
+        for fleet in fleets.values():
+            await fleet.play_round()
     costs_ms = {}
-    for assets, path in paths.items():
-        costs_ms[assets] = path.stopwatch.spent_ns.total() / path.records[topics.WINDOWS] / 1e6
-        click.echo(f"{assets} assets: {costs_ms[assets]:.2f} ms a window; {_memory(path, assets)}")
+    for assets, fleet in fleets.items():
+        costs_ms[assets] = fleet.stopwatch.spent_ns.total() / fleet.records[topics.WINDOWS] / 1e6
+        click.echo(f"{assets} assets: {costs_ms[assets]:.2f} ms a window; {_memory(fleet, assets)}")
     click.echo(f"From {_SMALL} to {_LARGE}: {costs_ms[_LARGE] / costs_ms[_SMALL] - 1:+.1%}")
 
-    path = paths[_LARGE]
-    windows = path.records[topics.WINDOWS]
-    flows = (f"{topic.name} {size / windows:,.0f}" for topic, size in path.bytes.most_common())
+    fleet = fleets[_LARGE]
+    windows = fleet.records[topics.WINDOWS]
+    flows = (f"{topic.name} {size / windows:,.0f}" for topic, size in fleet.bytes.most_common())
     click.echo(f"Bytes written for a window: {', '.join(flows)}")
 
-    path = Path(workload, classifiers, UNITS, past)
+    fleet = TimedFleet(workload, classifiers, UNITS, stored)
     for minute in range(1, minutes + 1):
         for _ in range(60 // CADENCE_S):
-            await path.play_round()
+            await fleet.play_round()
         if minute in (1, minutes // 2, minutes):
-            click.echo(f"{UNITS} assets after {minute} simulated minutes: {_memory(path, UNITS)}")
+            click.echo(f"{UNITS} assets after {minute} simulated minutes: {_memory(fleet, UNITS)}")
 
 
 @click.command("fleet")

@@ -19,7 +19,7 @@ from coilwatch.schema.alarms import Alert, Event
 from coilwatch.schema.conditions import ARC
 from coilwatch.signals.recipe import shortest_capture_s
 from coilwatch_alerting.rules.policy import ARC_WINDOWS
-from coilwatch_cli.bench.path import mature
+from coilwatch_cli.bench.timed_fleet import mature
 from coilwatch_cli.bench.timing import Rival, time_rival
 from coilwatch_cli.bench.workload import UNITS, Workload, asset_name
 from coilwatch_lab.paper_reference import Papers
@@ -122,8 +122,8 @@ def command(assets: int, windows: int, partitions: int, delay: bool) -> None:
     """CPU, memory and delay of the services, through Apache Kafka and gRPC. Needs Linux."""
     workload, papers = Workload(), Papers().judge
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
-    past = asyncio.run(mature(workload, classifiers)).of_fleet(assets)
-    with deployed(past, partitions) as deployment:
+    stored = asyncio.run(mature(workload, classifiers)).of_fleet(assets)
+    with deployed(stored, partitions) as deployment:
         sender = Sender(deployment, workload, assets)
         sender.run(max(assets, windows // 5))
         early_mb, rival_ms = deployment.resident_mb(), _papers_ms(papers, workload)

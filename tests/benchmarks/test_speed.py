@@ -16,7 +16,7 @@ from coilwatch.models.bundle import Input, find_bundles
 from coilwatch.models.classifier import Classifier
 from coilwatch.schema import topics
 from coilwatch.signals.sources import Kind
-from coilwatch_cli.bench.path import Path, mature
+from coilwatch_cli.bench.timed_fleet import TimedFleet, mature
 from coilwatch_cli.bench.workload import Workload, check_fit
 from coilwatch_lab import paper_reference
 
@@ -49,16 +49,17 @@ def test_bench_reports_every_stage_without_torch():
 
 def test_every_timed_window_meets_both_models_and_a_commissioned_baseline(workload):
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
-    past = asyncio.run(mature(workload, classifiers))
-    path = Path(workload, classifiers, 9, past.of_fleet(9), batch=4)
-    before = {name: asset.state.windows for name, asset in path.store.assets.items()}
+    stored = asyncio.run(mature(workload, classifiers))
+    fleet = TimedFleet(workload, classifiers, 9, stored.of_fleet(9), batch=4)
+    assets = fleet.pipeline.alerting.processor.store.assets
+    before = {name: asset.state.windows for name, asset in assets.items()}
 
     for _ in range(5):
-        asyncio.run(path.play_round())
+        asyncio.run(fleet.play_round())
 
-    assert path.records[topics.WINDOWS] == 45
+    assert fleet.records[topics.WINDOWS] == 45
     assert len(before) == 9
-    for name, asset in path.store.assets.items():
+    for name, asset in assets.items():
         (status,) = asset.state.baselines.values()
         assert (asset.state.windows - before[name], asset.state.not_judged) == (5, {})
         assert (status.label, status.progress, len(status.sensors)) == ("normal", 1, 3)
@@ -66,7 +67,7 @@ def test_every_timed_window_meets_both_models_and_a_commissioned_baseline(worklo
             (votes,) = (v for seat, v in asset.state.panel.votes.items() if seat.startswith(voter))
             assert len({window for _, window in votes}) == 5
             assert not any(
-                window.encode() in b"".join(past.alerting.values()) for _, window in votes
+                window.encode() in b"".join(stored.alerting.values()) for _, window in votes
             )
 
 

@@ -4,46 +4,44 @@ import asyncio
 import json
 import shutil
 from contextlib import closing
-from itertools import count
 
 import pytest
 
 from coilwatch.files import ReadOptions, open_recording
 from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Output, Record, Tick
+from coilwatch.schema.records import Output
 from coilwatch.signals.readings import Reading
-from coilwatch_alerting.processor import Alerting, Assignment
-from coilwatch_alerting.rules.policy import Fleet
-from coilwatch_alerting.state_store import Store
+from coilwatch.stream.local import MemoryLog
 from coilwatch_cli.admin.backup_file import read_backup
+from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_gateway.forwarding.spool import Spool
-from coilwatch_windowing.aligner import BufferLimits
-from coilwatch_windowing.processor import Windowing
 from tests.release.stored_topics import RECORDS, STOPPED_NS, STORED, held
 
 NOW_NS = STOPPED_NS + 5 * 10**9
+STATE_TOPICS = topics.WINDOWING_STATE, topics.ALERTING_STATE
 
 
 class Upgraded:
-    """Today's services, with no model, started on stored records."""
+    """Today's services, with no model, started on the state among stored records."""
 
-    def __init__(self, records):
-        self.records, self._stored, self._offsets = [], list(records), count()
-        self._windowing = Windowing(BufferLimits(), self._state(topics.WINDOWING_STATE))
-        store = Store(self._state(topics.ALERTING_STATE), Fleet().policy_of)
-        self._alerting = Alerting(Assignment(0, 1), store, [], lambda: NOW_NS)
-        self._write(self._alerting.on_tick(Tick(None)).outputs)
+    def __init__(self, stored):
+        self.records, log = [], MemoryLog()
+        log.commit([record for record in stored if record.topic in STATE_TOPICS], STOPPED_NS)
+        self._pipeline = LocalPipeline(publish=self.records.append, clock=lambda: NOW_NS, log=log)
+        asyncio.run(self._pipeline.tick())
 
     def restarted(self):
-        return Upgraded(self._stored + self.records)
+        self._pipeline.restart()
+        asyncio.run(self._pipeline.tick())
+        return self
 
     def receives(self, samples):
-        cut = asyncio.run(self._windowing.process(self._write(samples)))
-        windows = [one for one in self._write(cut.outputs) if one.topic == topics.WINDOWS]
-        self._write(asyncio.run(self._alerting.process(windows)).outputs)
+        self._pipeline.log.commit(samples, NOW_NS)
+        asyncio.run(self._pipeline.drain())
 
     def is_sent(self, commands):
-        self._write(self._alerting.apply_commands(self._write(commands)).outputs)
+        self._pipeline.log.commit(commands, NOW_NS)
+        self._pipeline.alerting.apply_commands()
 
     def published(self, topic, asset):
         return [r.value for r in self.records if r.topic == topic and r.key == asset.encode()]
@@ -53,15 +51,6 @@ class Upgraded:
 
     def condition(self, asset):
         return json.loads(self.published(topics.CONDITION, asset)[-1])
-
-    def _state(self, topic):
-        latest = {record.key: record.value for record in self._stored if record.topic == topic}
-        return {key: value for key, value in latest.items() if value}
-
-    def _write(self, outputs):
-        records = [Record(o.topic, 0, next(self._offsets), NOW_NS, o.key, o.value) for o in outputs]
-        self.records += records
-        return records
 
 
 @pytest.fixture(params=["topics", "backup"])

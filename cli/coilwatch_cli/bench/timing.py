@@ -1,4 +1,4 @@
-"""Times the path for one simulated minute, and a rival in turn with it."""
+"""Times the pipeline for one simulated minute, and a rival in turn with it."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from coilwatch.models.classifier import BATCH, Classifier
 from coilwatch.schema import topics
 from coilwatch.serving.heap import settle_heap
 from coilwatch.signals.recording import Recording
-from coilwatch_cli.bench.path import Path, mature
+from coilwatch_cli.bench.timed_fleet import TimedFleet, mature
 from coilwatch_cli.bench.workload import CADENCE_S, UNITS, Workload
 
 Rival = Callable[[Sequence[Recording]], object]
@@ -30,24 +30,24 @@ class Timing:
         return sum(self.stages_ms.values())
 
 
-async def time_path(
+async def time_pipeline(
     classifiers: Sequence[Classifier], assets: int, rival: Rival | None = None, batch: int = BATCH
 ) -> Timing:
     """Taking turns, both sides meet the same changes in the machine's speed."""
     settle_heap()
     workload = Workload()
-    past = await mature(workload, classifiers)
-    path = Path(workload, classifiers, assets, past.of_fleet(assets), batch)
+    stored = await mature(workload, classifiers)
+    fleet = TimedFleet(workload, classifiers, assets, stored.of_fleet(assets), batch)
     # The first round fits the stored baselines, as a service does once when it starts.
-    await path.play_round()
-    path.forget_costs()
+    await fleet.play_round()
+    fleet.forget_costs()
     rival_s = []
     for round_ in range(ROUNDS):
-        await path.play_round()
+        await fleet.play_round()
         if rival:
             rival_s.append(time_rival(rival, workload.bursts[round_ % UNITS], warm_up=not round_))
-    windows = path.records[topics.WINDOWS]
-    stages_ms = {stage: ns / windows / 1e6 for stage, ns in path.stopwatch.spent_ns.items()}
+    windows = fleet.records[topics.WINDOWS]
+    stages_ms = {stage: ns / windows / 1e6 for stage, ns in fleet.stopwatch.spent_ns.items()}
     return Timing(windows, stages_ms, 1e3 * sum(rival_s) / ROUNDS if rival else None)
 
 

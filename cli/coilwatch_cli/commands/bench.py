@@ -41,7 +41,7 @@ def command(assets: int, model: Path | None, papers: bool | None, as_json: bool)
     """Measure the CPU time for a window, and how many transformers a core can watch."""
     from coilwatch.models.bundle import find_bundles
     from coilwatch.models.classifier import Classifier
-    from coilwatch_cli.bench.timing import time_path
+    from coilwatch_cli.bench.timing import time_pipeline
     from coilwatch_cli.bench.workload import check_fit
 
     classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
@@ -52,7 +52,7 @@ def command(assets: int, model: Path | None, papers: bool | None, as_json: bool)
 
         rival = Papers().judge
     click.echo(f"Timing a minute of {assets} simulated transformers, on one thread", err=True)
-    timing = asyncio.run(time_path(classifiers, assets, rival))
+    timing = asyncio.run(time_pipeline(classifiers, assets, rival))
     total_ms, papers_ms = timing.total_ms, timing.rival_ms
     result = {
         "cpu_ms_per_window": round(total_ms, 3),

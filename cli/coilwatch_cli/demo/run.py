@@ -1,18 +1,16 @@
 """The demo from start to end: on the terminal alone, or with the console beside it."""
 
 import webbrowser
-from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import count
 from threading import Thread
 
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
-from coilwatch.schema.records import Record
 from coilwatch.serving.address import Address
 from coilwatch_cli.demo import show
 from coilwatch_cli.demo.fleet import fleet_of, make_transformers
-from coilwatch_cli.demo.pipeline import LocalPipeline
+from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_console.store.read_model import ReadModel
 from coilwatch_console.web.routes import Console, Door
 
@@ -25,9 +23,10 @@ class Demo:
         self._round_s = 0 if fast else show.ROUND_S
         self._transformers = make_transformers()
         self._narrator = show.Narrator(as_json)
-        self._listeners: list[Callable[[Record], None]] = [self._narrator.hear]
         classifiers = map(Classifier, find_bundles(None).values())
-        self._pipeline = LocalPipeline(classifiers, fleet_of(self._transformers), self._publish)
+        self._pipeline = LocalPipeline(
+            classifiers, fleet_of(self._transformers), self._narrator.hear
+        )
 
     async def tell(self) -> None:
         await self._learn()
@@ -37,11 +36,11 @@ class Demo:
     async def tell_with_console(self, port: int, launch_browser: bool) -> None:
         """Run until cancelled."""
         view = ReadModel(partitions=1)
-        self._listeners.append(lambda record: view.take(record, datetime.now(UTC)))
+        self._pipeline.log.listeners.append(lambda record: view.take(record, datetime.now(UTC)))
         console = Console(view, self._pipeline.command, simulated=True)
         async with console.listening(Door(Address("127.0.0.1", port))) as url:
             await self._learn()
-            self._pipeline.tick()
+            await self._pipeline.tick()
             self._narrator.say(f"The console is at {url}")
             if launch_browser:
                 # Some browsers do not return until they are closed.
@@ -63,7 +62,3 @@ class Demo:
         rounds = range(show.ROUNDS)
         await show.play(self._pipeline, self._transformers, self._narrator, rounds, self._round_s)
         self._narrator.sum_up()
-
-    def _publish(self, record: Record) -> None:
-        for listener in self._listeners:
-            listener(record)

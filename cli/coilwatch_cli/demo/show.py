@@ -12,7 +12,7 @@ from coilwatch.schema.alarms import Alert, AssetCondition, Event
 from coilwatch.schema.conditions import Category
 from coilwatch.schema.records import Record
 from coilwatch_cli.demo.fleet import HISTORY_HOURS, Transformer
-from coilwatch_cli.demo.pipeline import LocalPipeline
+from coilwatch_cli.local.pipeline import LocalPipeline
 
 ROUNDS = 36
 ROUND_S = 0.5
@@ -89,7 +89,7 @@ async def play(
             if transformer.story and transformer.from_round == round_:
                 narrator.say(f"{_clock()}  {transformer.asset}  ({transformer.story})")
         await pipeline.push(i for t in transformers for i in t.sends(time.time_ns(), round_))
-        pipeline.tick()
+        await pipeline.tick()
         await asyncio.sleep(round_s - (time.monotonic() - started))
 
 

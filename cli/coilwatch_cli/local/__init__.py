@@ -1,0 +1,1 @@
+"""The services joined in one process, with no broker."""

@@ -1,0 +1,136 @@
+"""The gateway's intake, windowing, the models and alerting, joined by topics in memory."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import structlog
+
+from coilwatch.schema import protobuf, topics
+from coilwatch.schema.alarms import AssetCondition, Command
+from coilwatch.schema.records import Output, Record
+from coilwatch.stream.local import Clock, LocalJob, LocalRunner, MemoryLog
+from coilwatch_alerting import processor as alerting
+from coilwatch_alerting.rules.policy import Fleet
+from coilwatch_alerting.state_store import Store
+from coilwatch_gateway.validation import admit
+from coilwatch_windowing import processor as windowing
+from coilwatch_windowing.aligner import BufferLimits
+
+if TYPE_CHECKING:
+    from coilwatch.generated.coilwatch_pb2 import PushRequest
+    from coilwatch.models.classifier import Classifier
+    from coilwatch.schema.verdicts import Prediction
+    from coilwatch.signals.captures import Block
+    from coilwatch.signals.readings import Reading
+    from coilwatch.signals.windows import Window
+
+_SAMPLES_BATCH = 96
+_WINDOWS_BATCH = 32
+
+
+class LocalModel:
+    """Alerting's `ModelClient` for a classifier in this process."""
+
+    answering = True
+    absent = False
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.model: str = classifier.architecture
+        self._classifier = classifier
+
+    async def predict(self, windows: Iterable[Window]) -> list[Prediction]:
+        return self._classifier.classify(list(windows))
+
+
+class LocalPipeline:
+    """Every record is encoded, checked and decoded as it is through Kafka.
+
+    `publish` is given each record of every topic. A pipeline made on the `log` of an earlier one
+    goes on from its state.
+    """
+
+    def __init__(
+        self,
+        classifiers: Iterable[Classifier] = (),
+        fleet: Fleet | None = None,
+        publish: Callable[[Record], None] | None = None,
+        *,
+        clock: Clock = time.time_ns,
+        log: MemoryLog | None = None,
+    ) -> None:
+        _log_only_warnings()
+        self.log, self._clock = log or MemoryLog(), clock
+        self.log.listeners += [publish] if publish else []
+        self._busy = asyncio.Lock()
+        models, policies = list(map(LocalModel, classifiers)), fleet or Fleet()
+
+        def make_windowing(state: Mapping[bytes, bytes]) -> windowing.Windowing:
+            return windowing.Windowing(BufferLimits(), state)
+
+        def make_alerting(state: Mapping[bytes, bytes]) -> alerting.Alerting:
+            store = Store(state, policies.policy_of)
+            return alerting.Alerting(alerting.Assignment(0, 1), store, models, clock)
+
+        cutting = windowing.SERVICE, topics.SAMPLES, topics.WINDOWING_STATE
+        judging = alerting.SERVICE, topics.WINDOWS, topics.ALERTING_STATE
+        self.windowing = LocalRunner(
+            LocalJob(*cutting, make_windowing, _SAMPLES_BATCH), self.log, clock
+        )
+        self.alerting = LocalRunner(
+            LocalJob(*judging, make_alerting, _WINDOWS_BATCH), self.log, clock
+        )
+
+    async def push(self, items: Iterable[Block | Reading]) -> list[str]:
+        """Send items as a sender does, and wait for what they lead to. Return any refusals."""
+        refusals = self.admit(map(protobuf.write_request, items))
+        await self.drain()
+        return refusals
+
+    def admit(self, requests: Iterable[PushRequest]) -> list[str]:
+        """Queue what the gateway takes of the requests, and return its refusals."""
+        now_ns = self._clock()
+        admitted = [admit(request, now_ns) for request in requests]
+        self.log.commit([output for output, _ in admitted], now_ns)
+        return [refusal for _, refusal in admitted if refusal]
+
+    async def drain(self) -> None:
+        async with self._busy:
+            await self.windowing.drain()
+            await self.alerting.drain()
+
+    async def command(self, command: Command) -> None:
+        sent = Output(topics.COMMANDS, command.asset.encode(), command.to_bytes())
+        self.log.commit([sent], self._clock())
+        self.alerting.apply_commands()
+
+    async def tick(self) -> None:
+        """Run the timers, as the services do once a second."""
+        async with self._busy:
+            for runner in (self.windowing, self.alerting):
+                await runner.drain()
+                runner.tick()
+
+    def restart(self) -> None:
+        """Start both processors again from their stored state."""
+        self.windowing.restart()
+        self.alerting.restart()
+
+    def conditions(self) -> dict[str, AssetCondition]:
+        """Return the latest record of the condition topic for each asset."""
+        latest = self.log.latest(topics.CONDITION)
+        return {key.decode(): AssetCondition.from_bytes(value) for key, value in latest.items()}
+
+
+def _log_only_warnings() -> None:
+    """Outside a service, structlog would print every alert among a command's own output."""
+    if not structlog.is_configured():
+        structlog.configure(
+            wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING),
+            logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+        )
