@@ -12,7 +12,7 @@ from coilwatch.baseline.commissioning import Commissioning
 from coilwatch.schema.alarms import Command
 from coilwatch.serving.address import Address
 from coilwatch_alerting.rules.policy import Fleet, Policy
-from coilwatch_cli.demo.pipeline import LocalPipeline
+from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_console.store.read_model import ReadModel
 from coilwatch_console.web.routes import Console, Door
 from tests.transformers import blocks_in, captures_of
@@ -53,7 +53,7 @@ class Room:
         start_ns = time.time_ns() - hours_ago * 3600 * 10**9 if hours_ago else None
         blocks = blocks_in(captures_of(asset, labels, unit, start_ns=start_ns))
         self.wait(self._pipeline.push(blocks))
-        self.call(self._pipeline.tick)
+        self.wait(self._pipeline.tick())
 
     def orders(self, asset, action, **fields):
         command = Command(id=str(len(self.records)), asset=asset, action=action, by="op", **fields)
