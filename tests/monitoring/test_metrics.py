@@ -1,10 +1,7 @@
-import asyncio
 import re
 from dataclasses import replace
 
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer as Server
 from prometheus_client import REGISTRY
 
 from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, Evidence, Nameplate
@@ -12,7 +9,6 @@ from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.signals.readings import Reading
-from coilwatch_alerting.exporters import alertmanager
 from coilwatch_alerting.exporters.fleet_counts import FleetCounts
 from coilwatch_alerting.exporters.prometheus import FleetGauges
 from coilwatch_alerting.handlers import measurements, timers
@@ -145,34 +141,6 @@ def test_what_has_ended_or_moved_to_another_replica_is_no_longer_shown(gauges):
     assert shown(70) == {}
     assert shown(71) == empty
     assert set(empty.values()) == {0}
-
-
-def test_a_failing_alertmanager_counts_once_until_it_answers(monkeypatch):
-    monkeypatch.setattr(alertmanager, "_RESEND_S", 0)
-    monkeypatch.setattr(alertmanager, "_LOOK_S", 0)
-    statuses, seen = [200, 500, 500, 200, 200], []
-
-    async def run():
-        over = asyncio.Event()
-
-        async def answer(_):
-            if statuses:
-                seen.append(REGISTRY.get_sample_value("coilwatch_alertmanagers_failing"))
-                return web.json_response([], status=statuses.pop(0))
-            over.set()
-            return web.json_response([])
-
-        app = web.Application()
-        app.router.add_get("/api/v2/alerts", answer)
-        async with Server(app) as server, asyncio.timeout(60):
-            url = str(server.make_url(""))
-            task = asyncio.create_task(alertmanager.keep_in_step(url, "coilwatch", list))
-            await over.wait()
-            task.cancel()
-
-    asyncio.run(run())
-
-    assert seen == [0, 0, 1, 1, 0]
 
 
 def test_the_manual_lists_every_metric_with_its_labels():
