@@ -13,7 +13,7 @@ from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health
 from coilwatch.stream.faust_worker import Worker
 from coilwatch.stream.transactions import Job
-from coilwatch_alerting.exporters.alertmanager import keep_in_step
+from coilwatch_alerting.exporters.alertmanager import AlertmanagerSettings, make_exporters
 from coilwatch_alerting.exporters.prometheus import keep_counting
 from coilwatch_alerting.inference_client import InferenceClient
 from coilwatch_alerting.processor import SERVICE, Alerting, Assignment
@@ -29,7 +29,7 @@ class Settings:
     models: Mapping[str, str]
     """The gRPC target of each model's service."""
     fleet: Fleet
-    alertmanagers: tuple[str, ...] = ()
+    alertmanager: AlertmanagerSettings
     tls: Tls | None = None
     """For the calls to the models."""
 
@@ -46,8 +46,8 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
 
     worker = Worker(settings.cluster, JOB, make_processor)
     metrics.PARTITIONS.set(partitions)
-    beside = [client.keep_probing() for client in clients] + [
-        keep_in_step(url, settings.cluster.prefix, lambda: worker.surely_owned)
-        for url in settings.alertmanagers
-    ]
+    exporters = await make_exporters(
+        settings.alertmanager, settings.cluster, lambda: worker.surely_owned
+    )
+    beside = [client.keep_probing() for client in clients] + [one.run() for one in exporters]
     await worker.run(health, stop, [*beside, keep_counting(lambda: worker.processors)])

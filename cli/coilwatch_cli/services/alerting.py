@@ -1,10 +1,10 @@
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
@@ -14,7 +14,11 @@ from coilwatch_cli.connections import (
     setting,
     tls_options,
 )
+from coilwatch_cli.services.alertmanager import alertmanager_options
 from coilwatch_cli.services.inference import RPC_PORTS
+
+if TYPE_CHECKING:
+    from coilwatch_alerting.exporters.alertmanager import AlertmanagerSettings
 
 _NONE = "none"
 
@@ -47,12 +51,7 @@ _NONE = "none"
     default=200,
     help="The fewest captures, or seconds of a long one, from which it learns.",
 )
-@setting(
-    "--alertmanager",
-    multiple=True,
-    metavar="URL",
-    help="Also send incidents here. Repeat it for each member of a cluster.",
-)
+@alertmanager_options
 @metrics_setting(19464)
 def command(
     cluster: Cluster,
@@ -62,7 +61,7 @@ def command(
     fleet: Path | None,
     commissioning_days: float,
     commissioning_votes: int,
-    alertmanager: tuple[str, ...],
+    alertmanager: "AlertmanagerSettings",
     metrics: Address,
 ) -> None:
     """Call the models, compare with the baselines, and keep the alarms."""
@@ -71,8 +70,6 @@ def command(
     from coilwatch_alerting.fleet_file import read_fleet
     from coilwatch_alerting.rules.policy import Fleet, Policy
 
-    if not all(url.startswith(("http://", "https://")) for url in alertmanager):
-        raise BadInputError("--alertmanager takes a URL, such as http://127.0.0.1:9093")
     given = {"gaf": gaf, "convnext": convnext}
     models = {m: f"dns:///{Address.parse(at)}" for m, at in given.items() if at.lower() != _NONE}
     policy = Policy(commissioning=Commissioning(commissioning_days * DAY_S, commissioning_votes))
