@@ -1,74 +1,121 @@
 """`python -m benchmarks.baseline PART...`: the tables of docs/baselines.md."""
 
-import time
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
+from tqdm import tqdm
 
-from benchmarks.baseline import events, faults, fleet, interference, newcomers, outliers, real
+from benchmarks.baseline import live, recorded, simulated
+from benchmarks.baseline.detectors.ours import Ours
+from benchmarks.baseline.detectors.outside import Outsider, Release
+from benchmarks.baseline.detectors.peers import Peers
+from benchmarks.baseline.tables import Table, fault_tables, healthy_table
+from benchmarks.baseline.trials import Bench, Detector
 from coilwatch.errors import BadInputError
-from coilwatch.models.bundle import find_bundles
-from coilwatch.models.classifier import Classifier
+from coilwatch_lab.simulator.wide.events import EVENTS, TUNING_EVENTS
 
-_REAL_PARTS = ("real", "interference")
-_FIRST_TEST_SEED = 7_300_008
-"""The tolerances were tuned on the units of seeds 0 to 47, and the models trained on others."""
+_FIRST_TEST_SEED = 10_000
+"""The baseline is developed on the seeds below it."""
+_PARTS = ("wide", "rig", "hum", "sets", "folder", "fleet", "dense", "slow")
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument(
-    "parts",
-    nargs=-1,
-    required=True,
-    type=click.Choice(["fleet", "events", "faults", "newcomers", "outliers", *_REAL_PARTS]),
-)
+@click.argument("parts", nargs=-1, required=True, type=click.Choice(_PARTS))
+@click.option("--data", type=_FOLDER, help="The real recordings and logs.")
+@click.option("--folder", type=_FOLDER, help="Of past_*, healthy_* and changed_*: 50 Hz, in g.")
+@click.option("--release", type=_FOLDER, help="A checkout of release 04dae2b, with its .venv.")
 @click.option(
-    "--data",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The real recordings, for the parts real and interference.",
+    "--pyod-python",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Of an environment that has pyod.",
 )
-@click.option("--units", type=click.IntRange(1), default=32, help="Each runs for a year.")
-@click.option("--first-seed", type=click.IntRange(0), default=_FIRST_TEST_SEED)
-@click.option("--model", type=click.Path(path_type=Path), help="Default: the shipped models.")
+@click.option("--units", type=click.IntRange(1), default=30, help="Of each family.")
+@click.option("--first-seed", type=click.IntRange(0), help="Default: 10000, or 0 with --develop.")
+@click.option("--develop", is_flag=True, help="Use only the family, seeds and events for tuning.")
+@click.option("--days", type=click.IntRange(1), default=365, help="Of each unit, in `fleet`.")
+@click.option("--hours", type=click.IntRange(1), default=168, help="Of each unit, in `dense`.")
+@click.option("--models", is_flag=True, help="Run the shipped classifiers too, in the live parts.")
 @click.option("--cache", type=click.Path(path_type=Path), default="runs/baseline")
 def main(
     parts: tuple[str, ...],
     data: Path | None,
+    folder: Path | None,
+    release: Path | None,
+    pyod_python: Path | None,
     units: int,
-    first_seed: int,
-    model: Path | None,
+    first_seed: int | None,
+    develop: bool,
+    days: int,
+    hours: int,
+    models: bool,
     cache: Path,
 ) -> None:
-    """Measure false alarms and detection, through the alerting service's own decisions.
+    """Measure the baseline's false alarms and misses, beside its peers.
 
-    The cache takes about 160 MB a unit. Run it again to resume. After changing the simulator, the
-    units' lives or the indicators, delete the cache.
+    Run it again to resume. A result is reused only while the code that made it is unchanged.
     """
-    if data is None and set(parts) & set(_REAL_PARTS):
-        raise click.UsageError("the parts real and interference need --data")
-    recordings = data or Path()
-    try:
-        classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
-        bench = fleet.Bench(cache, range(first_seed, first_seed + units), classifiers)
-        reports: dict[str, Callable[[], list[str]]] = {
-            "real": lambda: real.report(recordings),
-            "fleet": lambda: fleet.report(bench),
-            "events": lambda: events.report(bench),
-            "faults": lambda: faults.report(bench),
-            "interference": lambda: interference.report(bench, recordings),
-            "newcomers": lambda: newcomers.report(bench),
-            "outliers": lambda: outliers.report(first_seed),
+    first = (0 if develop else _FIRST_TEST_SEED) if first_seed is None else first_seed
+    seeds = range(first, first + units)
+    families, events = (("modal",), TUNING_EVENTS) if develop else (("modal", "multipath"), EVENTS)
+    lives = [live.Life(seed, family, models) for seed in seeds for family in families]
+    with ExitStack() as outsiders:
+
+        def outsider(python: Path, script: str) -> Outsider:
+            return outsiders.enter_context(closing(Outsider(python, script)))
+
+        pyod = outsider(pyod_python, "in_pyod.py") if pyod_python else None
+        detectors: list[Detector] = [Ours(), Peers(pyod)]
+        if release:
+            detectors.insert(1, Release(outsider(release / ".venv/bin/python", "in_release.py")))
+        bench = Bench(detectors, cache)
+        reports: dict[str, Callable[[], Iterable[Table]]] = {
+            "wide": lambda: _report_wide(bench, seeds, families, events),
+            "rig": lambda: _report_rig(bench, seeds),
+            "hum": lambda: recorded.report_hum(bench, _needed(data, "--data")),
+            "sets": lambda: recorded.report_sets(bench, _needed(data, "--data")),
+            "folder": lambda: recorded.report_folder(bench, _needed(folder, "--folder")),
+            "fleet": lambda: live.report_healthy(
+                lives, _needed(data, "--data"), 24 * days, False, cache
+            ),
+            "dense": lambda: live.report_healthy(
+                lives, _needed(data, "--data"), hours, True, cache
+            ),
+            "slow": lambda: live.report_slow(lives, cache),
         }
-        click.echo("Models: " + ", ".join(f"{c.architecture} {c.version}" for c in classifiers))
-        for part in parts:
-            began_s = time.process_time()
-            lines = reports[part]()
-            click.echo(
-                "\n".join(["", *lines, f"{part}: {time.process_time() - began_s:.0f} CPU s"])
-            )
-    except BadInputError as error:
-        raise click.UsageError(str(error)) from error
+        try:
+            for part in parts:
+                for table in reports[part]():
+                    click.echo(f"{table}\n")
+        except BadInputError as error:
+            raise click.UsageError(str(error)) from error
+    click.echo(f"{sum(os.times()[:4]):.0f} CPU seconds")
+
+
+def _needed(path: Path | None, flag: str) -> Path:
+    if path is None:
+        raise BadInputError(f"this part needs {flag}")
+    return path
+
+
+def _report_wide(
+    bench: Bench, seeds: range, families: tuple[str, ...], events: tuple[str, ...]
+) -> Iterator[Table]:
+    for family in families:
+        each = tqdm(seeds, family, unit="unit", disable=None)
+        trials = [bench.score(simulated.wide_trial, seed, family, events) for seed in each]
+        yield healthy_table(family, trials)
+        yield from fault_tables(family, trials)
+
+
+def _report_rig(bench: Bench, seeds: range) -> Iterator[Table]:
+    each = tqdm(seeds, "rig", unit="unit", disable=None)
+    trials = [bench.score(simulated.rig_trial, seed) for seed in each]
+    yield healthy_table("rig", trials)
+    yield from fault_tables("rig", trials)
 
 
 if __name__ == "__main__":

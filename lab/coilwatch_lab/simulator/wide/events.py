@@ -35,7 +35,7 @@ def _remount(usual: Operation, rng: np.random.Generator) -> Operation:
 
 
 def _summer(usual: Operation, rng: np.random.Generator) -> Operation:
-    warmer = rng.uniform(12, 25)
+    warmer = min(rng.uniform(12, 25), max(45 - usual.ambient, 0))
     return replace(usual, ambient=usual.ambient + warmer, temperature=usual.temperature + warmer)
 
 

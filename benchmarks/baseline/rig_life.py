@@ -1,18 +1,15 @@
-"""How a simulated unit is run, hour by hour: its load, its grid, its weather and its outages."""
+"""How a unit of the paper's rig is run, hour by hour: its load, grid, weather and outages."""
 
-from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from coilwatch.baseline.detector import OperatingReadings
+from coilwatch_lab.simulator.field import Floats
 from coilwatch_lab.simulator.layout import ACCELEROMETERS, Layout
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import Unit, make_unit
-
-Floats = NDArray[np.float64]
 
 YEAR_H = 8_760
 DAY_H = 24
@@ -37,19 +34,12 @@ _RATED_RISE_K = 80
 _TAP_STEP = 0.0125
 
 
-@dataclass(frozen=True)
-class Moment:
-    state: State
-    reading: OperatingReadings
-    """What the site's instruments say of the state, with their errors."""
-
-
 def fleet_unit(seed: int) -> Unit:
     """Twelve units in a row carry the twelve layouts. Two in five are on a 60 Hz grid."""
     return make_unit(seed, 60.0 if seed % 5 < 2 else 50.0, LAYOUTS[seed % len(LAYOUTS)])
 
 
-def healthy_life(seed: int, hours: int) -> list[Moment]:
+def healthy_life(seed: int, hours: int) -> list[State]:
     """Return a state for each hour, from a day of the year that the seed picks.
 
     Every other unit meets no event in its first 15 days, so its baseline has seen none.
@@ -68,28 +58,12 @@ def healthy_life(seed: int, hours: int) -> list[Moment]:
     events = _events(rng, temperature > _FANS_ABOVE_C)
     if rng.random() < 0.5:
         events[: 15 * DAY_H] = [None] * min(hours, 15 * DAY_H)
-    states = (
+    return [
         State(load=i, voltage=v, temperature=t, event=event, event_age_s=_age_s(event))
         for i, v, t, event in zip(
             load.tolist(), voltage.tolist(), temperature.tolist(), events, strict=True
         )
-    )
-    return [Moment(state, read(state, rng)) for state in states]
-
-
-def read(state: State, rng: np.random.Generator) -> OperatingReadings:
-    is_off = state.event == "switching_off" and state.event_age_s >= 0
-    load, voltage = (0.0, 0.0) if is_off else (state.carried_load, state.voltage)
-    return OperatingReadings(
-        load * rng.normal(1, 0.015),
-        voltage * rng.normal(1, 0.003),
-        state.temperature + rng.normal(0, 1.5),
-    )
-
-
-def with_fault(moment: Moment, label: str, severity: float, rng: np.random.Generator) -> Moment:
-    state = replace(moment.state, label=label, severity=severity)
-    return Moment(state, read(state, rng))
+    ]
 
 
 def _load(rng: np.random.Generator, hour: NDArray[np.int64], summer: Floats, day: Floats) -> Floats:
