@@ -37,6 +37,10 @@ class Service:
         return f"127.0.0.1:{self.port}"
 
     @property
+    def is_model(self) -> bool:
+        return self.arguments[0] == "inference"
+
+    @property
     def running(self) -> bool:
         return self.process is not None and self.process.poll() is None
 
@@ -96,12 +100,15 @@ def plan_services(
         services[name] = Service(name, arguments, choose_port(metrics_port), log, listens, settings)
 
     bundles = find_bundles(models)
+    own = [name for name in bundles if name not in ARCHITECTURES]
     targets = []
-    for number, model in enumerate(ARCHITECTURES):
-        if model in bundles:
-            arguments = ["inference", "--arch", model, "--model", str(bundles[model])]
-            add(model, arguments, 19462 + number, 19051 + number)
-        targets += [f"--{model}", services[model].address if model in bundles else "none"]
+    for number, name in enumerate([*ARCHITECTURES, *own]):
+        if name in bundles:
+            arguments = ["inference", "--name", name, "--model", str(bundles[name])]
+            # Alerting and the console have the two metrics ports after the shipped models'.
+            add(name, arguments, 19462 + number + 2 * (name in own), 19051 + number)
+        address = services[name].address if name in bundles else "none"
+        targets += ["--model", f"{name}={address}"] if name in own else [f"--{name}", address]
     add("gateway", ["gateway"], 19460, 19050)
     services["gateway"].variables.setdefault("COILWATCH_SPOOL", str(folder / "spool"))
     add("windowing", ["windowing"], 19461)
@@ -112,8 +119,8 @@ def plan_services(
 
 def start_all(services: Mapping[str, Service]) -> None:
     """Start the models first, so that alerting does not begin by finding them absent."""
-    models = [service for name, service in services.items() if name in ARCHITECTURES]
-    others = [service for name, service in services.items() if name not in ARCHITECTURES]
+    models = [service for service in services.values() if service.is_model]
+    others = [service for service in services.values() if not service.is_model]
     for group in (models, others):
         for service in group:
             service.start()

@@ -17,7 +17,7 @@ from tools.supervisor import Supervisor
 
 
 @click.command()
-@click.option("--models", type=click.Path(path_type=Path), help="Holds gaf/, convnext/ or both.")
+@click.option("--models", type=click.Path(path_type=Path), help="A bundle, or a folder of them.")
 @click.option("--folder", type=click.Path(path_type=Path), default=Path(".stack"))
 def main(models: Path | None, folder: Path) -> None:
     stop = Event()

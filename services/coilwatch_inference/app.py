@@ -1,4 +1,4 @@
-"""The inference service: one bundle behind gRPC."""
+"""The inference service: one model behind gRPC."""
 
 import asyncio
 import time
@@ -6,28 +6,25 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import grpc
-import structlog
 
 from coilwatch.errors import BadInputError
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import add_InferenceServiceServicer_to_server
-from coilwatch.models.classifier import Classifier
 from coilwatch.schema import protobuf
-from coilwatch.schema.verdicts import UNDECIDED
 from coilwatch.serving import metrics
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health, is_recent
 from coilwatch.serving.rpc import serve_rpc
 from coilwatch.signals.windows import Window
+from coilwatch_inference.served_model import ServedModel
 
 MAX_BATCH = 256
 
-log = structlog.get_logger()
 
-
-def predict(classifier: Classifier, request: pb.PredictRequest) -> pb.PredictResponse:
+def predict(model: ServedModel, request: pb.PredictRequest) -> pb.PredictResponse:
     """Answer every window. A malformed one is refused alone, and the rest are classified."""
+    classifier = model.classifier
     answers: dict[int, pb.Prediction] = {}
     windows: dict[int, Window] = {}
     for number, message in enumerate(request.windows):
@@ -40,20 +37,20 @@ def predict(classifier: Classifier, request: pb.PredictRequest) -> pb.PredictRes
     # Alerting's probes are empty, and would outnumber the batches of a small fleet.
     if windows:
         took_s = time.perf_counter() - started_s
-        metrics.INFERENCE_SECONDS.labels(classifier.architecture).observe(took_s)
+        metrics.INFERENCE_SECONDS.labels(model.name).observe(took_s)
     for number, prediction in zip(windows, predictions, strict=True):
-        metrics.VERDICTS.labels(classifier.architecture, prediction.label).inc()
+        metrics.VERDICTS.labels(model.name, prediction.label).inc()
         answers[number] = protobuf.write_prediction(prediction)
     return pb.PredictResponse(
-        model=classifier.architecture,
+        model=model.name,
         version=classifier.version,
         predictions=[answers[number] for number in sorted(answers)],
     )
 
 
 class _Servicer:
-    def __init__(self, classifier: Classifier) -> None:
-        self._classifier = classifier
+    def __init__(self, model: ServedModel) -> None:
+        self._model = model
         # One batch at a time, off the event loop, which stays free to answer health checks.
         self._executor = ThreadPoolExecutor(1)
 
@@ -66,9 +63,9 @@ class _Servicer:
             reason = f"{len(request.windows)} windows in one request; send at most {MAX_BATCH}"
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, reason)
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._executor, predict, self._classifier, request)
+        return await loop.run_in_executor(self._executor, predict, self._model, request)
 
-    async def show_life(self, health: Health) -> None:
+    async def report_liveness(self, health: Health) -> None:
         """Queue behind the batches, so that one which never ends fails the liveness probe."""
         moved_at = time.monotonic()
         health.live = lambda: is_recent(moved_at)
@@ -78,16 +75,16 @@ class _Servicer:
 
 
 async def serve(
-    classifier: Classifier, listen: Address, tls: Tls | None, health: Health, stop: asyncio.Event
+    model: ServedModel, listen: Address, tls: Tls | None, health: Health, stop: asyncio.Event
 ) -> None:
-    log.info("model loaded", model=classifier.architecture, version=classifier.version)
-    metrics.MODEL.labels(classifier.architecture, classifier.version).set(1)
-    metrics.INFERENCE_SECONDS.labels(classifier.architecture)
-    for label in (*classifier.labels, *UNDECIDED):
-        metrics.VERDICTS.labels(classifier.architecture, label)
-    name = pb.DESCRIPTOR.services_by_name["InferenceService"].full_name
-    servicer = _Servicer(classifier)
-    pulse = asyncio.create_task(servicer.show_life(health))
+    service = pb.DESCRIPTOR.services_by_name["InferenceService"].full_name
+    servicer = _Servicer(model)
     register = partial(add_InferenceServiceServicer_to_server, servicer)
-    await serve_rpc(name, register, listen, health, stop, tls)
-    pulse.cancel()
+    beside = [servicer.report_liveness(health), model.keep_current()]
+    serving = serve_rpc(service, register, listen, health, stop, tls)
+    tasks = [asyncio.create_task(work) for work in (*beside, serving)]
+    ended, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in running:
+        task.cancel()
+    for task in ended:
+        task.result()

@@ -75,7 +75,7 @@ def test_a_model_that_would_skip_the_benchs_sensors_is_refused():
     manifest = SimpleNamespace(inputs={Kind.VIBRATION: Input(channels=3)})
 
     with pytest.raises(BadInputError, match="takes 3 channel"):
-        check_fit([SimpleNamespace(architecture="gaf", manifest=manifest)])
+        check_fit([SimpleNamespace(name="gaf", manifest=manifest)])
 
 
 def test_the_papers_pipeline_makes_the_same_windows_and_images(workload):

@@ -37,10 +37,26 @@ def test_a_bundle_under_the_other_name_is_refused(bundle):
         find_bundles(bundle.parent)
 
 
+def test_named_bundles_are_found_in_any_subfolder_and_a_copy_of_an_unnamed_one_is_not(bundle):
+    shutil.copytree(bundle, bundle.with_name("gaf-old"))
+    named = shutil.copytree(bundle, bundle.with_name("2026-10"))
+    edit(named, lambda manifest: manifest.update(name="north"))
+
+    assert find_bundles(bundle.parent) == {"gaf": bundle, "north": named}
+    assert Classifier(named).name == "north"
+    assert Classifier(named).version == Classifier(bundle).version
+
+    shutil.copytree(named, named.with_name("2026-11"))
+    with pytest.raises(BadInputError, match="both hold a model named north"):
+        find_bundles(bundle.parent)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda manifest: manifest.update(format=99), "format 99"),
+        (lambda manifest: manifest.update(name="North 1"), "cannot be called"),
+        (lambda manifest: manifest.update(name="vibration"), "cannot be called"),
         (lambda manifest: manifest.update(recipe="v0"), "recipe v0"),
         (lambda manifest: manifest.pop("labels"), "labels Field required"),
         (lambda manifest: manifest["labels"].pop(), "graphs do not fit"),

@@ -18,7 +18,6 @@ import pytest
 
 from coilwatch.schema import topics
 from coilwatch.schema.alarms import SYSTEM_ASSET
-from coilwatch.schema.verdicts import ARCHITECTURES
 from coilwatch.signals.readings import Reading
 from tests.deployment import PATIENCE_S, Deployment, eventually
 from tests.monitoring.shipped import (
@@ -112,7 +111,7 @@ def prometheus(planned, tmp_path_factory):
         {
             "targets": [f"127.0.0.1:{service.metrics_port}"],
             "labels": {
-                "job": "coilwatch-" + "inference-" * (service.name in ARCHITECTURES) + service.name,
+                "job": "coilwatch-" + "inference-" * service.is_model + service.name,
                 "instance": name,
                 "installation": INSTALLATION,
             },

@@ -65,7 +65,7 @@ class TimedFleet:
         stored: StoredState,
         batch: int = BATCH,
     ) -> None:
-        models = [classifier.architecture for classifier in classifiers]
+        models = [classifier.name for classifier in classifiers]
         self.stopwatch = Stopwatch(["gateway", "windowing", *models, "alerting"])
         self.records: Counter[topics.Topic] = Counter()
         self.bytes: Counter[topics.Topic] = Counter()
@@ -105,7 +105,7 @@ class TimedFleet:
 
     def _timed(self, classifier: Classifier) -> Classifier:
         timed = copy(classifier)
-        stage = self.stopwatch.stage(classifier.architecture)
+        stage = self.stopwatch.stage(classifier.name)
         timed.classify = stage(classifier.classify)  # type: ignore[method-assign]
         return timed
 

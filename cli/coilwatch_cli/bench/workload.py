@@ -48,7 +48,7 @@ def check_fit(classifiers: Iterable[Classifier]) -> None:
         for kind, taken in classifier.manifest.inputs.items():
             if taken.channels != sent[kind]:
                 raise BadInputError(
-                    f"the {classifier.architecture} model takes {taken.channels} channel(s) of "
+                    f"the {classifier.name} model takes {taken.channels} channel(s) of "
                     f"{kind}, and the bench's transformers send {sent[kind]}. Leave out --model."
                 )
 

@@ -9,10 +9,9 @@ import click
 _STAGES = {
     "gateway": "checks the blocks",
     "windowing": "aligns, takes the envelope, resamples",
-    "gaf": "indicators, fields and networks",
-    "convnext": "indicators and networks",
     "alerting": "baseline, votes, alarms and stored state",
 }
+_MODEL = "a model: its features and networks"
 _CAPTURES = {
     "continuous": ("continuous capture", 0.16),
     "every_5_s": ("a burst every 5 s", 5),
@@ -29,7 +28,7 @@ _CAPTURES = {
     "--model",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="A bundle, or a folder that holds gaf/ and convnext/. Default: the shipped models.",
+    help="A bundle, or a folder that holds several. Default: the shipped models.",
 )
 @click.option(
     "--papers/--no-papers",
@@ -59,7 +58,7 @@ def command(assets: int, model: Path | None, papers: bool | None, as_json: bool)
         "stages_ms": {stage: round(ms, 3) for stage, ms in timing.stages_ms.items()},
         "assets": assets,
         "windows": timing.windows,
-        "models": {one.architecture: one.version for one in classifiers},
+        "models": {one.name: one.version for one in classifiers},
         "transformers_per_core": {
             name: int(every_s * 1e3 / total_ms) for name, (_, every_s) in _CAPTURES.items()
         },
@@ -71,7 +70,9 @@ def command(assets: int, model: Path | None, papers: bool | None, as_json: bool)
 
 def _describe(result: dict[str, Any]) -> list[str]:
     lines = [f"CPU time for a window of flux, vibration and ultrasound, over {result['windows']}:"]
-    lines += [f"  {s:<10} {ms:6.2f} ms  {_STAGES[s]}" for s, ms in result["stages_ms"].items()]
+    lines += [
+        f"  {s:<10} {ms:6.2f} ms  {_STAGES.get(s, _MODEL)}" for s, ms in result["stages_ms"].items()
+    ]
     lines.append(f"  {'total':<10} {result['cpu_ms_per_window']:6.2f} ms")
     if papers_ms := result["papers_cpu_ms_per_window"]:
         ratio = f"{result['times_as_fast']} times as much"

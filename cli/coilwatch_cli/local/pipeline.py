@@ -41,7 +41,7 @@ class LocalModel:
     absent = False
 
     def __init__(self, classifier: Classifier) -> None:
-        self.model: str = classifier.architecture
+        self.model: str = classifier.name
         self._classifier = classifier
 
     async def predict(self, windows: Iterable[Window]) -> list[Prediction]:

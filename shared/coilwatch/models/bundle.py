@@ -1,11 +1,12 @@
 """A bundle is a trained model as a folder: ONNX graphs and a JSON manifest, and no pickle."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -21,6 +22,11 @@ FORMAT = 1
 MANIFEST = "bundle.json"
 FUSION = "fusion.onnx"
 SHIPPED = Path(__file__).parent / "shipped"
+
+_NAME = re.compile(r"[a-z]([a-z0-9-]{0,28}[a-z0-9])?")
+"""It becomes part of a Kubernetes name."""
+_TAKEN_NAMES = {"none", "baseline", "gateway", "windowing", "alerting", "console", *Kind}
+"""Of other voters, services and flag values, from which a model could not be told apart."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]
@@ -107,6 +113,8 @@ class Provenance(_Record):
 class Manifest(_Record):
     format: int = FORMAT
     recipe: str = RECIPE
+    name: str = ""
+    """What its verdicts and its service are called. If none is given, the architecture."""
     architecture: Literal["gaf", "convnext"]
     view: View
     labels: tuple[str, ...] = Field(min_length=2)
@@ -118,8 +126,15 @@ class Manifest(_Record):
     checksums: dict[str, str]
     provenance: Provenance
 
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_its_architecture(cls, fields: Any) -> Any:
+        is_unnamed = isinstance(fields, dict) and not fields.get("name")
+        return fields | {"name": str(fields.get("architecture"))} if is_unnamed else fields
+
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        check_model_name(self.name)
         if [blend.kinds for blend in self.blends] != subsets(self.kinds):
             raise ValueError("there must be one blend for each set of inputs")
         if set(self.checksums) != set(self.graphs):
@@ -138,7 +153,16 @@ class Manifest(_Record):
     @property
     def version(self) -> str:
         """Differs between any two bundles that could give different verdicts."""
-        return sha256(self.model_dump_json(exclude={"provenance"}).encode()).hexdigest()[:12]
+        deciding = self.model_dump_json(exclude={"name", "provenance"})
+        return sha256(deciding.encode()).hexdigest()[:12]
+
+
+def check_model_name(name: str) -> None:
+    if not _NAME.fullmatch(name) or name in _TAKEN_NAMES:
+        raise BadInputError(
+            f"a model cannot be called {name[:60]!r}. Use up to 30 small letters, digits and "
+            f"inner hyphens, starting with a letter, and none of {', '.join(sorted(_TAKEN_NAMES))}."
+        )
 
 
 def branch_file(kind: Kind) -> str:
@@ -159,19 +183,33 @@ def checksums(graphs: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def find_bundles(directory: Path | None) -> dict[str, Path]:
-    """Return each architecture's bundle in a folder, or the shipped ones for None."""
+    """Return the bundles by name: the folder itself, those within it, or the shipped ones.
+
+    Within a folder, one with no name of its own counts only in the subfolder named after its
+    architecture, so that a copy such as `gaf-old` is left alone.
+    """
     folder = directory or SHIPPED
     if (folder / MANIFEST).exists():
-        return {read_bundle(folder).architecture: folder}
-    found = {name: folder / name for name in ARCHITECTURES if (folder / name).is_dir()}
+        return {read_bundle(folder).name: folder}
+    usual = [folder / name for name in ARCHITECTURES if (folder / name).is_dir()]
+    others = {path.parent for path in folder.glob(f"[!.]*/{MANIFEST}")} - set(usual)
+    found: dict[str, Path] = {}
+    for path in usual + sorted(others):
+        manifest = read_bundle(path)
+        if manifest.name == manifest.architecture != path.name:
+            if path in others:
+                continue
+            held = manifest.name
+            raise BadInputError(f"{path} holds a {held} model. Rename the folder to {held}.")
+        if (first := found.setdefault(manifest.name, path)) != path:
+            raise BadInputError(
+                f"{first} and {path} both hold a model named {manifest.name}. Move one away."
+            )
     if not found:
         raise BadInputError(
-            f"{folder} holds no model: it has no {MANIFEST}, and no gaf or convnext folder. "
-            "Name a folder that `coilwatch train --out` wrote."
+            f"{folder} holds no model: it has no {MANIFEST}, no gaf or convnext folder, and none "
+            "from `coilwatch train --name`. Name a folder that `coilwatch train --out` wrote."
         )
-    for name, path in found.items():
-        if (held := read_bundle(path).architecture) != name:
-            raise BadInputError(f"{path} holds a {held} model. Rename the folder to {held}.")
     return found
 
 
