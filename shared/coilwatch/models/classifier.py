@@ -53,6 +53,7 @@ class Classifier:
 
     def __init__(self, directory: Path, threads: int = 1) -> None:
         self.manifest = bundle.read_bundle(directory)
+        self.name = self.manifest.name
         self.architecture: str = self.manifest.architecture
         self.version = self.manifest.version
         self.labels = self.manifest.labels
@@ -117,7 +118,7 @@ class Classifier:
                 alike[tuple(kind for kind in self.kinds if kind in signals)][place] = signals
             else:
                 label = NOT_APPLICABLE if signals is None else BAD_DATA
-                findings[place] = Finding(Prediction(self.architecture, self.version, label, 0.0))
+                findings[place] = Finding(Prediction(self.name, self.version, label, 0.0))
         for kinds, by_place in alike.items():
             places = list(by_place)
             for start in range(0, len(places), BATCH):
@@ -133,7 +134,7 @@ class Classifier:
         if window.recipe != self.manifest.recipe:
             raise BadInputError(
                 f"the window was cut by the recipe {window.recipe[:60]!r}, and the "
-                f"{self.architecture} model learnt {self.manifest.recipe!r}. Run one version of "
+                f"{self.name} model learnt {self.manifest.recipe!r}. Run one version of "
                 "Coilwatch everywhere."
             )
         counts = {source.kind: len(source.channels) for source in window.capture.sources}
@@ -171,7 +172,7 @@ class Classifier:
             label = decision.verdict(likeliest, share, novelty[row])
             by_label = dict(zip(self.labels, shares, strict=True))
             prediction = Prediction(
-                self.architecture,
+                self.name,
                 self.version,
                 label,
                 0.0 if label == UNKNOWN else share,

@@ -30,6 +30,7 @@ INFERENCE_SECONDS = Histogram(
     "coilwatch_inference_seconds", "Time to classify one batch.", ["model"], buckets=_SHORT_S
 )
 MODEL = Gauge("coilwatch_model_info", "Always 1.", ["model", "version"])
+MODEL_REJECTED = Gauge("coilwatch_model_rejected", "1 while a new bundle is unfit.", ["model"])
 VERDICTS = Counter("coilwatch_verdicts", "Windows classified.", ["model", "label"])
 
 MODEL_UP = Gauge("coilwatch_model_up", "1 unless the inference service is absent.", ["model"])
