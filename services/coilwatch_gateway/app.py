@@ -8,6 +8,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import structlog
+
 from coilwatch.broker.cluster import Cluster
 from coilwatch.serving.health import Health, is_recent
 from coilwatch_gateway.forwarding.outbox import Outbox
@@ -19,7 +21,10 @@ from coilwatch_gateway.inputs.grpc import GrpcSettings, serve_streams
 from coilwatch_gateway.inputs.modbus import ModbusPoller
 from coilwatch_gateway.inputs.modbus_map import Register
 from coilwatch_gateway.inputs.mqtt import MqttSettings, MqttSubscriber
+from coilwatch_gateway.intake import Intake
 from coilwatch_gateway.rate_limit import Limits
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ async def serve(settings: GatewaySettings, health: Health, stop: asyncio.Event) 
         logging.getLogger(library).setLevel(logging.CRITICAL)
     spool = Spool(settings.spool)
     with closing(Outbox(spool, settings.spool_bytes, KafkaForwarder(settings.cluster))) as outbox:
-        ingest = Ingest(outbox, settings.limits, settings.burst_every_s)
+        ingest = Ingest(Intake(settings.limits, settings.burst_every_s), outbox)
         work = [
             serve_streams(ingest, settings.grpc, health, stop),
             _report_liveness(outbox, health),
@@ -60,7 +65,8 @@ async def serve(settings: GatewaySettings, health: Health, stop: asyncio.Event) 
             task.cancel()
         for task in ended:
             task.result()
-        await outbox.flush()
+        if not await outbox.flush():
+            log.error("stopping with records that are not safe; Modbus polls among them are lost")
 
 
 async def _report_liveness(outbox: Outbox, health: Health) -> None:

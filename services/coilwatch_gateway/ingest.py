@@ -1,84 +1,62 @@
-"""The one way in for every input: limits, burst capture, and then the outbox."""
+"""Takes what the intake admits to the outbox, and pushes back on an input when it must wait."""
 
 import asyncio
 import time
-from collections.abc import Sequence
-from enum import StrEnum
-
-import structlog
+from collections.abc import Collection
 
 from coilwatch.schema.topics import SAMPLES
 from coilwatch.serving import metrics
-from coilwatch.signals.captures import MAX_NAME_LENGTH, Block
-from coilwatch_gateway.burst_capture import thin
 from coilwatch_gateway.forwarding.outbox import Outbox, SpoolFullError
-from coilwatch_gateway.rate_limit import LEAST_COST_BYTES, Limits, RateLimiter, TokenBucket
-from coilwatch_gateway.validation import Item, check_time, sample_record, set_aside
-
-_LETTER_BYTES_PER_S = 1_000
-_LETTER_BYTES_AT_ONCE = 4_000_000
-_LOG_LINES_PER_S = 0.2
-_LOG_LINES_AT_ONCE = 50
-
-log = structlog.get_logger()
-
-
-class Input(StrEnum):
-    GRPC = "grpc"
-    MQTT = "mqtt"
-    FOLDER = "folder"
-    MODBUS = "modbus"
+from coilwatch_gateway.forwarding.spool import size_of
+from coilwatch_gateway.intake import Admission, InputName, Intake
+from coilwatch_gateway.rate_limit import Traffic
 
 
 class Ingest:
-    def __init__(self, outbox: Outbox, limits: Limits, burst_every_s: float | None) -> None:
+    def __init__(self, intake: Intake, outbox: Outbox) -> None:
+        self.intake = intake
         self._outbox = outbox
-        self._limiter = RateLimiter(limits)
-        self._burst_every_s = burst_every_s
-        now_s = time.monotonic()
-        self._letters = TokenBucket(_LETTER_BYTES_PER_S, _LETTER_BYTES_AT_ONCE, now_s)
-        self._log_lines = TokenBucket(_LOG_LINES_PER_S, _LOG_LINES_AT_ONCE, now_s)
-        for via in Input:
-            for counter in (metrics.TAKEN, metrics.REFUSED, metrics.PUSHED_BACK):
+        for via in InputName:
+            for counter in (metrics.TAKEN, metrics.REFUSED, metrics.WARNED, metrics.PUSHED_BACK):
                 counter.labels(via)
 
-    async def offer(
-        self, via: Input, items: Sequence[Item], patient: bool = False
+    async def submit(
+        self,
+        via: InputName,
+        admission: Admission,
+        retry: bool = False,
+        behind: Collection[str] = (),
     ) -> asyncio.Future[None] | None:
-        """Take one asset's items, all or none. Return what to await until they are safe, if any.
+        """Queue the records, all or none. Return what to await until they are safe, if any.
 
-        Raises `BadInputError`, and `SpoolFullError` unless the caller is patient.
+        Waits for the rate limit and for room. Raises `SpoolFullError` if none comes within
+        seconds, unless `retry` is set. `behind` names the assets that share the input. If one of
+        them has room and this one has none, it raises at once, so as not to hold them up.
         """
-        for item in items:
-            check_time(item.time_ns, time.time_ns())
-        size = sum(item.samples.nbytes for item in items if isinstance(item, Block))
-        if wait_s := self._limiter.charge(items[0].asset, size, time.monotonic()):
-            metrics.THROTTLED_SECONDS.inc(wait_s)
-            await asyncio.sleep(wait_s)
-        outputs = [sample_record(kept) for item in items for kept in self._kept(item)]
+        if admission.letter:
+            metrics.DEAD_LETTERS.inc(self._outbox.put_letter(admission.letter))
+        if admission.hold_s:
+            await asyncio.sleep(admission.hold_s)
         safe = None
-        while outputs and safe is None:
+        while admission.records and safe is None:
+            gives_way = bool(behind) and self._holds_up(admission, behind)
             try:
-                safe = await self._outbox.put(outputs)
+                safe = await self._outbox.put(
+                    admission.records, admission.traffic, admission.due_s, wait=not gives_way
+                )
             except SpoolFullError:
                 metrics.PUSHED_BACK.labels(via).inc()
-                if not patient:
+                if gives_way or not retry:
                     raise
-        metrics.TAKEN.labels(via).inc(len(items))
-        metrics.RECORDS_IN.labels(SAMPLES.name).inc(len(items))
+        metrics.TAKEN.labels(via).inc(admission.items)
+        metrics.RECORDS_IN.labels(SAMPLES.name).inc(admission.items)
         return safe
 
-    def refuse(self, via: Input, asset: str, payload: bytes, reason: str) -> None:
-        """Count every refusal, but log and keep only so many that a flood fills nothing."""
-        metrics.REFUSED.labels(via).inc()
-        now_s, asset = time.monotonic(), asset[:MAX_NAME_LENGTH]
-        if self._log_lines.take(1, now_s):
-            log.warning("refused", input=via, asset=asset, reason=reason)
-        if self._letters.take(max(len(payload), LEAST_COST_BYTES), now_s):
-            letter = set_aside(asset, payload, reason, time.time_ns())
-            metrics.DEAD_LETTERS.inc(self._outbox.put_if_idle(letter))
+    async def refuse(self, via: InputName, asset: str, payload: bytes, reason: str) -> None:
+        await self.submit(via, self.intake.refuse(via, asset, payload, reason, time.time_ns()))
 
-    def _kept(self, item: Item) -> Sequence[Item]:
-        if self._burst_every_s and isinstance(item, Block):
-            return thin(item, self._burst_every_s)
-        return [item]
+    def _holds_up(self, admission: Admission, behind: Collection[str]) -> bool:
+        size, has_room = sum(map(size_of, admission.records)), self._outbox.has_room
+        if has_room(own := admission.records[0].key, size, admission.traffic):
+            return False
+        return any(has_room(k, size, Traffic.BLOCKS) for a in behind if (k := a.encode()) != own)

@@ -1,4 +1,6 @@
-"""Decides what becomes of a request: a record of the samples topic, or a dead letter."""
+"""Checks a request's size and time, and makes its record or its dead letter."""
+
+from dataclasses import replace
 
 from coilwatch.errors import BadInputError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
@@ -12,17 +14,6 @@ Item = Block | Reading
 MAX_REQUEST_BYTES = 2**20
 
 _YEAR_2000_NS = 946_684_800 * 10**9
-
-
-def admit(request: PushRequest, now_ns: int) -> tuple[Output, str]:
-    """Return what to publish, and why the request is refused, if it is."""
-    try:
-        item = unpack(request)
-        check_time(item.time_ns, now_ns)
-    except BadInputError as error:
-        letter = set_aside(asset_of(request), request.SerializeToString(), str(error), now_ns)
-        return letter, str(error)
-    return sample_record(item), ""
 
 
 def unpack(request: PushRequest) -> Item:
@@ -43,6 +34,20 @@ def check_time(time_ns: int, now_ns: int) -> None:
             "the data is dated before the year 2000; set the sender's clock, and check the "
             "time's unit"
         )
+
+
+def with_credible_time(reading: Reading, now_ns: int) -> tuple[Reading, str]:
+    """Give a live reading the time of its arrival if its own cannot be right, and say so.
+
+    A wrong clock must not hide a hot winding. History keeps its time, and so do blocks, since
+    all of a capture's must agree.
+    """
+    try:
+        check_time(reading.time_ns, now_ns)
+    except BadInputError as error:
+        if not reading.backfill:
+            return replace(reading, time_ns=now_ns), f"it is dated on arrival, because {error}"
+    return reading, ""
 
 
 def asset_of(request: PushRequest) -> str:

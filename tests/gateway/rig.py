@@ -3,16 +3,19 @@
 import getpass
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
+from queue import Queue
 
 import grpc
 import numpy as np
 from paho.mqtt import publish
+from paho.mqtt.client import CallbackAPIVersion, Client
 from prometheus_client.parser import text_string_to_metric_families
 
 from coilwatch.generated import coilwatch_pb2 as pb
@@ -107,6 +110,12 @@ class Gateway(Service):
         wanted = f"coilwatch_{name}", labels
         return next((s.value for s in samples if (s.name, s.labels) == wanted), None)
 
+    def limit_files(self, size_bytes=resource.RLIM_INFINITY):
+        """From now on the kernel lets none of its files grow past this size."""
+        resource.prlimit(
+            self.process.pid, resource.RLIMIT_FSIZE, (size_bytes, resource.RLIM_INFINITY)
+        )
+
     def wait_until_subscribed(self):
         eventually(lambda: self.metric("gateway_inputs_down", input="mqtt") == 0)
 
@@ -114,7 +123,7 @@ class Gateway(Service):
         """Kill it, and return the blocks and readings that it left on disk."""
         self.kill()
         with closing(Spool(self.spool)) as spool:
-            outputs = [entry.output for entry in spool.oldest(10**9, 10**12)]
+            outputs = [record.output for record in spool.oldest(10**9, 10**12)]
         return [protobuf.read_sample_record(o.value) for o in outputs if o.topic == topics.SAMPLES]
 
 
@@ -141,6 +150,21 @@ class Mosquitto:
         encoded = (p if isinstance(p, bytes) else json.dumps(p) for p in payloads)
         messages = [(topic, payload, 1, retain) for payload in encoded]
         publish.multiple(messages, "127.0.0.1", self.port, **connection)
+
+    @contextmanager
+    def listening(self, *topics):
+        """Yield a function that waits for the next message, and returns its topic and text."""
+        heard, client = Queue(), Client(CallbackAPIVersion.VERSION2)
+        client.on_subscribe = lambda *_: heard.put("subscribed")
+        client.on_message = lambda _, __, m: heard.put((m.topic, m.payload.decode()))
+        client.connect("127.0.0.1", self.port)
+        client.subscribe([(topic, 0) for topic in topics])
+        client.loop_start()
+        heard.get(timeout=PATIENCE_S)
+        try:
+            yield lambda: heard.get(timeout=PATIENCE_S)
+        finally:
+            client.disconnect()
 
 
 @contextmanager

@@ -54,6 +54,19 @@ def test_a_file_ends_at_its_own_time_and_none_is_overwritten_or_sent_twice(site,
     assert windows[1].capture.origin_ns + windows[1].capture.duration_ns == written_s * 10**9
 
 
+def test_an_instrument_whose_clock_has_stopped_loses_no_file(site, wav):
+    folder, written_s = site.drops / "stopped", round(time.time()) - 3600
+    (first, data), (second, other) = wav(), wav(seed=1)
+
+    for number, contents in enumerate([data, other, other], 1):
+        drop(folder / "data.wav", contents, written_s)
+        eventually(lambda: len(archived(folder, "done")) == number)  # noqa: B023
+
+    windows = windows_of(site.deployment, "stopped", 2)
+    assert_same_signals(windows, [*first.windows(), *second.windows()])
+    assert len(samples_of(site.deployment, "stopped")) == 2
+
+
 def test_a_bad_file_is_set_aside_with_its_reason_and_the_next_is_taken(site, wav):
     folder = site.drops / "mixed"
     drop(folder / "notes.wav", b"not a sound")

@@ -4,17 +4,17 @@ import json
 import time
 from base64 import b64decode
 from dataclasses import replace
-from queue import Queue
 
 import grpc
 import pytest
-from paho.mqtt.client import CallbackAPIVersion, Client
 
 from coilwatch.files import write_recording
 from coilwatch.generated import coilwatch_pb2 as pb
+from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
 from coilwatch.schema import protobuf, topics
 from coilwatch.serving.rpc import CHANNEL_OPTIONS
 from coilwatch.signals.readings import Reading
+from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
@@ -27,6 +27,7 @@ from tests.gateway.rig import (
     assert_same_signals,
     blocks_of,
     hum,
+    identity,
     run_sender,
     samples_of,
     windows_of,
@@ -56,6 +57,23 @@ def test_one_recording_gives_the_same_windows_by_every_way_in(site, coilwatch, t
     assert len(recording.tracks) == 3
     for way in ("grpc", "protobuf", "json", "folder", "replay", "both"):
         assert_same_signals(windows_of(site.deployment, f"by-{way}", 4), recording.windows())
+
+
+def test_sound_and_current_come_by_every_input(site):
+    phases = tuple(Channel(f"I{phase}", "A", position=phase) for phase in "ABC")
+    sources = (
+        Source(Kind.SOUND, 16_000.0, (Channel("mic", "Pa"),)),
+        Source(Kind.CURRENT, 4000.0, phases),
+    )
+    recording = hum(sources=sources)
+
+    site.gateway.push(blocks_of(recording, "kinds-grpc"))
+    site.mqtt.publish("site/north/kinds-json/burst", as_json(recording))
+    write_recording(recording, site.drops / "kinds-folder" / ".hidden")
+    (site.drops / "kinds-folder" / ".hidden").rename(site.drops / "kinds-folder" / "recording")
+
+    for way in ("grpc", "json", "folder"):
+        assert_same_signals(windows_of(site.deployment, f"kinds-{way}", 1), recording.windows())
 
 
 def test_the_example_senders_work(site):
@@ -106,6 +124,20 @@ def test_a_refused_request_is_kept_with_its_reason(site):
     assert pb.PushRequest.FromString(b64decode(letter["value_base64"])) == request
 
 
+def test_a_sender_may_use_keepalive_on_a_quiet_stream(site):
+    options = ("grpc.keepalive_time_ms", 100), ("grpc.http2.max_pings_without_data", 0)
+
+    def requests():
+        for _ in range(2):
+            yield protobuf.write_request(Reading("quiet", time.time_ns(), load_pu=1))
+            time.sleep(1)
+
+    with grpc.insecure_channel(site.gateway.address, CHANNEL_OPTIONS + options) as channel:
+        answers = list(GatewayServiceStub(channel).Push(requests(), timeout=PATIENCE_S))
+
+    assert [answer.refusal for answer in answers] == ["", ""]
+
+
 def test_bytes_that_are_no_request_end_only_their_own_stream(site):
     with grpc.insecure_channel(site.gateway.address, CHANNEL_OPTIONS) as channel:
         push = channel.stream_stream("/coilwatch.v1.GatewayService/Push")
@@ -116,24 +148,54 @@ def test_bytes_that_are_no_request_end_only_their_own_stream(site):
     assert site.gateway.push([Reading("after", time.time_ns(), load_pu=1)]) == [""]
 
 
-def test_an_mqtt_sender_is_told_of_a_refusal(site):
-    heard = Queue()
-    listener = Client(CallbackAPIVersion.VERSION2)
-    listener.on_subscribe = lambda *_: heard.put("subscribed")
-    listener.on_message = lambda _, __, message: heard.put(message.payload.decode())
-    listener.connect("127.0.0.1", site.mqtt.port)
-    listener.subscribe("site/north/typo/refused")
-    listener.loop_start()
-    heard.get(timeout=PATIENCE_S)
+def test_a_bad_field_is_reported_and_the_hot_winding_beside_it_arrives(site):
+    probes = {"A": 190, "B": float("nan")}
+    reading = pb.Reading(asset="partly", time_ns=time.time_ns(), load_pu=80, temperatures_c=probes)
 
-    typo, right = {"time": time.time(), "load": 0.5}, {"time": time.time(), "load_pu": 0.6}
-    site.mqtt.publish("site/north/typo/reading", typo, right)
+    (answer,) = site.gateway.answers([pb.PushRequest(reading=reading)])
 
-    refusal = heard.get(timeout=PATIENCE_S)
-    listener.disconnect()
-    assert "load: the fields are version, time, backfill, load_pu" in refusal
+    assert (answer.refusal, "load_pu is 80" in answer.warning) == ("", True)
+    assert answer.warning in eventually(lambda: letters_of(site, "partly"))[0]["reason"]
+    (arrived,) = eventually(lambda: samples_of(site.deployment, "partly"))
+    assert arrived.temperatures_c == pytest.approx(probes, nan_ok=True)
+    assert list(arrived.dropped) == ["load_pu"]
+
+
+def test_an_mqtt_sender_is_told_of_a_refusal_and_of_a_dropped_field(site):
+    typo = {"time": time.time(), "load": 0.5}
+    with site.mqtt.listening("site/north/typo/refused", "site/north/typo/warning") as heard:
+        site.mqtt.publish("site/north/typo/reading", typo, typo | {"voltage_pu": 1})
+        (first, refusal), (second, warning) = heard(), heard()
+
+    assert (first, second) == ("site/north/typo/refused", "site/north/typo/warning")
+    assert (
+        "'load' is no field; the fields are version, time, backfill, load_pu" in refusal == warning
+    )
     assert eventually(lambda: letters_of(site, "typo"))[0]["reason"] == refusal
-    assert [r.load_pu for r in eventually(lambda: samples_of(site.deployment, "typo"))] == [0.6]
+    assert [r.voltage_pu for r in eventually(lambda: samples_of(site.deployment, "typo"))] == [1]
+
+
+def test_a_throttled_asset_delays_no_other_on_its_stream_or_broker(site, tmp_path):
+    """Each heavy asset sends what it may in a quarter of an hour."""
+    flags = "--asset-mb-per-s", 0.01, "--mqtt", site.mqtt.url, "--mqtt-topic", "site/south"
+    flags += "--mqtt-client-id", "south"
+    recording = hum(13, sources=SOURCES[1:])
+    with Gateway(site.deployment.cluster, tmp_path, *flags) as gateway:
+        gateway.wait_until_subscribed()
+        heavy = [blocks_of(recording, "heavy-grpc", 13)[0] for _ in range(14)]
+        assert not any(gateway.push([*heavy, Reading("light-grpc", time.time_ns(), 0.5)]))
+        site.mqtt.publish("site/south/heavy-mqtt/burst", *[as_json(hum(0.2))] * 140)
+        for asset in ("light-mqtt", "heavy-mqtt"):
+            site.mqtt.publish(f"site/south/{asset}/reading", {"time": time.time(), "load_pu": 1})
+
+        for asset in ("light-grpc", "light-mqtt"):
+            eventually(lambda: samples_of(site.deployment, asset))  # noqa: B023
+        eventually(lambda: Reading in map(type, samples_of(site.deployment, "heavy-mqtt")))
+        arrived = samples_of(site.deployment, "heavy-grpc")
+        waiting = [block for block in gateway.spooled() if block.asset == "heavy-grpc"]
+
+    assert len(arrived) < 4
+    assert set(map(identity, arrived + waiting)) == set(map(identity, heavy))
 
 
 def test_burst_capture_and_the_limits_on_assets(site, tmp_path):

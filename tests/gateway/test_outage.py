@@ -2,16 +2,27 @@
 
 import time
 from dataclasses import replace
+from threading import Thread
 
 import grpc
+import numpy as np
 import pytest
 
 from coilwatch.broker.admin import create_topics
+from coilwatch.broker.topic_reader import open_reader
 from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.schema import topics
+from coilwatch.schema import protobuf, topics
 from coilwatch.signals.readings import Reading
 from tests.deployment import Deployment, eventually
-from tests.gateway.rig import Gateway, assert_same_signals, blocks_of, hum, identity, samples_of
+from tests.gateway.rig import (
+    Gateway,
+    assert_same_signals,
+    blocks_of,
+    hum,
+    identity,
+    modbus_monitor,
+    samples_of,
+)
 from tools.local_kafka import LocalKafka, free_port
 
 LATENESS_S = 6
@@ -91,6 +102,39 @@ def test_a_full_spool_pushes_back_and_says_so(no_kafka, tmp_path):
         *kept, last = gateway.spooled()
     assert list(map(identity, kept)) == list(map(identity, blocks[: len(answers)]))
     assert last == other
+
+
+def test_a_full_disk_wedges_nothing_and_loses_no_poll(site, tmp_path):
+    cluster, port = replace(site.deployment.cluster, prefix="full-disk"), free_port()
+    (tmp_path / "map.csv").write_text(
+        f"asset,device,quantity,register,scale\nM,127.0.0.1:{port},load_pu,0,0.001"
+    )
+    flags = "--modbus", tmp_path / "map.csv", "--poll-every-s", 0.1
+    blocks, answers = blocks_of(hum(40), "T1"), []
+    with modbus_monitor(port), Gateway(cluster, tmp_path, *flags) as gateway:
+        gateway.limit_files(1_500_000)
+        eventually(lambda: gateway.metric("gateway_taken_total", input="modbus"))
+        Thread(target=create_topics_when_pushed_back, args=(gateway, cluster)).start()
+        with pytest.raises(grpc.RpcError, match="spool cannot be written"):
+            answers.extend(gateway.answers(blocks))
+
+        eventually(lambda: gateway.metric("spool_bytes") == gateway.metric("spool_full") == 0)
+        assert not any(gateway.push(blocks[len(answers) :]))
+        # Deleted while the disk was still full, so a restart repeats nothing.
+        assert len(gateway.spooled()) <= 64
+    with open_reader(cluster, topics.SAMPLES, 1) as reader:
+        arrived = [protobuf.read_sample_record(record.value) for record in reader.held()]
+
+    assert [identity(b) for b in arrived if b.asset == "T1"] == list(map(identity, blocks))
+    polls_s = [reading.time_ns / 1e9 for reading in arrived if reading.asset == "M"]
+    assert max(np.diff(polls_s)) < 2
+    assert "are lost" not in gateway.log.read_text()
+
+
+def create_topics_when_pushed_back(gateway, cluster):
+    """Kafka takes nothing until it has the topics."""
+    eventually(lambda: gateway.metric("gateway_pushed_back_total", input="modbus") >= 2)
+    create_topics(cluster, 1, None)
 
 
 def test_a_flood_of_bad_requests_fills_nothing(no_kafka, tmp_path, coilwatch):

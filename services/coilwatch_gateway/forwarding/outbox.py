@@ -1,19 +1,25 @@
-"""Store and forward: one queue, whose older part is on disk and whose newer part is in memory.
+"""Store and forward: two queues, live data and history, each partly on disk and partly in memory.
 
 A record is safe once Kafka or the disk has it. While Kafka keeps up nothing is written, which
 spares a substation computer's flash.
+
+A record's number is the time at which it is due, in nanoseconds of the outbox's own clock, plus
+its queue's offset. Each queue is sent in the order of its numbers, and none before it is due. So
+other assets pass one that is over its rate limit, and one number tells how far a queue has got.
 """
 
 import asyncio
+import heapq
 import sqlite3
 import time
-from collections import deque
+from bisect import bisect_right, insort
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import count
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from itertools import takewhile
+from operator import attrgetter
+from typing import TypeVar
 
 import structlog
 
@@ -21,21 +27,27 @@ from coilwatch.errors import UnavailableError
 from coilwatch.schema.records import Output
 from coilwatch.serving import metrics
 from coilwatch_gateway.forwarding.producer import KafkaForwarder
-from coilwatch_gateway.forwarding.spool import Entry, Spool, first_batch, size_of
+from coilwatch_gateway.forwarding.spool import Numbered, Spool, first_batch, size_of
+from coilwatch_gateway.rate_limit import Traffic
 
 _WAIT_FOR_KAFKA_S = 1.0
 _WAIT_FOR_ROOM_S = 2.0
 _RETRY_DISK_S = 1.0
+_POLL_DEFERRED_S = 0.1
 _MEMORY_BYTES = 32 * 2**20
 _BATCH = 64
 """A batch may be sent twice, and windowing knows a repeat among an asset's last 128 captures."""
 _WORTH_SENDING = 24
 _GATHER_S = 0.02
 """Fewer records wait this long for more: a request to Kafka costs as much as several of them."""
-_RESERVE = 0.1
-"""The last share of the spool is kept for the assets that hold less than that share."""
+_SMALL_SHARE = 0.1
+"""An asset that holds less of the spool than this may fill it to the top with live data."""
+_FILLS_TO = {Traffic.HISTORY: 0.5, Traffic.BLOCKS: 0.9, Traffic.READINGS: 0.95}
+"""How full the spool may get otherwise."""
 _ROOMY_BELOW = 0.8
+_HISTORY_OFFSET = 2**62
 
+_NUMBER = attrgetter("number")
 _Result = TypeVar("_Result")
 
 log = structlog.get_logger()
@@ -46,13 +58,32 @@ class SpoolFullError(UnavailableError):
 
 
 @dataclass(frozen=True)
-class _Unsafe:
-    entry: Entry
+class _Unsafe(Numbered):
     since_s: float
     safe: asyncio.Future[None]
 
 
+@dataclass
+class _Queue:
+    """Each field named `..._to` is the highest number of which that is true."""
+
+    offset: int
+    spooled_to: int
+    sending_to: int
+    confirmed_to: int
+    deleted_to: int
+    memory: list[_Unsafe] = field(default_factory=list)
+    """In the order of their numbers."""
+
+    @classmethod
+    def open(cls, spool: Spool, offset: int) -> "_Queue":
+        last = max(offset, spool.last_number(offset + _HISTORY_OFFSET - 1))
+        return cls(offset, last, offset, offset, offset)
+
+
 class Outbox:
+    """`forward` and `save` must both run, on the loop from which the other methods are called."""
+
     def __init__(self, spool: Spool, capacity_bytes: int, forwarder: KafkaForwarder) -> None:
         self._spool = spool
         self._capacity_bytes = capacity_bytes
@@ -60,14 +91,17 @@ class Outbox:
         self._disk = ThreadPoolExecutor(1)
         self._moving = asyncio.Lock()
         """Held while records pass between memory, the disk and a batch."""
-        self._memory: deque[_Unsafe] = deque()
+        self._live, self._history = _Queue.open(spool, 0), _Queue.open(spool, _HISTORY_OFFSET)
+        self._queues = self._live, self._history
+        # The clock starts after the last record in the spool, so all of those are due.
+        self._now = max(queue.spooled_to - queue.offset for queue in self._queues)
+        self._epoch = self._now - time.monotonic_ns()
+        self._deferred: set[int] = set()
+        """The numbers of unconfirmed records that were not due when they came."""
         self._memory_bytes = 0
         self._held = spool.sizes()
         """Bytes by asset, on disk and in memory."""
         self._held_bytes = self._held.total()
-        self._spooled_to = spool.last_number()
-        self._sending_to = self._confirmed_to = 0
-        self._numbers = count(self._spooled_to + 1)
         self._to_save, self._to_forward = asyncio.Event(), asyncio.Event()
         self._freed = asyncio.Event()
         self._disk_fault = ""
@@ -77,63 +111,86 @@ class Outbox:
         metrics.SPOOL_FULL.set_function(lambda: self._full)
         log.info("spool opened", path=str(spool.path), held_bytes=self._held_bytes)
 
-    async def put(self, outputs: Sequence[Output]) -> asyncio.Future[None]:
-        """Take one asset's records, all or none. The future ends once they are all safe."""
+    async def put(
+        self,
+        outputs: Sequence[Output],
+        traffic: Traffic = Traffic.BLOCKS,
+        due_s: float = 0.0,
+        wait: bool = True,
+    ) -> asyncio.Future[None]:
+        """Take one asset's records, all or none. The future ends once they are all safe.
+
+        They go to Kafka from the monotonic time `due_s`. Raises `SpoolFullError` if there is no
+        room, after waiting 2 s for some if `wait` is set.
+        """
         key, size = outputs[0].key, sum(map(size_of, outputs))
-        deadline_s = time.monotonic() + _WAIT_FOR_ROOM_S
-        while (obstacle := self._obstacle(key, size)) or self._memory_bytes > _MEMORY_BYTES:
-            if obstacle and time.monotonic() > deadline_s:
-                if not self._full:
+        deadline_s = time.monotonic() + wait * _WAIT_FOR_ROOM_S
+        while (obstacle := self._obstacle(key, size, traffic)) or self._is_memory_full:
+            if obstacle and time.monotonic() >= deadline_s:
+                if traffic is not Traffic.HISTORY and not self._full:
                     log.error("pushing back on senders", reason=obstacle)
-                self._full = True
+                    self._full = True
                 raise SpoolFullError(f"{obstacle}; send the rest again later")
             self._freed.clear()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._freed.wait(), _WAIT_FOR_ROOM_S / 4)
-        return [self._append(output) for output in outputs][-1]
+            await _wait(self._freed, _WAIT_FOR_ROOM_S / 4)
+        queue = self._history if traffic is Traffic.HISTORY else self._live
+        return [self._append(queue, output, due_s) for output in outputs][-1]
 
-    def put_if_idle(self, output: Output) -> bool:
-        """Take a record that matters less than samples do, unless there is a backlog."""
-        if self._held_bytes + size_of(output) > _RESERVE * self._capacity_bytes:
+    def put_letter(self, letter: Output) -> bool:
+        """Take a dead letter as history if there is room now, and tell whether there was."""
+        if not self.has_room(letter.key, size_of(letter), Traffic.HISTORY) or self._is_memory_full:
             return False
-        self._append(output)
+        self._append(self._history, letter, 0.0)
         return True
 
+    def has_room(self, key: bytes, size: int, traffic: Traffic) -> bool:
+        return not self._obstacle(key, size, traffic)
+
     async def forward(self) -> None:
-        """Send the oldest records to Kafka, for ever."""
+        """Send what is due to Kafka, live data first, for ever."""
         while True:
             await self._forwarder.connect()
-            if 0 < len(self._memory) < _WORTH_SENDING and self._spooled_to <= self._confirmed_to:
+            on_disk = any(queue.spooled_to > queue.confirmed_to for queue in self._queues)
+            in_memory = sum(len(queue.memory) for queue in self._queues)
+            if 0 < in_memory < _WORTH_SENDING and not on_disk:
                 await asyncio.sleep(_GATHER_S)
             self._to_forward.clear()
             if not (batch := await self._next_batch()):
-                await self._to_forward.wait()
-            elif await self._forwarder.send([entry.output for entry in batch]):
-                while not await self._forget(batch):
-                    await asyncio.sleep(_RETRY_DISK_S)
+                await _wait(self._to_forward, _POLL_DEFERRED_S if self._deferred else _RETRY_DISK_S)
+            elif await self._forwarder.send([record.output for record in batch]):
+                await self._confirm(batch)
+            await self._delete_confirmed()
 
     async def save(self) -> None:
         """Move to disk what Kafka will not confirm soon, for ever."""
         while True:
             self._to_save.clear()
-            if not self._memory:
-                await self._to_save.wait()
-                continue
-            wait_s = self._memory[0].since_s + _WAIT_FOR_KAFKA_S - time.monotonic()
-            if wait_s > 0 and self._forwarder.connected and self._spooled_to <= self._sending_to:
-                await asyncio.sleep(wait_s)
+            wait_s = self._wait_for_kafka_s()
+            if wait_s is None or wait_s > 0:
+                await _wait(self._to_save, wait_s)
             elif not await self.flush():
                 await asyncio.sleep(_RETRY_DISK_S)
 
     async def flush(self) -> bool:
         """Write all that is in memory with one commit, and tell whether the disk took it."""
         async with self._moving:
-            if not (entries := [unsafe.entry for unsafe in self._memory]):
+            if not (records := [*self._live.memory, *self._history.memory]):
                 return True
-            if not await self._write(self._spool.append, entries):
+            try:
+                await self._on_disk(self._spool.append, records)
+            except sqlite3.OperationalError as error:
+                if not self._disk_fault:
+                    log.error("the spool cannot be written", reason=str(error))
+                self._disk_fault = str(error)
                 return False
-            self._spooled_to = entries[-1].number
-            self._release_through(self._spooled_to)
+            self._disk_fault = ""
+            # Records that came meanwhile may lie between these.
+            written = {record.number for record in records}
+            for queue in self._queues:
+                saved = [record for record in queue.memory if record.number in written]
+                queue.memory = [record for record in queue.memory if record.number not in written]
+                queue.spooled_to = max([queue.spooled_to, *map(_NUMBER, saved)])
+                self._release(saved)
             return True
 
     async def settle(self) -> None:
@@ -144,61 +201,105 @@ class Outbox:
         self._disk.shutdown()
         self._spool.close()
 
-    def _obstacle(self, key: bytes, size: int) -> str:
-        if self._disk_fault and self._memory:
+    @property
+    def _is_memory_full(self) -> bool:
+        return self._memory_bytes > _MEMORY_BYTES
+
+    def _obstacle(self, key: bytes, size: int, traffic: Traffic) -> str:
+        # While Kafka answers, records pass through memory and need no disk.
+        if self._disk_fault and (self._is_memory_full or not self._forwarder.connected):
             return f"the gateway's spool cannot be written ({self._disk_fault})"
-        is_modest = self._held[key] + size <= _RESERVE * self._capacity_bytes
-        room = self._capacity_bytes * (1 if is_modest else 1 - _RESERVE) - self._held_bytes
-        if size <= room or not self._held_bytes:
+        is_small = self._held[key] + size <= _SMALL_SHARE * self._capacity_bytes
+        share = 1 if is_small and traffic is not Traffic.HISTORY else _FILLS_TO[traffic]
+        if self._held_bytes + size <= share * self._capacity_bytes or not self._held_bytes:
             return ""
         return (
-            f"the gateway's spool of {self._capacity_bytes / 1e6:g} MB is full, "
-            "because Kafka is away or slow"
+            f"the gateway's spool of {self._capacity_bytes / 1e6:g} MB is full for this asset's "
+            f"{traffic}, because Kafka is away or slow"
         )
 
-    def _append(self, output: Output) -> asyncio.Future[None]:
+    def _tick(self) -> int:
+        """Return the clock's time, which is never the same twice."""
+        self._now = max(self._now + 1, self._epoch + time.monotonic_ns())
+        return self._now
+
+    def _append(self, queue: _Queue, output: Output, due_s: float) -> asyncio.Future[None]:
+        now, due = self._tick(), self._epoch + round(due_s * 1e9)
+        number = queue.offset + max(now, due)
+        while number in self._deferred:
+            number += 1
+        if number > queue.offset + now:
+            self._deferred.add(number)
+        if number in self._deferred or not queue.memory:
+            self._to_save.set()
         safe: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._memory.append(_Unsafe(Entry(next(self._numbers), output), time.monotonic(), safe))
+        insort(queue.memory, _Unsafe(number, output, time.monotonic(), safe), key=_NUMBER)
         self._memory_bytes += size_of(output)
         self._hold(output.key, size_of(output))
-        self._to_save.set()
         self._to_forward.set()
         return safe
 
-    async def _next_batch(self) -> list[Entry]:
-        async with self._moving:
-            limits = _BATCH, self._forwarder.batch_bytes
-            if self._spooled_to > self._confirmed_to:
-                batch = await self._on_disk(self._spool.oldest, *limits)
-            else:
-                batch = first_batch((unsafe.entry for unsafe in self._memory), *limits)
-            self._sending_to = batch[-1].number if batch else self._sending_to
-            return batch
+    def _wait_for_kafka_s(self) -> float | None:
+        """Return how long what is in memory may stay off the disk, or None if there is nothing."""
+        if not (waiting := [queue.memory for queue in self._queues if queue.memory]):
+            return None
+        is_deferred = any(memory[-1].number in self._deferred for memory in waiting)
+        has_backlog = self._live.spooled_to > self._live.sending_to
+        if is_deferred or has_backlog or not self._forwarder.connected:
+            return 0
+        return min(memory[0].since_s for memory in waiting) + _WAIT_FOR_KAFKA_S - time.monotonic()
 
-    async def _forget(self, batch: list[Entry]) -> bool:
-        """Drop a confirmed batch. It may have gone to disk while Kafka was thinking."""
+    async def _next_batch(self) -> list[Numbered]:
+        batch: list[Numbered] = []
         async with self._moving:
-            last = batch[-1].number
-            is_on_disk = self._spooled_to > self._confirmed_to
-            if is_on_disk and not await self._write(self._spool.remove_through, last):
-                return False
-            self._confirmed_to = last
-            for entry in batch:
-                self._hold(entry.output.key, -size_of(entry.output))
-            self._release_through(last)
+            now = self._tick()
+            for queue in self._queues:
+                left_bytes = self._forwarder.batch_bytes - sum(size_of(r.output) for r in batch)
+                if len(batch) < _BATCH and left_bytes > 0:
+                    batch += await self._due(queue, now, _BATCH - len(batch), left_bytes)
+        return batch
+
+    async def _due(self, queue: _Queue, now: int, most: int, most_bytes: int) -> list[Numbered]:
+        through, on_disk = queue.offset + now, []
+        if queue.spooled_to > queue.confirmed_to:
+            limits = most, most_bytes, queue.confirmed_to, through
+            on_disk = await self._on_disk(self._spool.oldest, *limits)
+        in_memory = takewhile(lambda record: record.number <= through, queue.memory)
+        records = first_batch(heapq.merge(on_disk, in_memory, key=_NUMBER), most, most_bytes)
+        queue.sending_to = records[-1].number if records else queue.sending_to
+        return records
+
+    async def _confirm(self, batch: list[Numbered]) -> None:
+        """Forget a batch that Kafka has. This needs no disk, so a full one does not stop it."""
+        async with self._moving:
+            for record in batch:
+                queue = self._history if record.number >= _HISTORY_OFFSET else self._live
+                queue.confirmed_to = record.number
+                self._deferred.discard(record.number)
+                self._hold(record.output.key, -size_of(record.output))
+            for queue in self._queues:
+                count = bisect_right(queue.memory, queue.confirmed_to, key=_NUMBER)
+                self._release(queue.memory[:count])
+                del queue.memory[:count]
+            if not self._memory_bytes:
+                self._disk_fault = ""
             if self._full and self._held_bytes < _ROOMY_BELOW * self._capacity_bytes:
                 self._full = False
                 log.info("the spool has room again")
-            return True
 
-    def _release_through(self, number: int) -> None:
-        while self._memory and self._memory[0].entry.number <= number:
-            unsafe = self._memory.popleft()
-            self._memory_bytes -= size_of(unsafe.entry.output)
-            if not unsafe.safe.cancelled():
-                unsafe.safe.set_result(None)
-        if not self._memory:
-            self._disk_fault = ""
+    async def _delete_confirmed(self) -> None:
+        """If the disk refuses, they stay for the next turn, and a restart would send them again."""
+        for queue in self._queues:
+            if queue.deleted_to < (through := min(queue.confirmed_to, queue.spooled_to)):
+                with suppress(sqlite3.OperationalError):
+                    await self._on_disk(self._spool.delete, queue.offset, through)
+                    queue.deleted_to = through
+
+    def _release(self, records: Sequence[_Unsafe]) -> None:
+        for record in records:
+            self._memory_bytes -= size_of(record.output)
+            if not record.safe.cancelled():
+                record.safe.set_result(None)
         self._freed.set()
 
     def _hold(self, key: bytes, size: int) -> None:
@@ -207,16 +308,11 @@ class Outbox:
         if not self._held[key]:
             del self._held[key]
 
-    async def _write(self, change: Callable[[Any], None], argument: object) -> bool:
-        try:
-            await self._on_disk(change, argument)
-        except sqlite3.OperationalError as error:
-            if not self._disk_fault:
-                log.error("the spool cannot be written", reason=str(error))
-            self._disk_fault = str(error)
-            return False
-        self._disk_fault = ""
-        return True
-
     async def _on_disk(self, call: Callable[..., _Result], *arguments: object) -> _Result:
         return await asyncio.get_running_loop().run_in_executor(self._disk, call, *arguments)
+
+
+async def _wait(event: asyncio.Event, at_most_s: float | None) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(at_most_s):
+            await event.wait()

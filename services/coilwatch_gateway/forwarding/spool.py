@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +16,14 @@ VERSION = 1
 
 _ROW_BYTES = 64
 _TOPICS = {topic.name: topic for topic in TOPICS}
-_SETTINGS = """
+_LAST_NUMBER = 2**63 - 1
+_JOURNAL_BYTES = 2**20
+_DELETED_AT_ONCE = 64
+"""So few rows change fewer pages than the journal has room for."""
+_SETTINGS = f"""
     PRAGMA locking_mode = EXCLUSIVE;  -- the lock ends with the process, however that ends
-    PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;  -- every commit is flushed to the device
-    PRAGMA journal_size_limit = 8000000;
+    PRAGMA journal_size_limit = {_JOURNAL_BYTES};
     PRAGMA secure_delete = OFF;  -- some builds would overwrite all that was forwarded
     BEGIN EXCLUSIVE; COMMIT;
 """
@@ -33,9 +36,9 @@ _SCHEMA = f"""
 
 
 @dataclass(frozen=True)
-class Entry:
+class Numbered:
     number: int
-    """Rises in the order of arrival."""
+    """Its place in the order of sending."""
     output: Output
 
 
@@ -49,7 +52,10 @@ def default_folder(prefix: str) -> Path:
 
 
 class Spool:
-    """Any thread may call it, but only one at a time."""
+    """Any thread may call it, but only one at a time.
+
+    A write that the disk refuses raises `sqlite3.OperationalError`, and loses nothing stored.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "spool.sqlite"
@@ -73,9 +79,11 @@ class Spool:
                 f"{self.path} has version {version}, not {VERSION}. Let the release that wrote it "
                 "forward its records and then remove it, or pass another folder as --spool."
             )
+        self._reserve_journal()
 
-    def last_number(self) -> int:
-        return int(self._db.execute("SELECT max(number) FROM records").fetchone()[0] or 0)
+    def last_number(self, through: int) -> int:
+        query = "SELECT max(number) FROM records WHERE number <= ?"
+        return int(self._db.execute(query, (through,)).fetchone()[0] or 0)
 
     def sizes(self) -> Counter[bytes]:
         """Return how many bytes each key holds."""
@@ -85,32 +93,49 @@ class Spool:
             sizes[key] += len(key) + length + _ROW_BYTES
         return sizes
 
-    def append(self, entries: Iterable[Entry]) -> None:
+    def append(self, records: Iterable[Numbered]) -> None:
         """Store all of them durably, or none. One that is there already stays as it is."""
-        rows = ((e.number, e.output.topic.name, e.output.key, e.output.value) for e in entries)
+        rows = ((r.number, r.output.topic.name, r.output.key, r.output.value) for r in records)
         with self._db:
             self._db.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)", rows)
 
-    def oldest(self, most: int, most_bytes: int) -> list[Entry]:
-        query = "SELECT number, topic, key, value FROM records ORDER BY number"
-        with closing(self._db.execute(query)) as rows:
-            entries = (Entry(n, Output(_TOPICS[topic], k, v)) for n, topic, k, v in rows)
-            return first_batch(entries, most, most_bytes)
+    def oldest(
+        self, most: int, most_bytes: int, after: int = 0, through: int = _LAST_NUMBER
+    ) -> list[Numbered]:
+        query = "SELECT * FROM records WHERE number > ? AND number <= ? ORDER BY number"
+        with closing(self._db.execute(query, (after, through))) as rows:
+            records = (Numbered(n, Output(_TOPICS[topic], k, v)) for n, topic, k, v in rows)
+            return first_batch(records, most, most_bytes)
 
-    def remove_through(self, number: int) -> None:
-        with self._db:
-            self._db.execute("DELETE FROM records WHERE number <= ?", (number,))
+    def delete(self, after: int, through: int) -> None:
+        some = "SELECT number FROM records WHERE number > ? AND number <= ? LIMIT ?"
+        limits, deleted = (after, through, _DELETED_AT_ONCE), _DELETED_AT_ONCE
+        while deleted == _DELETED_AT_ONCE:
+            with self._db:
+                cursor = self._db.execute(f"DELETE FROM records WHERE number IN ({some})", limits)
+            deleted = cursor.rowcount
 
     def close(self) -> None:
         self._db.close()
 
+    def _reserve_journal(self) -> None:
+        """Keep a rollback journal that never shrinks, so that deleting works on a full disk.
 
-def first_batch(entries: Iterable[Entry], most: int, most_bytes: int) -> list[Entry]:
-    """Return entries from the start, up to the first that reaches either limit."""
+        A write-ahead log would have to grow first. If the disk is full already, records are
+        forwarded all the same.
+        """
+        with suppress(OSError, sqlite3.OperationalError):
+            self._db.execute("PRAGMA journal_mode = PERSIST")
+            with self.path.with_name(f"{self.path.name}-journal").open("ab") as journal:
+                journal.write(bytes(max(0, _JOURNAL_BYTES - journal.tell())))
+
+
+def first_batch(records: Iterable[Numbered], most: int, most_bytes: int) -> list[Numbered]:
+    """Return records from the start, up to the first that reaches either limit."""
     batch = []
-    for entry in entries:
-        batch.append(entry)
-        most_bytes -= size_of(entry.output)
+    for record in records:
+        batch.append(record)
+        most_bytes -= size_of(record.output)
         if len(batch) >= most or most_bytes <= 0:
             break
     return batch

@@ -16,13 +16,14 @@ import structlog
 from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, open_recording
 from coilwatch.serving import metrics
-from coilwatch.signals.captures import check_name
+from coilwatch.signals.captures import check_name, stable_id
 from coilwatch.signals.recording import Recording
-from coilwatch_gateway.ingest import Ingest, Input
+from coilwatch_gateway.ingest import Ingest
 from coilwatch_gateway.inputs import folder_scan
 from coilwatch_gateway.inputs.folder_scan import DONE, FLAGS, REFUSED, Drop
+from coilwatch_gateway.intake import InputName
 from coilwatch_gateway.threads import detached
-from coilwatch_gateway.validation import check_time
+from coilwatch_gateway.validation import Item, check_time
 
 _INCOMPLETE_WAIT_FACTOR = 6
 """How many times longer a recording that looks unfinished must lie still."""
@@ -72,7 +73,7 @@ class FolderWatcher:
         self._open_files = asyncio.Semaphore(_AT_ONCE)
         self._errors: dict[Path, str] = {}
         self._pause_s = settings.settle_s / _SCANS_PER_SETTLING
-        metrics.INPUTS_DOWN.labels(Input.FOLDER).set_function(lambda: len(self._errors))
+        metrics.INPUTS_DOWN.labels(InputName.FOLDER).set_function(lambda: len(self._errors))
 
     async def run(self) -> None:
         root = self._settings.root
@@ -112,7 +113,7 @@ class FolderWatcher:
             await asyncio.sleep(self._pause_s)
 
     async def _consider(self, drop: Drop, still_s: float, incomplete: set[Drop]) -> str:
-        """Take a recording if its time has come. Return what kept us, if the fault is not its."""
+        """Take a recording if its time has come. Return any error that is not its own fault."""
         is_final = still_s >= _INCOMPLETE_WAIT_FACTOR * self._settings.settle_s
         if still_s < self._settings.settle_s or (
             (drop.is_partial or drop in incomplete) and not is_final
@@ -132,13 +133,18 @@ class FolderWatcher:
         return self._settings.read_flags(flags) if flags.exists() else self._settings.options
 
     async def _take(self, drop: Drop, options: ReadOptions, is_final: bool) -> bool:
-        """Tell whether it was archived."""
-        archive = drop.archive(DONE)
+        """Send or refuse it, and tell whether it was archived. `is_final` ends all waiting."""
         # Made first, so that a folder in which nothing can be archived sends nothing.
-        await detached(archive.parent.mkdir, exist_ok=True)
+        await detached((drop.path.parent / DONE).mkdir, exist_ok=True)
         try:
-            if not await detached(archive.exists):
+            if drop.has_link:
+                raise BadInputError(
+                    f"{drop.path} is or holds a symbolic link. Copy the file itself."
+                )
+            drop = await detached(drop.with_digest)
+            if not await detached(drop.archive(DONE).exists):
                 recording, is_clean = await detached(_open, drop, options)
+                # Half a file looks like a damaged one.
                 if not (is_clean or is_final) or not await detached(drop.is_unchanged):
                     return False
                 await self._send(drop, recording)
@@ -159,12 +165,21 @@ class FolderWatcher:
         check_name("the asset's folder", asset)
         check_time(drop.written_ns, time.time_ns())
         origin_ns = drop.written_ns - recording.capture(asset).duration_ns
-        blocks = recording.blocks(replace(recording.capture(asset, origin_ns), id=drop.id))
+        capture = replace(recording.capture(asset, origin_ns), id=stable_id(drop.id, drop.digest))
+        blocks = recording.blocks(capture)
         safe = None
         while timed := await detached(next, blocks, None):
-            safe = await self._ingest.offer(Input.FOLDER, [timed[1]], patient=True) or safe
+            safe = await self._submit(timed[1]) or safe
         if safe:
             await safe
+
+    async def _submit(self, item: Item) -> asyncio.Future[None] | None:
+        admission = self._ingest.intake.admit(InputName.FOLDER, [item], time.time_ns())
+        if admission.refusal:
+            raise BadInputError(admission.refusal)
+        # A file can wait where it is, so the spool need not hold what is not yet due.
+        admission = replace(admission, hold_s=max(0.0, admission.due_s - time.monotonic()))
+        return await self._ingest.submit(InputName.FOLDER, admission, retry=True)
 
     async def _refuse(self, drop: Drop, reason: str) -> None:
         def move_aside() -> None:
@@ -178,7 +193,7 @@ class FolderWatcher:
             t.encode(errors="replace").decode() for t in (reason, drop.path.parent.name)
         )
         await detached(move_aside)
-        self._ingest.refuse(Input.FOLDER, asset, b"", reason)
+        await self._ingest.refuse(InputName.FOLDER, asset, b"", reason)
 
     def _note(self, folder: Path, trouble: str) -> None:
         if trouble and trouble != self._errors.get(folder):

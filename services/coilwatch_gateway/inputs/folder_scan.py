@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from hashlib import file_digest
 from itertools import count
 from pathlib import Path
 
@@ -21,7 +22,7 @@ _COMPANIONS = {".dat": ".cfg", ".hdr": ".cfg", ".inf": ".cfg", ".tdms_index": ".
 
 @dataclass(frozen=True)
 class Drop:
-    """One recording as it lay at one look. Any change to its files makes another."""
+    """One recording as it lay at one scan. Any change to its files makes another."""
 
     paths: tuple[Path, ...]
     """The file or folder to open, and then its companions."""
@@ -32,6 +33,10 @@ class Drop:
     is_partial: bool
     """It may yet be joined by another file."""
     has_link: bool
+    digest: str = field(default="", compare=False)
+    """Of the files' contents, once they have been read."""
+    has_namesake: bool = field(default=False, compare=False)
+    """Other contents were archived under its id, as happens when an instrument's clock stops."""
 
     @property
     def path(self) -> Path:
@@ -43,9 +48,16 @@ class Drop:
         except FileNotFoundError:
             return False
 
+    def with_digest(self) -> "Drop":
+        digest = _digest(self.paths)
+        archived = [self.archive(DONE) / path.name for path in self.paths]
+        has_namesake = all(map(Path.exists, archived)) and _digest(archived) != digest
+        return replace(self, digest=digest, has_namesake=has_namesake)
+
     def archive(self, outcome: str) -> Path:
         """Return a folder of its own, since an instrument may give every file one name."""
-        return self.path.parent / outcome / f"{utc(self.written_ns):%Y%m%dT%H%M%SZ}-{self.id}"
+        name = stable_id(self.id, self.digest) if self.has_namesake else self.id
+        return self.path.parent / outcome / f"{utc(self.written_ns):%Y%m%dT%H%M%SZ}-{name}"
 
     def move(self, outcome: str) -> Path:
         """Archive the files, over nothing that is there already."""
@@ -97,6 +109,15 @@ def _stat(paths: tuple[Path, ...]) -> Drop:
         or any(map(_is_unfinished, inner)),
         has_link=any(path.is_symlink() for path in files),
     )
+
+
+def _digest(paths: Iterable[Path]) -> str:
+    digests = []
+    for path in paths:
+        for inner in filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path]):
+            with inner.open("rb") as file:
+                digests.append(file_digest(file, "sha256").hexdigest())
+    return stable_id(*digests)
 
 
 def _visible(folder: Path) -> Iterator[Path]:

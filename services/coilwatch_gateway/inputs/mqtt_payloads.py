@@ -1,31 +1,36 @@
 """What an MQTT message may hold: a protobuf request, or a burst or a reading in JSON."""
 
 from collections.abc import Callable
-from dataclasses import astuple, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Annotated, Literal, TypeVar
+from difflib import get_close_matches
+from hashlib import blake2b
+from math import nan
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import as_samples
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.schema.documents import utc
-from coilwatch.signals.captures import MAX_NAME_LENGTH, check_name, stable_id
-from coilwatch.signals.readings import MAX_TEMPERATURES, Reading
+from coilwatch.signals.captures import MAX_NAME_LENGTH, check_name
+from coilwatch.signals.readings import FLAGS, MAPS, QUANTITIES, UNKNOWN_FIELD, Reading
 from coilwatch.signals.recipe import check_line_hz
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import MAX_CHANNELS, Channel, Kind, Source
 from coilwatch_gateway.validation import Item, unpack
 
 MAX_PAYLOAD_BYTES = 4 * 2**20
+MAX_READING_BYTES = 2**16
 
+_NUMBER, _FLAG = TypeAdapter(float), TypeAdapter(bool)
 _Text = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 
 
-class _Channel(BaseModel, extra="forbid"):
+class _JsonChannel(BaseModel, extra="forbid"):
     name: _Text = ""
     unit: _Text = ""
     sensor: _Text = ""
@@ -34,11 +39,11 @@ class _Channel(BaseModel, extra="forbid"):
     samples: list[float | None] = Field(min_length=1, fail_fast=True)
 
 
-class _Source(BaseModel, extra="forbid"):
+class _JsonSource(BaseModel, extra="forbid"):
     kind: Kind
     rate_hz: float
     heterodyned: bool = False
-    channels: list[_Channel] = Field(min_length=1, max_length=MAX_CHANNELS, fail_fast=True)
+    channels: list[_JsonChannel] = Field(min_length=1, max_length=MAX_CHANNELS, fail_fast=True)
 
 
 class _Message(BaseModel, extra="forbid"):
@@ -50,13 +55,11 @@ class _Message(BaseModel, extra="forbid"):
 
 class _Burst(_Message):
     line_hz: float
-    sources: list[_Source] = Field(min_length=1, max_length=len(Kind), fail_fast=True)
+    sources: list[_JsonSource] = Field(min_length=1, max_length=len(Kind), fail_fast=True)
 
 
-class _Reading(_Message):
-    load_pu: float | None = None
-    voltage_pu: float | None = None
-    temperatures_c: dict[str, float] = Field(default_factory=dict, max_length=MAX_TEMPERATURES)
+class _Reading(_Message, extra="allow"):
+    """Its quantities are read one by one, so that a bad one spoils only itself."""
 
 
 _Form = TypeVar("_Form", bound=_Message)
@@ -86,9 +89,40 @@ def _read_push(asset: str, payload: bytes) -> list[Item]:
 
 
 def _read_reading(asset: str, payload: bytes) -> list[Item]:
+    if len(payload) > MAX_READING_BYTES:
+        raise BadInputError(f"a reading may have {MAX_READING_BYTES} bytes; samples go to burst")
     given = _parse(_Reading, "reading", payload)
-    values = given.load_pu, given.voltage_pu, given.temperatures_c
-    return [Reading(asset, _unix_ns(given.time), *values, given.backfill)]
+    values: dict[str, Any] = {}
+    dropped: dict[str, str] = {}
+    for name, value in (given.model_extra or {}).items():
+        if name not in QUANTITIES:
+            fields = ", ".join((*_Reading.model_fields, *QUANTITIES))
+            dropped[UNKNOWN_FIELD] = f"{name[:40]!r} is no field; the fields are {fields}"
+            # History that passed for live data would raise alarms.
+            if get_close_matches(name[:40].lower(), ["backfill"], cutoff=0.75):
+                raise BadInputError(dropped[UNKNOWN_FIELD])
+        elif name in MAPS and isinstance(value, dict):
+            values[name] = {place: _number(entry) for place, entry in value.items()}
+        elif name == "ambient_c":
+            values[name] = _number(value)
+        elif name in MAPS and value is not None:
+            dropped[name] = f'{name} must give each value by its place, such as {{"A": 81.5}}'
+        elif value is not None:
+            try:
+                values[name] = (_FLAG if name in FLAGS else _NUMBER).validate_python(value)
+            except ValidationError as error:
+                dropped[name] = f"{name}: {error.errors()[0]['msg']}"
+    return [
+        Reading(asset, _unix_ns(given.time), backfill=given.backfill, dropped=dropped, **values)
+    ]
+
+
+def _number(value: object) -> float:
+    """Relays give null or a word such as "Err" for a broken probe."""
+    try:
+        return _NUMBER.validate_python(value)
+    except ValidationError:
+        return nan
 
 
 def _read_burst(asset: str, payload: bytes) -> list[Item]:
@@ -99,13 +133,12 @@ def _read_burst(asset: str, payload: bytes) -> list[Item]:
         raise BadInputError("the burst has two sources of one kind; join their channels")
     recording = Recording("the burst", burst.line_hz, tracks)
     plain = recording.capture(asset, _unix_ns(burst.time), burst.backfill)
-    # Two of an asset's devices may start a burst at the same instant.
-    name = stable_id(*map(astuple, plain.sources))
-    capture = replace(plain, id=name)
+    # Two bursts may bear one time: from two devices, or from one whose clock has stopped.
+    capture = replace(plain, id=blake2b(payload, digest_size=8).hexdigest())
     return [block for _, block in recording.blocks(capture, block_s=1.0)]
 
 
-def _track(given: _Source) -> Track:
+def _track(given: _JsonSource) -> Track:
     if len({len(channel.samples) for channel in given.channels}) > 1:
         raise BadInputError(f"the {given.kind} channels differ in length; mark a gap with null")
     channels = tuple(Channel(**c.model_dump(exclude={"samples"})) for c in given.channels)

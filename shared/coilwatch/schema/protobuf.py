@@ -11,7 +11,7 @@ from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.signals.captures import MAX_NAME_LENGTH, Block, Capture
 from coilwatch.signals.quality import Defect
-from coilwatch.signals.readings import MAPS, QUANTITIES, Reading
+from coilwatch.signals.readings import MAPS, QUANTITIES, UNKNOWN_FIELD, Reading
 from coilwatch.signals.recipe import POINTS, RECIPE
 from coilwatch.signals.sources import Channel, Kind, Samples, Source
 from coilwatch.signals.windows import PartialSignal, Window
@@ -107,7 +107,8 @@ def read_reading(message: pb.Reading) -> Reading:
         given[name] = dict(sorted(given[name].items()))
     if dropped := given.get("dropped"):
         # It goes into an asset's state, so its size must not be the sender's to choose.
-        given["dropped"] = {n: dropped[n][:_MAX_REASON_LENGTH] for n in QUANTITIES if n in dropped}
+        known = (name for name in (*QUANTITIES, UNKNOWN_FIELD) if name in dropped)
+        given["dropped"] = {name: dropped[name][:_MAX_REASON_LENGTH] for name in known}
     return Reading(**{"asset": "", "time_ns": 0, **given})
 
 

@@ -23,6 +23,11 @@ _SERVER_OPTIONS = (
     # A client looks the name up again only when a connection ends, and so finds new replicas.
     # Calls and streams that are under way go on.
     ("grpc.max_connection_age_ms", 30_000),
+    # By default a client that pings more often than every 5 minutes is dropped with "Too many
+    # pings". Senders behind a NAT or a cellular line must ping sooner.
+    ("grpc.http2.max_ping_strikes", 0),
+    # Ends the streams of a sender that lost power or its line, which says no goodbye.
+    ("grpc.keepalive_time_ms", 300_000),
 )
 CHANNEL_OPTIONS = (
     ("grpc.lb_policy_name", "round_robin"),

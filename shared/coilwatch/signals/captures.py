@@ -60,7 +60,7 @@ class Capture:
         check_line_hz(self.line_hz)
         kinds = [source.kind for source in self.sources]
         if not kinds or len(set(kinds)) < len(kinds):
-            raise BadInputError("a capture must list one to three sources, each of another kind")
+            raise BadInputError("a capture must list one or more sources, each of another kind")
         if self.origin_ns <= 0:
             raise BadInputError("the capture has no origin time")
         if self.windows == 0 or self.duration_s > MAX_CAPTURE_S:

@@ -27,6 +27,8 @@ FLAGS = ("leading", "reverse_flow", "fans_on")
 MAPS = {"temperatures_c": MAX_TEMPERATURES, "currents_a": MAX_PHASES, "voltages_v": MAX_PHASES}
 """The fields that hold a value for each place or phase, and how many each may hold."""
 QUANTITIES = (*NUMBERS, *FLAGS, *MAPS)
+UNKNOWN_FIELD = "unknown"
+"""In `Reading.dropped`, stands for a field whose name is none of these."""
 
 
 @dataclass(frozen=True)
