@@ -18,7 +18,7 @@ from coilwatch.stream.local import Clock, LocalJob, LocalRunner, MemoryLog
 from coilwatch_alerting import processor as alerting
 from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state_store import Store
-from coilwatch_gateway.validation import admit
+from coilwatch_gateway.intake import Intake
 from coilwatch_windowing import processor as windowing
 from coilwatch_windowing.aligner import BufferLimits
 
@@ -77,6 +77,7 @@ class LocalPipeline:
             store = Store(state, policies.policy_of)
             return alerting.Alerting(alerting.Assignment(0, 1), store, models, clock)
 
+        self._intake = Intake()
         cutting = windowing.SERVICE, topics.SAMPLES, topics.WINDOWING_STATE
         judging = alerting.SERVICE, topics.WINDOWS, topics.ALERTING_STATE
         self.windowing = LocalRunner(
@@ -95,9 +96,9 @@ class LocalPipeline:
     def admit(self, requests: Iterable[PushRequest]) -> list[str]:
         """Queue what the gateway takes of the requests, and return its refusals."""
         now_ns = self._clock()
-        admitted = [admit(request, now_ns) for request in requests]
-        self.log.commit([output for output, _ in admitted], now_ns)
-        return [refusal for _, refusal in admitted if refusal]
+        admitted = [self._intake.admit_request(request, now_ns) for request in requests]
+        self.log.commit([output for each in admitted for output in each.outputs], now_ns)
+        return [each.refusal for each in admitted if each.refusal]
 
     async def drain(self) -> None:
         async with self._busy:

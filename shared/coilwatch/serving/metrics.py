@@ -78,6 +78,9 @@ LEAST_MARGIN = Gauge(
 
 TAKEN = Counter("coilwatch_gateway_taken", "Blocks and readings taken.", ["input"])
 REFUSED = Counter("coilwatch_gateway_refused", "Requests, messages and files refused.", ["input"])
+WARNED = Counter(
+    "coilwatch_gateway_warned", "Readings taken with a value dropped or a new time.", ["input"]
+)
 PUSHED_BACK = Counter("coilwatch_gateway_pushed_back", "Offers that found no room.", ["input"])
 THROTTLED_SECONDS = Counter(
     "coilwatch_gateway_throttled_seconds", "Time that assets waited for their throughput."
