@@ -1,0 +1,1 @@
+"""Each winding's temperature against what load and ambient explain, and the insulation's ageing."""

@@ -1,0 +1,278 @@
+"""Fits a thermal model to a training set, finding the fans' switching if no signal gives it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import isnan
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg.lapack import dtbtrs
+from scipy.optimize import minimize, nnls
+
+from coilwatch.thermal.model import (
+    ASSUMED_AMBIENT_C,
+    CORE_TIME_CONSTANT_H,
+    FORCED_EXPONENT,
+    NATURAL_EXPONENT,
+    Cooling,
+    Fans,
+    Scatter,
+    ThermalModel,
+    Tracker,
+)
+from coilwatch.thermal.phases import phase_indices
+from coilwatch.thermal.sampling import Sample
+from coilwatch.thermal.training_set import Column, TrainingSet
+
+_TIME_CONSTANTS_H = (0.1, 10.0)
+"""From a small winding under a fan to a probe on a large core."""
+_FEWEST_SAMPLES = 12
+"""Of each state of the fans, for it to be learnt."""
+_FANS_LEAVE = 0.75
+"""Unsignalled fans are believed in if they leave at most this share of the RMS error."""
+_REFITS = 4
+"""Each takes the fans' states from the model before it."""
+_THERMOSTAT_K = 3.0
+"""A relay's switching point, as logged, varies by its rounding and by what one sample misses."""
+_NO_THERMOSTAT_K = 20.0
+"""Fans on a timer or on the load may stay off in weather this much warmer."""
+_RESOLUTION_K = 0.3
+"""The standard deviation of rounding to whole degrees."""
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class _Data:
+    hours: Column
+    """Since the sample before, or 0 after a gap."""
+    shares: Column
+    """(4, samples): each phase's load as a share of the highest, and the RMS of the three."""
+    core_heat: Column
+    ambient_c: Column
+    probes_c: dict[str, Column]
+    hottest_c: Column
+    phases: dict[str, int]
+
+
+def fit_model(training: TrainingSet) -> ThermalModel | None:
+    """Return None if no probe was there for most of the samples, or no load."""
+    in_amperes = _is_mostly_known(training.input("i1"))
+    loads = np.array(
+        [training.input(n) for n in (("i1", "i2", "i3"), ("load",) * 3)[1 - in_amperes]]
+    )
+    ambient_c, signal = training.input("ambient"), training.input("fans")
+    has_ambient, has_signal = _is_mostly_known(ambient_c), _is_mostly_known(signal)
+    if not has_ambient:
+        ambient_c[:] = ASSUMED_AMBIENT_C
+    probes = {p: c for p in training.probes if _is_mostly_known(c := training.probe(p))}
+    kept = np.isfinite(loads[0] + ambient_c) & np.isfinite(list(probes.values())).any(0)
+    if kept.sum() < 2 * _FEWEST_SAMPLES or not (full_load := float(loads[:, kept].max())):
+        return None
+    hours = (training.input("hours") * np.r_[False, kept[:-1]])[kept]
+    shares = loads[:, kept] / full_load
+    square = (shares**2).mean(0)
+    probes = {place: column[kept] for place, column in probes.items()}
+    data = _Data(
+        hours,
+        np.vstack([shares, np.sqrt(square)]),
+        _lagged(square, hours, CORE_TIME_CONSTANT_H),
+        ambient_c[kept],
+        probes,
+        np.nanmax(list(probes.values()), axis=0),
+        phase_indices(tuple(probes)),
+    )
+    signal = signal[kept] if has_signal else np.full(len(hours), np.nan)
+
+    def model_of(fans_on: Mask) -> tuple[ThermalModel, float]:
+        coolings, error_k = _fit_coolings(data, fans_on)
+        heat = _lagged(square, hours, coolings[0].time_constant_h)
+        model = ThermalModel(
+            natural=coolings[0],
+            fans=_fans(data, fans_on, coolings) if fans_on.any() else None,
+            phases=data.phases,
+            in_amperes=in_amperes,
+            full_load=full_load,
+            heat_range=_span(heat),
+            ambient_range_c=_span(data.ambient_c) if has_ambient else None,
+            hottest_range_c=_span(data.hottest_c),
+        )
+        return model, error_k
+
+    never = np.zeros(len(hours), bool)
+    if has_signal:
+        fans_on = signal == 1
+        model, _ = model_of(fans_on if _switches(data, fans_on) else never)
+        if model.fans is None:
+            model = replace(model, only_fan_state=bool(fans_on.mean() > 0.5))
+    else:
+        model, error_k = model_of(never)
+        if _switches(data, fans_on := _best_thermostat(data)):
+            switched, left_k = model_of(fans_on)
+            latest = switched
+            for _ in range(_REFITS):
+                fans_on = np.array([tracker.fans_on for tracker in _track(latest, data, signal)])
+                if not _switches(data, fans_on):
+                    break
+                latest, latest_k = model_of(fans_on)
+                if latest_k < left_k:
+                    switched, left_k = latest, latest_k
+            if left_k < _FANS_LEAVE * error_k and error_k > 2 * _RESOLUTION_K:
+                model = switched
+    return replace(model, scatter=_scatter(model, data, signal))
+
+
+def _fit_coolings(data: _Data, fans_on: Mask) -> tuple[list[Cooling], float]:
+    """Return natural cooling, forced cooling if the fans ran, and the RMS error.
+
+    Given the time constants the model is linear in its rises, so only those are searched for.
+    """
+    states = [(~fans_on, NATURAL_EXPONENT), (fans_on, FORCED_EXPONENT)][: 1 + fans_on.any()]
+    # Fans only cool: each natural rise is the forced one, and a part that is not negative.
+    summing = np.kron(np.triu(np.ones((len(states), len(states)))), np.eye(3))
+    problems = {}
+    for place, measured in data.probes_c.items():
+        share = data.shares[data.phases.get(place, 3)]
+        terms = [on * x for on, power in states for x in (1.0, share**power, data.core_heat)]
+        follows = (data.hours > 0) & np.isfinite(measured + np.roll(measured, 1))
+        problems[place] = np.array([*terms, data.ambient_c]).T, follows, np.nan_to_num(measured)
+
+    def solve(log_time_constants: Column) -> tuple[float, dict[str, Column]]:
+        decay = np.exp(-data.hours / np.exp(log_time_constants)[fans_on.astype(int)])
+        squares, count, rises = 0.0, 0, {}
+        for place, (terms, follows, measured) in problems.items():
+            driven = terms * ((1 - decay) * follows)[:, None]
+            driven[:, -1] += measured * ~follows
+            lagged = _recur(decay * follows, driven)
+            parts, norm = nnls(lagged[:, :-1] @ summing, measured - lagged[:, -1])
+            rises[place] = summing @ parts
+            squares, count = squares + norm**2, count + follows.sum()
+        return float(np.sqrt(squares / max(1, count))), rises
+
+    count = len(states)
+    best = minimize(
+        lambda logs: solve(logs)[0],
+        np.zeros(count),
+        method="Nelder-Mead",
+        bounds=[np.log(_TIME_CONSTANTS_H)] * count,
+        options={"initial_simplex": np.eye(count + 1, count), "xatol": 0.05, "fatol": 0.01},
+    ).x
+    error_k, rises = solve(best)
+    return [
+        Cooling(
+            float(np.exp(best[n])),
+            exponent,
+            {place: tuple(k[3 * n : 3 * n + 3].round(2).tolist()) for place, k in rises.items()},
+        )
+        for n, (_, exponent) in enumerate(states)
+    ], error_k
+
+
+def _best_thermostat(data: _Data) -> Mask:
+    """Return the fans' states under the start and stop temperatures that best explain each step."""
+    mean_c = np.nanmean(list(data.probes_c.values()), axis=0)
+    before = np.roll(mean_c, 1)
+    drivers = np.array([np.ones_like(mean_c), data.shares[3] ** 2, before - data.ambient_c])
+    rows = np.vstack([drivers * data.hours, (mean_c - before) * (data.hours > 0)]).T
+    products = (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
+    total = products.sum(0)
+
+    def squares_left(fans_on: Mask) -> float:
+        if not _switches(data, fans_on):
+            return np.inf
+        when_on = fans_on @ products
+        grams = np.array([when_on, total - when_on]).reshape(2, 4, 4) + 1e-9 * np.eye(4)
+        return float((1 / np.linalg.inv(grams)[:, -1, -1]).sum())
+
+    levels = np.linspace(np.percentile(data.hottest_c, 2), np.percentile(data.hottest_c, 99.5), 30)
+    candidates = (
+        _thermostat(data.hottest_c, start_c, stop_c)
+        for n, start_c in enumerate(levels)
+        for stop_c in levels[: n + 1]
+    )
+    return min(candidates, key=squares_left)
+
+
+def _thermostat(hottest_c: Column, start_c: float, stop_c: float) -> Mask:
+    decides = (hottest_c >= start_c) | (hottest_c <= stop_c)
+    decided = np.maximum.accumulate(np.arange(len(hottest_c)) * decides)
+    return np.append(False, hottest_c[decided][:-1] >= start_c)
+
+
+def _fans(data: _Data, fans_on: Mask, coolings: list[Cooling]) -> Fans:
+    follows = data.hours > 0
+    peak_c = np.maximum(data.hottest_c, np.roll(data.hottest_c, 1))
+    starts_c = peak_c[fans_on & ~np.roll(fans_on, 1) & follows]
+    highest_off_c = np.percentile(data.hottest_c[~fans_on & follows], 99.9)
+    start_c = np.percentile(starts_c, 75) if len(starts_c) else -np.inf
+    is_thermostat = start_c > highest_off_c - 2 * _THERMOSTAT_K
+    errors = []
+    for place, measured in data.probes_c.items():
+        share, before = data.shares[data.phases.get(place, 3)], np.roll(measured, 1)
+        steps = []
+        for cooling in coolings:
+            idle, winding, core = cooling.rises_k[place]
+            rise = idle + winding * share**cooling.exponent + core * data.core_heat
+            gain = 1 - np.exp(-data.hours / cooling.time_constant_h)
+            steps.append((data.ambient_c + rise - before) * gain)
+        errors.append((measured - before - np.where(fans_on, steps[1], steps[0]))[follows])
+    return Fans(
+        coolings[1],
+        on_above_c=float(highest_off_c + (_THERMOSTAT_K if is_thermostat else _NO_THERMOSTAT_K)),
+        off_below_c=float(np.percentile(data.hottest_c[fans_on], 1) - _THERMOSTAT_K),
+        step_scatter_k=float(np.hypot(np.sqrt(np.nanmean(np.square(errors))), _RESOLUTION_K)),
+    )
+
+
+def _track(model: ThermalModel, data: _Data, signal: Column) -> Iterator[Tracker]:
+    """Run the model over its own training set, just as it will run live."""
+    tracker = Tracker()
+    loads = (data.shares[:3] * model.full_load).T.tolist()
+    probes = np.array(list(data.probes_c.values())).T.tolist()
+    columns = data.hours.tolist(), data.ambient_c.tolist(), signal.tolist(), loads, probes
+    for hours, ambient_c, fans, load, row in zip(*columns, strict=True):
+        measured = {p: c for p, c in zip(data.probes_c, row, strict=True) if not isnan(c)}
+        sample = Sample(0, measured, ambient_c, fans_on=None if isnan(fans) else bool(fans))
+        tracker.advance(model, sample, load, hours)
+        yield tracker
+
+
+def _scatter(model: ThermalModel, data: _Data, signal: Column) -> Scatter:
+    overall, common, fast = [], [], []
+    apart: dict[str, list[float]] = {place: [] for place in data.probes_c}
+    for tracker in _track(model, data, signal):
+        common.append(tracker.common_k())
+        for place in tracker.measured_c:
+            overall.append(tracker.residuals_k[place])
+            apart[place].append(overall[-1] - common[-1])
+            fast.append(tracker.fast_rise_k(place))
+    return Scatter(_rms(overall), _rms(common), {p: _rms(k) for p, k in apart.items()}, _rms(fast))
+
+
+def _lagged(values: Column, hours: Column, time_constant_h: float) -> Column:
+    decay = np.exp(-hours / time_constant_h) * (hours > 0)
+    return _recur(decay, ((1 - decay) * values)[:, None])[:, 0]
+
+
+def _recur(decay: Column, driven: Column) -> Column:
+    """Return y[n] = decay[n] * y[n - 1] + driven[n] for each column, as a bidiagonal solve."""
+    bands = np.array([np.ones_like(decay), -np.roll(decay, -1)])
+    solved: Column = dtbtrs(bands, driven, uplo="L", diag="U")[0]
+    return solved
+
+
+def _switches(data: _Data, fans_on: Mask) -> bool:
+    follows = data.hours > 0
+    return bool(min((fans_on & follows).sum(), (~fans_on & follows).sum()) >= _FEWEST_SAMPLES)
+
+
+def _is_mostly_known(column: Column) -> bool:
+    return bool(np.isfinite(column).mean() >= 0.5)
+
+
+def _span(values: Column) -> tuple[float, float]:
+    return float(values.min()), float(values.max())
+
+
+def _rms(values: list[float]) -> float:
+    return round(float(np.sqrt(np.mean(np.square(values)))), 3)
