@@ -9,11 +9,10 @@ import click
 _FLAGS = (
     click.option(
         "--signal",
-        "signals",
         multiple=True,
         metavar="KIND[=CHANNELS]",
-        help="What a file measures: flux, vibration or ultrasound, with its channels by name or "
-        "number if not all, such as flux=1,2,3. May repeat.",
+        help="What a file measures: flux, vibration, ultrasound, sound or current, with its "
+        "channels by name or number if not all, such as flux=1,2,3. May repeat.",
     ),
     click.option(
         "--line-hz",
@@ -23,10 +22,9 @@ _FLAGS = (
     ),
     click.option(
         "--rate",
-        "rate_hz",
         type=float,
         metavar="HZ",
-        help="The sample rate of files that do not state one.",
+        help="The sample rate, in place of any that the file states.",
     ),
     click.option(
         "--heterodyned",
@@ -39,6 +37,38 @@ _FLAGS = (
         metavar="UNIT",
         help="The unit of channels that state none, such as g or mT.",
     ),
+    click.option(
+        "--scale",
+        type=float,
+        metavar="FACTOR",
+        help="Multiply every value, such as counts or volts. --unit is then that of the result.",
+    ),
+    click.option(
+        "--delimiter",
+        metavar="MARK",
+        help="What parts a text file's cells: a character, or comma, semicolon, tab, bar or space.",
+    ),
+    click.option(
+        "--decimal",
+        metavar="point|comma",
+        help="A text file's decimal mark. The other one then groups thousands.",
+    ),
+    click.option(
+        "--skip-rows",
+        type=int,
+        metavar="N",
+        help="Pass over the first N lines of a text file or a sheet.",
+    ),
+    click.option(
+        "--time-column",
+        metavar="COLUMN",
+        help="The column of times, by name or number, or none to go by the rate alone.",
+    ),
+    click.option("--sheet", metavar="SHEET", help="A workbook's sheet, by name or number."),
+)
+_KEYWORDS = (
+    *("signal", "line_hz", "rate", "heterodyned", "unit", "scale"),
+    *("delimiter", "decimal", "skip_rows", "time_column", "sheet"),
 )
 
 
@@ -46,19 +76,10 @@ def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the flags to a command, which gets them as one `options: ReadOptions`."""
 
     @wraps(command)
-    def with_options(
-        *args: Any,
-        signals: tuple[str, ...],
-        line_hz: float | None,
-        rate_hz: float | None,
-        heterodyned: bool,
-        unit: str,
-        **kwargs: Any,
-    ) -> Any:
-        from coilwatch.files import ReadOptions, Signal  # loads scipy, which --help does without
+    def with_options(*args: Any, **kwargs: Any) -> Any:
+        from coilwatch.files import ReadOptions  # loads scipy, which --help does without
 
-        parsed = tuple(map(Signal.parse, signals))
-        options = ReadOptions(parsed, line_hz, rate_hz, heterodyned, unit.strip())
+        options = ReadOptions.from_flags(**{keyword: kwargs.pop(keyword) for keyword in _KEYWORDS})
         return command(*args, options=options, **kwargs)
 
     for flag in reversed(_FLAGS):

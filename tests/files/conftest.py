@@ -1,6 +1,8 @@
 import pytest
 
-from coilwatch.files.formats.detection import read_contents
+from coilwatch.files import ReadOptions
+from coilwatch.files.input_file import InputFile
+from coilwatch.files.opening import log_warnings, read_parts
 
 
 @pytest.fixture
@@ -19,8 +21,11 @@ def saved(tmp_path):
 def read():
     """Return a file's only stream, and all its samples."""
 
-    def read_whole(path, rate_hz=None):
-        (stream,) = read_contents(path, rate_hz).streams
+    def read_whole(path, rate=None, **flags):
+        file = InputFile.at(path)
+        ((_, contents, _),) = read_parts(file, ReadOptions.from_flags(rate=rate, **flags))
+        (stream,) = contents.streams
+        log_warnings(file)
         return stream, stream.read(0, stream.length)
 
     return read_whole

@@ -11,6 +11,7 @@ from nptdms import ChannelObject, TdmsWriter
 from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, Signal, open_recording
 from coilwatch.files.formats.detection import read_contents
+from coilwatch.files.input_file import InputFile
 from coilwatch.files.summary import summarise
 from coilwatch.signals.sources import Kind
 from tests.files import instruments
@@ -75,7 +76,7 @@ def test_comtrade_agrees_with_the_library(form, year, tmp_path, read):
     path = instruments.comtrade(tmp_path, form, year=year)
 
     np.testing.assert_allclose(read(path)[1], comtrade.load(str(path)).analog, atol=1e-6)
-    assert read_contents(path.with_suffix(".dat")).line_hz == 60
+    assert summarise(path.with_suffix(".dat"), ReadOptions()).line_hz == 60
 
 
 @pytest.mark.parametrize("rates", [f"1\n{RATE_HZ},110", "0\n0,110"])
@@ -128,7 +129,7 @@ def test_a_pickle_is_refused(name, save, tmp_path):
     save(tmp_path / name, np.array([{}, {}], object))
 
     with pytest.raises(BadInputError, match="no array of numbers"):
-        read_contents(tmp_path / name, 1000)
+        summarise(tmp_path / name, ReadOptions(rate_hz=1000))
 
 
 @pytest.mark.parametrize("name", ["long.wav", "long.npy", "labview.tdms"])
@@ -140,7 +141,7 @@ def test_a_stretch_of_a_long_file_costs_little_memory(name, tmp_path):
         "labview.tdms": lambda: instruments.tdms(tmp_path, values, 50_000),
     }[name]()
     tracemalloc.start()
-    (stream,) = read_contents(tmp_path / name, RATE_HZ).streams
+    (stream,) = read_contents(InputFile.at(tmp_path / name), ReadOptions(rate_hz=RATE_HZ)).streams
     samples = stream.read(2_000_000, 2_200_000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -53,7 +53,8 @@ ORDINARY = {
     "a setting for each column": "TraceName,a,b\nSampleRate,2000,2000\nHUnit,s,s\n"
     + rows(",{x},{y}"),
     "a dash for no unit": "time,x,y\n-,-,g\n" + BODY,
-    "a column of text": "time,top,bottom,state\n" + rows("{t:.4f},{x},{y},ok"),
+    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "a column of remarks": "time,top,bottom,remark\n" + rows("{t:.4f},{x},{y},ok"),
     "rate in the preamble": "Sampling rate: 2 kHz\ntop,bottom\n" + BARE,
     "rate just above the samples": "Sample Rate (Hz),2000\n" + BARE,
     "rate in a comment": "# fs = 2000\n" + BARE.replace(",", " "),
@@ -119,7 +120,7 @@ def test_two_columns_of_counts_are_not_one(header, saved, read):
         (changed(CLEAN, 12, ["0.0050,0,1,0,2"]), [10], "too many cells"),
         (changed(BARE, 1, ["#DIV/0!,0.123"]), [0], "line 1"),
         (changed(BARE, 1, ["~0.631,0.123"]), [0], "line 1"),
-        ("time,x,y\n" + rows("{t:.4f},{x},"), [], "'y' starts out empty"),
+        ("time,x,y\n" + rows("{t:.4f},{x},"), [], "leaving out y: it starts out empty"),
         (changed(CLEAN, 12, []), [10], "1 samples are missing"),
         (changed(BARE, 11, ["link lost"]), [10], "line 11, 'link lost'"),
         (changed(rows("{x}"), 1, ["NaN"]), [0], "line 1"),
@@ -143,7 +144,7 @@ def test_damage_is_told_and_shifts_no_sample(text, gaps, told, saved, read, capl
     [
         ("", "is empty"),
         ("time,top\n", "no table of numbers"),
-        (CLEAN.encode("utf-16"), "CSV UTF-8"),
+        (np.random.default_rng(0).bytes(50_000), "no known format"),
         (CLEAN + BODY, "time runs back from 0.0595 to 0 at sample 121"),
         (CLEAN.replace(".", ","), "save the file with semicolons"),
         ("12,345\n13,456\n", "one number or two"),

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream
 from coilwatch.files.formats.delimited.timeline import Axis, find_timing, timed
+from coilwatch.files.input_file import InputFile
 from coilwatch.signals.sources import Channel
 
 RATES_HZ = [800, 1000, 1024, 2400, 8000, 12_000, 25_600, 44_100, 96_000]
@@ -16,7 +17,8 @@ RATES_HZ = [800, 1000, 1024, 2400, 8000, 12_000, 25_600, 44_100, 96_000]
 def placed(times, rate_hz=None, time_of_day=False):
     stream = Stream.of((Channel(),), None, np.arange(len(times)))
     axis = Axis(np.array_split(times, 7), 1.0, time_of_day)
-    return timed(Path("bay3.csv"), stream, find_timing(Path("bay3.csv"), axis, rate_hz))
+    file = InputFile.at(Path("bay3.csv"))
+    return timed(file, stream, find_timing(file, axis, rate_hz))
 
 
 @pytest.mark.parametrize("rate_hz", RATES_HZ)

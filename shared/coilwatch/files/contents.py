@@ -1,7 +1,8 @@
 """What any format's reader gives: a file's channels, before they are sorted into kinds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +26,7 @@ class Stream:
     read: Callable[[int, int], Samples]
     """Gives the samples from a start up to a later end, both within `length`."""
     start_s: float | None = None
-    """On a clock that the file's streams share."""
+    """On a clock that the file's streams share, which may be Unix time."""
 
     @classmethod
     def of(
@@ -34,6 +35,16 @@ class Stream:
         samples = np.atleast_2d(as_samples(values))
         return cls(channels, rate_hz, samples.shape[1], lambda start, end: samples[:, start:end])
 
+    def times(self, factor: ArrayLike) -> "Stream":
+        """Return the stream multiplied by a number, or by a column with one for each channel."""
+        factors = np.asarray(factor, np.float64)
+
+        def read(start: int, end: int) -> Samples:
+            with np.errstate(all="ignore"):
+                return as_samples(self.read(start, end) * factors)
+
+        return replace(self, read=read)
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -41,8 +52,14 @@ class Contents:
     streams: tuple[Stream, ...]
     line_hz: float | None = None
     kind: Kind | None = None
+    """The kind that the file states for all its channels."""
     heterodyned: bool = False
     lead_ns: int = 0
+    likely_kind: Kind | None = None
+    """The kind that the format suggests, where nothing else does."""
+    start: datetime | None = None
+    ratios: tuple[float, ...] = ()
+    """For each channel, what turns its values into those on an instrument transformer's primary."""
 
     @property
     def columns(self) -> list["Column"]:

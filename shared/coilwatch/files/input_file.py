@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,7 +24,8 @@ class Notes:
     damaged: bool = False
     """Samples are lost or unreadable, as they are in a file that is still being written."""
     guesses: dict[str, str] = field(default_factory=dict)
-    """What a reader worked out for itself, by the name of the flag that overrides it."""
+    """What a reader worked out for itself, such as the delimiter or the time column."""
+    left_out: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -86,6 +87,12 @@ class InputFile:
     def note_damage(self, text: str) -> None:
         self.warn(text)
         self.notes.damaged = True
+
+    def leave_out(self, columns: Sequence[str], reason: str = "") -> None:
+        """Note columns that are no channels. With a reason, the user may not expect it."""
+        self.notes.left_out += columns
+        if columns and reason:
+            self.warn(f"{self}: leaving out {', '.join(columns):.300}: {reason}")
 
     def beside(self, path: Path) -> "InputFile":
         """Return a file of the same recording: one next to this file, or in this folder."""

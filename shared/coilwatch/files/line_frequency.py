@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +21,7 @@ _PLAIN_RATIO = 30.0
 
 
 def settle_line_hz(
-    path: Path, tracks: Mapping[Kind, Track], stated_hz: set[float], options: ReadOptions
+    name: str, tracks: Mapping[Kind, Track], stated_hz: set[float], options: ReadOptions
 ) -> float:
     if options.line_hz:
         return float(options.line_hz)
@@ -30,7 +29,7 @@ def settle_line_hz(
         if len(stated_hz) > 1 or not stated_hz <= set(LINE_FREQUENCIES_HZ):
             stated = " and ".join(f"{hz:g}" for hz in sorted(stated_hz))
             raise BadInputError(
-                f"{path} states a line frequency of {stated} Hz. Pass --line-hz 50 or --line-hz 60."
+                f"{name} states a line frequency of {stated} Hz. Pass --line-hz 50 or --line-hz 60."
             )
         return min(stated_hz)
     assumed_hz = float(options.fallback_line_hz or DEFAULT_LINE_HZ)
@@ -40,7 +39,7 @@ def settle_line_hz(
     }
     if other_hz in shown.values() and assumed_hz not in shown.values():
         raise BadInputError(
-            f"{path} states no line frequency, and its signal shows a {other_hz:g} Hz grid, not "
+            f"{name} states no line frequency, and its signal shows a {other_hz:g} Hz grid, not "
             f"the {assumed_hz:g} Hz assumed. Pass --line-hz {other_hz:g}."
         )
     _say_assumed(assumed_hz)

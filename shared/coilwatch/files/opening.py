@@ -1,170 +1,118 @@
-"""A file, or a folder with a file for each kind, as a recording."""
+"""A file, an archive, or a folder with a file for each kind, as a recording."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from math import isclose
+from datetime import UTC, datetime
 from pathlib import Path
-
-import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.channel_selection import select
-from coilwatch.files.contents import Column, Contents
+from coilwatch.files.contents import Contents
 from coilwatch.files.formats import exported_windows
 from coilwatch.files.formats.detection import read_contents
+from coilwatch.files.input_file import InputFile
 from coilwatch.files.line_frequency import settle_line_hz
 from coilwatch.files.options import ReadOptions, Signal
-from coilwatch.files.units import kind_of_unit, suits, tidy_unit
+from coilwatch.files.tracks import check_in_step, to_track, with_units
+from coilwatch.files.unpacking import COMPANIONS, holds_several, unpack
 from coilwatch.signals.recording import Recording, Track
-from coilwatch.signals.sources import MAX_CHANNELS, Kind, Samples, Source
+from coilwatch.signals.sources import Kind
 
 log = logging.getLogger(__name__)
 
-_IN_STEP_S = 1e-4
-_COMPANIONS = {".dat", ".hdr", ".inf", ".tdms_index"}
-"""Files that lie beside a COMTRADE .cfg or a .tdms, under its name."""
+Part = tuple[InputFile, Contents, ReadOptions]
+"""One file of a recording, with what it holds and the options that apply to it."""
+
+_UNIX_TIMES_S = (9.5e8, 4.1e9)
+"""The years 2000 to 2099. Any other start counts from the instrument's own zero."""
 
 
 def open_recording(path: Path, options: ReadOptions | None = None) -> Recording:
+    """Return the recording, whose warnings are also logged."""
     options = options or ReadOptions()
     if path.suffix == exported_windows.SUFFIX and path.is_file():
         return exported_windows.open_windows(path, options)
+    whole = InputFile.at(path)
+    return assemble(whole, read_parts(whole, options), options)
+
+
+def assemble(whole: InputFile, parts: Iterable[Part], options: ReadOptions) -> Recording:
     tracks: dict[Kind, Track] = {}
     stated_hz: set[float] = set()
-    for file, file_options in parts_of(path, options):
-        contents = read_contents(file, options.rate_hz)
+    start = None
+    for file, contents, file_options in parts:
         chosen = select(file, contents, file_options)
-        _check_in_step(file, [column for columns in chosen.values() for column in columns])
+        check_in_step(file, [column for columns in chosen.values() for column in columns])
         for kind, columns in chosen.items():
-            tracks[kind] = _track(file, contents, kind, columns, options)
+            tracks[kind] = to_track(file, contents, kind, columns, options)
         if contents.line_hz:
             stated_hz.add(contents.line_hz)
-    tracks = {
-        kind: _with_unit(tracks, kind, tidy_unit(options.unit)) for kind in Kind if kind in tracks
-    }
-    _check_units(path, tracks)
-    recording = Recording(str(path), settle_line_hz(path, tracks, stated_hz, options), tracks)
-    longest_s = max(track.duration_s for track in tracks.values())
-    if recording.duration_s < 0.9 * longest_s:
-        log.warning(
-            "%s: one source ends after %.4g s of %.4g s, and the recording ends with it",
-            *(path, recording.duration_s, longest_s),
+        start = start or start_of(contents)
+    tracks = with_units(whole, {kind: tracks[kind] for kind in Kind if kind in tracks}, options)
+    line_hz = settle_line_hz(whole.name, tracks, stated_hz, options)
+    durations_s = [track.duration_s for track in tracks.values()]
+    if min(durations_s) < 0.9 * max(durations_s):
+        whole.note_damage(
+            f"{whole}: one source ends after {min(durations_s):.4g} s of {max(durations_s):.4g} s, "
+            "and the recording ends with it"
         )
-    return recording
+    warnings, damaged = log_warnings(whole), whole.notes.damaged
+    return Recording(whole.name, line_hz, tracks, start=start, warnings=warnings, damaged=damaged)
 
 
-def unknown_rate(path: Path) -> BadInputError:
-    return BadInputError(
-        f"{path} states no sample rate, and has no time column in a known unit. Pass --rate."
-    )
+def log_warnings(file: InputFile) -> tuple[str, ...]:
+    for warning in file.notes.warnings:
+        log.warning("%s", warning)
+    return tuple(file.notes.warnings)
 
 
-def files_of_folder(folder: Path) -> dict[Kind, Path]:
-    """Return the file that is named after each kind."""
-    try:
-        entries = sorted(folder.iterdir())
-    except OSError as error:
-        raise BadInputError(f"{folder} cannot be read: {error.strerror}") from error
-    files: dict[Kind, Path] = {}
-    for kind in Kind:
-        named = [file for file in entries if file.stem.lower() == kind and file.is_file()]
-        named = [file for file in named if file.suffix.lower() not in _COMPANIONS] or named
-        if len(named) > 1:
-            raise BadInputError(f"{folder} has both {named[0].name} and {named[1].name}. Keep one.")
-        if named:
-            files[kind] = named[0]
-    if not files:
+def start_of(contents: Contents) -> datetime | None:
+    earliest, latest = _UNIX_TIMES_S
+    starts_s = [s.start_s for s in contents.streams if s.start_s and earliest < s.start_s < latest]
+    return contents.start or (datetime.fromtimestamp(min(starts_s), UTC) if starts_s else None)
+
+
+def read_parts(whole: InputFile, options: ReadOptions) -> Iterator[Part]:
+    found = whole if whole.path.is_dir() else unpack(whole)
+    if not found.path.is_dir():
+        yield found, read_contents(found, options), options
+        return
+    if not (files := _files_by_kind(found)):
+        if found is not whole:
+            raise holds_several(whole, len(list(found.path.iterdir())))
         raise BadInputError(
-            f"{folder} is a folder with no file named flux, vibration or ultrasound, such as "
-            "vibration.wav. Name the files to read."
+            f"{whole} is a folder with no file named {', '.join(Kind)}, such as vibration.wav. "
+            "Name the files to read."
         )
-    return files
-
-
-def parts_of(path: Path, options: ReadOptions) -> Iterable[tuple[Path, ReadOptions]]:
-    """Return the files of a recording, each with the options that apply to it."""
-    if not path.is_dir():
-        return [(path, options)]
-    files = files_of_folder(path)
     signals: dict[Kind, tuple[Signal, ...]] = {}
     for signal in options.signals or map(Signal, files):
         if signal.kind not in files:
             raise BadInputError(
-                f"{path} has no file named {signal.kind}, only {', '.join(files)}. "
+                f"{whole} has no file named {signal.kind}, only {', '.join(files)}. "
                 f"Leave out --signal {signal.kind}."
             )
         signals[signal.kind] = (*signals.get(signal.kind, ()), signal)
-    return [(files[kind], replace(options, signals=own)) for kind, own in signals.items()]
+    for kind, own in signals.items():
+        file = unpack(found.beside(files[kind]))
+        # One rate cannot be meant for several kinds, so there it only fills in.
+        contents = read_contents(file, options, overrides_rate=len(signals) == 1)
+        yield file, contents, replace(options, signals=own)
 
 
-def _track(
-    path: Path, contents: Contents, kind: Kind, columns: list[Column], options: ReadOptions
-) -> Track:
-    streams = list(dict.fromkeys(column.stream for column in columns))
-    rate_hz, length = streams[0].rate_hz, min(stream.length for stream in streams)
-    if rate_hz is None:
-        raise unknown_rate(path)
-    if not all(isclose(stream.rate_hz or 0, rate_hz, rel_tol=1e-6) for stream in streams):
-        raise BadInputError(
-            f"{path} holds {kind} at more than one rate. Pass --signal {kind}=CHANNELS with "
-            "channels of one rate; `coilwatch inspect` lists them."
-        )
-    if any(stream.length > length for stream in streams):
-        log.warning("%s: its %s channels differ in length; reading %d samples", path, kind, length)
-    heterodyned = kind is Kind.ULTRASOUND and (options.heterodyned or contents.heterodyned)
-    channels = tuple(column.channel for column in columns)
-    try:
-        source = Source(kind, rate_hz, channels, heterodyned, contents.lead_ns)
-    except BadInputError as error:
-        raise BadInputError(f"{path}: {error}. {_way_out(kind, columns, options)}") from error
-
-    def read(start: int, end: int) -> Samples:
-        end = max(start, min(end, length))
-        if start == end:
-            return np.empty((len(columns), 0), np.float32)
-        stretches = {stream: stream.read(start, end) for stream in streams}
-        return np.stack([stretches[column.stream][column.row] for column in columns])
-
-    return Track(source, length, read)
+def _files_by_kind(folder: InputFile) -> dict[Kind, Path]:
+    with folder.reading():
+        entries = sorted(folder.path.iterdir())
+    files: dict[Kind, Path] = {}
+    for kind in Kind:
+        named = [file for file in entries if _stem(file) == kind and file.is_file()]
+        named = [file for file in named if file.suffix.lower() not in COMPANIONS] or named
+        if len(named) > 1:
+            raise BadInputError(f"{folder} has both {named[0].name} and {named[1].name}. Keep one.")
+        if named:
+            files[kind] = named[0]
+    return files
 
 
-def _check_in_step(path: Path, columns: list[Column]) -> None:
-    starts = [column.stream.start_s for column in columns if column.stream.start_s is not None]
-    if starts and (apart_s := max(starts) - min(starts)) > _IN_STEP_S:
-        log.warning(
-            "%s: its channels start up to %.4g s apart, and are read as if together. "
-            "--signal chooses the channels.",
-            *(path, apart_s),
-        )
-
-
-def _check_units(path: Path, tracks: dict[Kind, Track]) -> None:
-    for kind, track in tracks.items():
-        for unit in sorted({channel.unit for channel in track.source.channels}):
-            if not suits(unit, kind):
-                log.warning(
-                    "%s: %r is no known unit of %s, so it is not converted", path, unit, kind
-                )
-
-
-def _way_out(kind: Kind, columns: list[Column], options: ReadOptions) -> str:
-    if len(columns) > MAX_CHANNELS:
-        return f"Choose some with --signal {kind}=CHANNELS."
-    if options.rate_hz == columns[0].stream.rate_hz:
-        return "Check --rate and --signal."
-    if kind is Kind.ULTRASOUND and not options.heterodyned:
-        return "Pass --heterodyned if the detector shifted it to audio, or check --signal."
-    return "Check --signal, and pass --rate if the file's times have no unit and are not seconds."
-
-
-def _with_unit(tracks: dict[Kind, Track], kind: Kind, unit: str) -> Track:
-    track = tracks[kind]
-    # Among several sources, `g` is meant for the accelerometers, and is not the flux's gauss.
-    if not unit or (len(tracks) > 1 and kind_of_unit(unit) not in (kind, None)):
-        return track
-    channels = tuple(
-        each if each.unit and "\ufffd" not in each.unit else replace(each, unit=unit)
-        for each in track.source.channels
-    )
-    return replace(track, source=replace(track.source, channels=channels))
+def _stem(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).stem

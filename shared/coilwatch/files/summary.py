@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from coilwatch.files.channel_selection import evident_kind, select
+from coilwatch.files.channel_selection import kind_shown, select
 from coilwatch.files.contents import Stream
-from coilwatch.files.formats.detection import read_contents
-from coilwatch.files.opening import parts_of, unknown_rate
+from coilwatch.files.input_file import InputFile
+from coilwatch.files.opening import log_warnings, read_parts, start_of
 from coilwatch.files.options import ReadOptions
-from coilwatch.files.units import tidy_unit
+from coilwatch.files.tracks import unit_of, unknown_rate
 from coilwatch.signals.sources import Kind
 
 _BATCH_VALUES = 1 << 20
@@ -41,15 +41,22 @@ class Summary:
     rate_hz: float | None
     line_hz: float | None
     channels: tuple[ChannelSummary, ...]
+    start: str | None
+    """In ISO 8601, with a zone if the file gives one."""
+    guessed: dict[str, str]
+    left_out: tuple[str, ...]
+    """Columns and arrays that are no channels."""
+    warnings: tuple[str, ...]
 
 
 def summarise(path: Path, options: ReadOptions) -> Summary:
     """Describe every channel, or those that the options choose."""
     channels: list[ChannelSummary] = []
-    formats, line_hz = [], options.line_hz
-    for file, file_options in parts_of(path, options):
-        contents = read_contents(file, options.rate_hz)
-        kinds = {column: contents.kind or evident_kind(column) for column in contents.columns}
+    whole, formats, line_hz, start = InputFile.at(path), [], options.line_hz, None
+    for file, contents, file_options in read_parts(whole, options):
+        kinds = {
+            column: contents.kind or kind_shown(column, options) for column in contents.columns
+        }
         if file_options.signals:
             chosen = select(file, contents, file_options)
             kinds = {column: kind for kind, columns in chosen.items() for column in columns}
@@ -57,7 +64,7 @@ def summarise(path: Path, options: ReadOptions) -> Summary:
             raise unknown_rate(file)
         levels = {stream: _levels(stream) for stream in {column.stream for column in kinds}}
         for column, kind in kinds.items():
-            stream, unit = column.stream, column.channel.unit or tidy_unit(options.unit)
+            stream, unit = column.stream, unit_of(column.channel, options)
             rms, missing = levels[stream][column.row]
             channels.append(
                 ChannelSummary(
@@ -72,10 +79,21 @@ def summarise(path: Path, options: ReadOptions) -> Summary:
                 )
             )
         formats.append(contents.format)
-        line_hz = line_hz or contents.line_hz
+        line_hz, start = line_hz or contents.line_hz, start or start_of(contents)
     line_hz = line_hz if line_hz and isfinite(line_hz) else None
     first, form = channels[0], ", ".join(dict.fromkeys(formats))
-    return Summary(str(path), form, first.samples, first.rate_hz, line_hz, tuple(channels))
+    return Summary(
+        str(path),
+        form,
+        first.samples,
+        first.rate_hz,
+        line_hz,
+        tuple(channels),
+        start.isoformat() if start else None,
+        whole.notes.guesses,
+        tuple(whole.notes.left_out),
+        log_warnings(whole),
+    )
 
 
 def _levels(stream: Stream) -> list[tuple[float | None, int]]:

@@ -1,9 +1,19 @@
 """What a unit says: a channel's kind, or the length of a time step."""
 
+import re
+
 from coilwatch.signals.sources import Kind
 
 _ELECTRICAL = {"v", "mv", "uv", "kv", "volt", "volts", "a", "ma", "ka", "amp", "amps", "ampere"}
-_OTHERS = {"n", "newtons", "mm/s", "m/s", "in/s", "mm", "um", "kpa", "°c", "%", "db", "rpm"}
+_OTHERS = {"n", "newtons", "kpa", "°c", "%", "db", "rpm"}
+_MOTION = re.compile(r"(?:(?:[ucm]?m|in|inch|ft)/s(?:ec)?|ips|[um]m|mils?)(?:rms|pk|peak|p-?p)?")
+_RANGE = r"(?:(?:±|\+/?-) ?\d+(?:\.\d+)?|[1-9]\d*)"
+_RANGED = re.compile(
+    rf"{_RANGE} ?([^\d\s]\S*)(?: range| fs)?"
+    rf"|([^\s,;]+)(?:[,;]? ?(?:range )?[ ±]{_RANGE} ?\S*| peak| pk)",
+    re.IGNORECASE,
+)
+"""A unit beside a sensor's range, such as `±16 g` or `g, ±16`."""
 _UNCALIBRATED = {"counts", "lsb", "adc", "eu", "fs", "raw"}
 _SECONDS = {
     "": 1.0,
@@ -25,6 +35,12 @@ _ALIASES = {
     "m/sec2": "m/s²",
     "m/s**2": "m/s²",
     "ms-2": "m/s²",
+    "m_s2": "m/s²",
+    "ms2": "m/s²",
+    "m·s-2": "m/s²",
+    "milli-g": "mg",
+    "microtesla": "µT",
+    "millitesla": "mT",
     "mps2": "m/s²",
     "g's": "g",
     "none": "",
@@ -37,10 +53,11 @@ def plain(unit: str) -> str:
 
 
 def tidy_unit(text: str) -> str:
-    """Return a stated unit without its brackets, and in a spelling that windows can convert."""
+    """Return a stated unit without brackets or a range, in a spelling that windows can convert."""
     unit = text.strip().strip("()[]").strip()
-    if "\ufffd" in unit:  # an old code page's ² can be told from its place; its µ cannot
-        return "m/s²" if unit == "m/s\ufffd" else unit
+    if ranged := _RANGED.fullmatch(unit):
+        bare = ranged[1] or ranged[2]
+        unit = bare if _is_known(_ALIASES.get(plain(bare), bare)) else unit
     return _ALIASES.get(plain(unit), unit)
 
 
@@ -57,8 +74,18 @@ def suits(unit: str, kind: Kind) -> bool:
 
 
 def is_unit(text: str) -> bool:
+    unit = tidy_unit(text)
+    return _is_known(unit) or is_motion(unit)
+
+
+def is_motion(unit: str) -> bool:
+    """Tell a unit of velocity or of displacement."""
+    return bool(_MOTION.fullmatch(plain(unit)))
+
+
+def _is_known(unit: str) -> bool:
     known = (_ELECTRICAL, _OTHERS, _UNCALIBRATED, *(k.definition.evident_units for k in Kind))
-    return any(plain(tidy_unit(text)) in units for units in known)
+    return any(plain(unit) in units for units in known)
 
 
 def rate_of(step_s: float) -> float:

@@ -15,6 +15,9 @@ from coilwatch.files.input_file import InputFile
 COMPANIONS = {".dat", ".hdr", ".inf", ".tdms_index"}
 """Files that lie beside a COMTRADE .cfg or a .tdms, under its name."""
 
+LARGEST_IN_MEMORY = 256 << 20
+"""Bytes of a format whose library reads a file whole."""
+
 _LARGEST_BYTES = 8 << 30
 _LARGEST_RATIO = 200
 _FREE_BYTES = 64 << 20

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from heapq import merge
 from math import ceil
 
@@ -40,6 +41,8 @@ class Recording:
     name: str
     line_hz: float
     tracks: Mapping[Kind, Track]
+    start: datetime | None = field(default=None, kw_only=True)
+    """When it was taken, if its file says. It is naive where the file gives no time zone."""
     warnings: tuple[str, ...] = field(default=(), kw_only=True)
     """What its reader had to tell: samples that are lost, columns left out, units not known."""
     damaged: bool = field(default=False, kw_only=True)

@@ -1,10 +1,12 @@
 """Parquet, through pyarrow, which is the `parquet` extra."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from coilwatch.errors import BadInputError
+from coilwatch.files.formats.settings import as_settings, stated_rate, stated_unit
 from coilwatch.files.input_file import InputFile
 
 _BATCH_ROWS = 1 << 13
@@ -36,18 +38,42 @@ def count_rows(file: InputFile) -> int:
         return int(table.metadata.num_rows)
 
 
+def stated_rate_hz(file: InputFile) -> float | None:
+    with opened(file) as table:
+        schema = table.schema_arrow
+        settings = [row for each in (schema, *schema) for row in as_settings(_metadata(each))]
+    return stated_rate(settings)
+
+
 def parquet_rows(file: InputFile) -> Iterator[list[str]]:
     """Yield the columns' names, and then each row as text."""
     with opened(file) as table:
-        yield list(table.schema_arrow.names)
+        yield list(map(_heading, table.schema_arrow))
         for batch in table.iter_batches(_BATCH_ROWS):
             yield from map(list, zip(*map(_as_text, batch.columns), strict=True))
+
+
+def _metadata(described: Any) -> dict[str, object]:
+    stated = {
+        key.decode(): v.decode(errors="replace") for key, v in (described.metadata or {}).items()
+    }
+    attributes = json.loads(stated.pop("PANDAS_ATTRS", "{}"))  # a DataFrame's `attrs`
+    return stated | (attributes if isinstance(attributes, dict) else {})
+
+
+def _heading(field: Any) -> str:
+    import pyarrow
+
+    unit = (
+        field.type.unit if pyarrow.types.is_duration(field.type) else stated_unit(_metadata(field))
+    )
+    return f"{field.name} [{unit}]" if unit else str(field.name)
 
 
 def _as_text(column: Any) -> list[str]:
     import pyarrow
 
-    if pyarrow.types.is_nested(column.type):
+    if pyarrow.types.is_nested(column.type) or pyarrow.types.is_binary(column.type):
         return [""] * len(column)
     texts: list[str] = column.cast(pyarrow.string()).fill_null("").to_pylist()
     return texts

@@ -33,6 +33,15 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def ungrouped(text: str, decimal: str | None, separator: str) -> str:
+    """Take the thousands marks out of the numbers, where the decimal mark is known."""
+    if not decimal or (mark := "," if decimal == "." else ".") not in text:
+        return text
+    start = r'(?<=")[-+]?' if mark == separator else r"(?<![\d.:])" + "(?<!,)" * (separator != ",")
+    grouped = rf"{start}[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?![\d{mark}])"
+    return re.sub(grouped, lambda number: number[0].replace(mark, ""), text)
+
+
 def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line))
 

@@ -1,12 +1,21 @@
 """What the lines above a table say: the names and units of its columns, and its sample rate."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from coilwatch.files.formats.delimited.cells import SPACES, split, to_number
+from coilwatch.files.formats.delimited.cells import SPACES, split
 from coilwatch.files.formats.delimited.table_layout import TableLayout
-from coilwatch.files.units import is_unit, rate_of, seconds_in, tidy_unit
+from coilwatch.files.formats.settings import (
+    COUNT,
+    INTERVAL,
+    LINE,
+    LONGEST_LINE,
+    RATE,
+    UNIT_KEY,
+    stated_numbers,
+    stated_rate,
+)
+from coilwatch.files.units import is_unit, seconds_in, tidy_unit
 from coilwatch.signals.sources import Channel
 
 _TIME_NAME = re.compile(
@@ -15,23 +24,10 @@ _TIME_NAME = re.compile(
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"(.*?)\s*([(\[])([^()\[\]]*)[)\]]")
-_SUFFIXED = re.compile(r"(.+?)(?:_| in |, ?| ?/ ?| )(m/s.{1,2}|[^_/ ]+)")
+_SUFFIXED = re.compile(r"(.+?)(?:_| in |, ?| ?/ ?| )(m_s2|[ucm]?m/s.{0,2}|in/s.{0,2}|[^_/ ]+)")
 _IN_G = re.compile(r".*g|(?i:.*(?:acc|vib|flux|field).*)G")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
-_RATE = r"(?:sampl(?:e|ing)|scan|acquisition)[ _]?(?:rate|freq(?:uency)?)|rate|fs"
-_INTERVAL = (
-    r"(?:sampl(?:e|ing)|time|x)[ _]?(?:interval|period|increment|step|incr)"
-    r"|increment|interval|delta[ _]?[xt]|dt"
-)
-_COUNT = r"record[ _]?length|(?:(?:number|no\.?) of |total )?(?:samples|(?:data )?points)"
-_LINE = r"(?:line|mains|grid)[ _]?(?:freq(?:uency)?|hz)"
-_UNIT_KEY = re.compile(
-    r"(?:(?:y|v|vert|vertical|eng\w*|channel|value)[ _]?)?units?(?:[ _]?label)?", re.I
-)
 _NAME_KEY = re.compile(r"signals?|(?:trace|channel|signal|column)[ _]?names?", re.IGNORECASE)
-_HERTZ = re.compile(r"([kKMG]?)(?i:hz|sa?/s|sps|samples/s(?:ec(?:ond)?)?)")
-_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
-_LONGEST_LINE = 1_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,8 @@ def split_unit(heading: str) -> Channel:
     """Read `Top (mT)`, `Top [mT]` or `top_mT`."""
     if bracketed := _BRACKETED.fullmatch(heading.translate(_WIDE_BRACKETS)):
         name, bracket, unit = bracketed.groups()
-        if bracket == "[" or is_unit(unit) or seconds_in(unit) or is_time_name(name):
+        is_scaled = is_unit(unit.rpartition(" ")[2])  # such as `0.01 g`, which is kept whole
+        if bracket == "[" or is_unit(unit) or is_scaled or seconds_in(unit) or is_time_name(name):
             return Channel(name, tidy_unit(unit)) if not unit.isdigit() else Channel(heading)
     if suffixed := _SUFFIXED.fullmatch(heading):
         name, unit = suffixed.groups()
@@ -86,21 +83,21 @@ def read_headings(lines: list[str], layout: TableLayout) -> Headings:
         channels.append(Channel(channel.name, tidy_unit(_cell(units, at)) or channel.unit))
     return Headings(
         tuple(channels),
-        tuple(map(tidy_unit, _stated(settings, _UNIT_KEY, layout))),
+        tuple(map(tidy_unit, _stated(settings, UNIT_KEY, layout))),
         tuple(names),
-        next(_rates(settings), None),
-        next((number for number, _ in _settings(settings, _LINE)), None),
-        next((number for number, _ in _settings(settings, _COUNT)), None),
+        stated_rate(settings),
+        next((number for number, _ in stated_numbers(settings, LINE)), None),
+        next((number for number, _ in stated_numbers(settings, COUNT)), None),
     )
 
 
 def _heading_cells(line: str, layout: TableLayout) -> list[str]:
-    if layout.separator == SPACES and '"' not in line and len(line) < _LONGEST_LINE:
+    if layout.separator == SPACES and '"' not in line and len(line) < LONGEST_LINE:
         # Names may hold single spaces where wider ones part the columns, or before a unit.
         for gap in (r"\s+", r"\s{2,}|\t", r"\s+(?![\s(\[])"):
             if len(cells := re.split(gap, line.strip())) == layout.columns[-1] + 1:
                 return cells
-    return [cell[:_LONGEST_LINE] for cell in split(line, layout.separator)]
+    return [cell[:LONGEST_LINE] for cell in split(line, layout.separator)]
 
 
 def _cell(row: list[str], at: int) -> str:
@@ -111,23 +108,22 @@ def _names_and_units(rows: list[list[str]], layout: TableLayout) -> tuple[list[s
     def spans(row: list[str]) -> bool:
         filled = sum(bool(_cell(row, at)) for at in layout.columns)
         wide = len(row) > layout.columns[-1] or filled > 1
-        is_setting = any(_settings([row[:2]], "|".join([_RATE, _INTERVAL, _COUNT, _LINE])))
+        is_setting = any(stated_numbers([row[:3]], "|".join([RATE, INTERVAL, COUNT, LINE])))
         return wide and 2 * filled >= len(layout.columns) and not is_setting
 
-    def holds_units(row: list[str]) -> bool:
+    def holds_units(row: list[str], other: list[str]) -> bool:
+        """Tell a row of units from a header such as `millis,ax,ay`. `other` may hold the names."""
         cells = [cell for at in layout.columns if (cell := _cell(row, at))]
-        if not cells or _TIME_NAME.fullmatch(cells[0]):
+        if not cells or _TIME_NAME.fullmatch(cells[0]) or cells[0] == "t":
             return False
-        known = [
-            cell[0] + cell[-1] in ("()", "[]")
-            or is_unit(cell)
-            or bool(seconds_in(cell))
-            or cell == "-"
-            for cell in cells
-        ]
-        # `A,B,C` and `t,A` are names.
-        letters = (all(len(cell) == 1 for cell in cells) and not all(known)) or cells[0] == "t"
-        return not letters and (2 * sum(known) >= len(known) or bool(seconds_in(cells[0])))
+        signals = [cell for cell in cells if not seconds_in(cell)]
+        known = [c[0] + c[-1] in ("()", "[]") or is_unit(c) or c == "-" for c in signals]
+        if all(known) or not spans(other):
+            return all(known)
+        if len(signals) < len(cells) and any(map(is_time_name, other)):
+            return True
+        # `A,B,C` are names.
+        return 2 * sum(known) >= len(known) and any(len(cell) > 1 for cell in cells)
 
     def is_keyed(row: list[str]) -> bool:
         """Tell a setting that has a value for each column from a header above an empty x."""
@@ -135,10 +131,10 @@ def _names_and_units(rows: list[list[str]], layout: TableLayout) -> tuple[list[s
         return any(key and key[0] not in "xX" and not is_time_name(key) for key in keys)
 
     second_last, last = ([] if is_keyed(row) else row for row in [[], [], *rows][-2:])
-    if holds_units(last):
+    if holds_units(last, second_last):
         return (second_last if spans(second_last) else []), last
     if spans(last):
-        return last, (second_last if spans(second_last) and holds_units(second_last) else [])
+        return last, (second_last if spans(second_last) and holds_units(second_last, last) else [])
     # A remark may lie between the header and the samples.
     return (second_last if spans(second_last) and is_time_name(second_last[0]) else []), []
 
@@ -155,34 +151,3 @@ def _stated(settings: list[list[str]], keys: re.Pattern[str], layout: TableLayou
             return filled * (len(layout.columns) // len(filled))
         return [_cell(["", *values], at) for at in layout.columns]
     return [""] * len(layout.columns)
-
-
-def _rates(settings: list[list[str]]) -> Iterator[float]:
-    for number, unit in _settings(settings, _RATE):
-        if hertz := _HERTZ.fullmatch(unit or "Hz"):
-            yield number * _PREFIXES[hertz[1]]
-    for number, unit in _settings(settings, _INTERVAL):
-        if seconds := seconds_in(unit or "s"):
-            yield rate_of(number * seconds)
-
-
-def _settings(rows: list[list[str]], keys: str) -> Iterator[tuple[float, str]]:
-    """Yield each positive number, and its unit, that stands after or below one of the keys."""
-    key = re.compile(
-        rf"(?:{keys})(?:\s*[(\[](?P<bracketed>[^)\]]*)[)\]]|_(?P<suffix>\w+))?"
-        r"(?:\s*[:=]\s*|\s+|$)(?P<rest>.*)",
-        re.IGNORECASE,
-    )
-    value = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s*([^\s\d,;]*)")
-    for row, below in zip(rows, [*rows[1:], []], strict=False):
-        # Split at spaces, a key of two words is in two cells.
-        for at, cell in [*enumerate(row), (len(row), " ".join(row)[:_LONGEST_LINE])]:
-            if not (found := key.fullmatch(cell)):
-                continue
-            after = f"{found['rest']} {' '.join(row[at + 1 : at + 3])}".strip()
-            stated = value.match(after) or (not found["rest"] and value.fullmatch(_cell(below, at)))
-            if not stated or re.fullmatch(r"\d{1,3},\d00", stated[1]):  # 25.6 or 25600?
-                continue
-            if (number := to_number(stated[1])) and 1e-15 < number < 1e15:
-                unit = found["bracketed"] or found["suffix"] or stated[2]
-                yield number, unit

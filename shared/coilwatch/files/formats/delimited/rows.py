@@ -1,22 +1,26 @@
 """Reads the rows of a delimited table a page at a time, so that its length costs no memory."""
 
-import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from math import isnan, nan
-from pathlib import Path
 
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.files.formats.delimited.cells import SPACES, is_comment, split, to_number, to_value
+from coilwatch.files.formats.delimited.cells import (
+    SPACES,
+    is_comment,
+    split,
+    to_number,
+    to_value,
+    ungrouped,
+)
 from coilwatch.files.formats.delimited.table_layout import TableLayout, is_sample_row
 from coilwatch.files.formats.paging import Page, cached_page, paged
-
-log = logging.getLogger(__name__)
+from coilwatch.files.input_file import InputFile
 
 PAGE_BYTES = 1 << 18
 """Also the longest line, and the stretch in which the table must start."""
@@ -39,10 +43,10 @@ class _Remark:
 
 
 @dataclass(eq=False)
-class Table:
+class SampleRows:
     """The rows of a file from the byte `start` on, where the line `layout.first_line` begins."""
 
-    path: Path
+    file: InputFile
     layout: TableLayout
     start: int
     time_column: int | None = None
@@ -82,13 +86,15 @@ class Table:
 
     def _load(self, number: int) -> Page:
         offset, size, first_line = self._spans[number]
-        page = self.parse(self._page(offset, size), first_line)
+        page = self.parse(self.file.read(offset, size), first_line)
         if any(page.shape[1] != rows for rows in np.diff(self._edges[number : number + 2])):
-            raise BadInputError(f"{self.path} changed while it was being read")
+            raise BadInputError(f"{self.file} changed while it was being read")
         return page
 
     def parse(self, data: bytes, first_line: int) -> Page:
-        lines = to_lines(data)
+        lines = to_lines(data, self.file.encoding)
+        if self.layout.decimal:
+            lines = [ungrouped(line, self.layout.decimal, self.layout.separator) for line in lines]
         with suppress(ValueError):
             return self._parse_plain(lines)
         rows = (self._parse_row(line, number) for number, line in enumerate(lines, first_line))
@@ -159,34 +165,28 @@ class Table:
             place = f"line {remark.line}" + (f", {remark.example!r}" if remark.example else "")
             if sort in ("long", "other") and remark.count > max(10, _MOST_DAMAGED * length):
                 raise BadInputError(
-                    f"{self.path}: {remark.count} rows do not fit the table, the first at {place}. "
-                    "Keep one table in a file."
+                    f"{self.file}: {remark.count} rows do not fit the table, the first at {place}. "
+                    "Keep one table in a file, or pass --skip-rows or --delimiter."
                 )
-            log.warning("%s: %d %s (first at %s)", self.path, remark.count, _REMARKS[sort], place)
-
-    def _page(self, offset: int, size: int) -> bytes:
-        try:
-            with self.path.open("rb") as file:
-                file.seek(offset)
-                return file.read(size)
-        except OSError as error:
-            raise BadInputError(f"{self.path} cannot be read: {error.strerror}") from error
+            note = self.file.warn if sort in ("blank", "header") else self.file.note_damage
+            note(f"{self.file}: {remark.count} {_REMARKS[sort]} (first at {place})")
 
     def _pages(self) -> Iterator[tuple[int, bytes]]:
         offset = self.start
-        while data := self._page(offset, PAGE_BYTES):
+        while data := self.file.read(offset, PAGE_BYTES):
             if len(data) < PAGE_BYTES:
                 yield offset, self._without_torn_line(data)
                 return
             if not (data := whole_lines(data)):
-                raise BadInputError(f"{self.path} has a line of over {PAGE_BYTES >> 10} kB")
+                raise BadInputError(f"{self.file} has a line of over {PAGE_BYTES >> 10} kB")
             yield offset, data
             offset += len(data)
 
     def _without_torn_line(self, data: bytes) -> bytes:
         """Drop an unended last line that is shorter than the others: 1.25e-3 may be cut to 1.2."""
         whole = whole_lines(data)
-        rows = [split(line, self.layout.separator) for line in to_lines(data)[-30:] if line.strip()]
+        lines = to_lines(data, self.file.encoding)[-30:]
+        rows = [split(line, self.layout.separator) for line in lines if line.strip()]
         if not data[len(whole) :].strip(b" \t\x1a") or len(rows) < 2:
             return data
         *earlier, last = ([cell for cell in row if cell] for row in rows)
@@ -195,12 +195,13 @@ class Table:
         least = min((len(row), _digits_after_mark(row[-1])) for row in earlier)
         if (len(last), _digits_after_mark(last[-1])) >= least:
             return data
-        log.warning("%s is cut short in its last line, which is left out", self.path)
+        self.file.note_damage(f"{self.file} is cut short in its last line, which is left out")
         return whole
 
 
-def to_lines(data: bytes) -> list[str]:
-    text = data.decode("utf-8-sig", "replace").rstrip("\r\n\x1a")  # DOS ends a file with ^Z
+def to_lines(data: bytes, encoding: str) -> list[str]:
+    # DOS ends a file with ^Z.
+    text = data.decode(encoding, "replace").removeprefix("\ufeff").rstrip("\r\n\x1a")
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.split("\n") if text else []

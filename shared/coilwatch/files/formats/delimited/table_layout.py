@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from math import isnan
-from pathlib import Path
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.formats.delimited.cells import (
@@ -14,7 +13,10 @@ from coilwatch.files.formats.delimited.cells import (
     to_number,
     to_time_of_day,
     to_value,
+    ungrouped,
 )
+from coilwatch.files.input_file import InputFile
+from coilwatch.files.options import MARKS, ReadOptions
 
 MAX_COLUMNS = 512
 
@@ -40,20 +42,24 @@ class TableLayout:
     """Cells that are empty in a row of samples, and hold a setting's name in other rows."""
     asides: tuple[int, ...] = ()
     """Cells that hold other things, such as a date or a comment."""
+    decimal: str | None = None
+    """The user's word for the decimal mark. Without it, a lone point or comma is one."""
 
 
-def find_layout(path: Path, lines: list[str]) -> TableLayout:
+def find_layout(
+    file: InputFile, lines: list[str], options: ReadOptions, has_typed_cells: bool
+) -> TableLayout:
     filled = [line for line in lines if line.strip(' \t,;|"') and not is_comment(line)]
     # The later half is past any preamble. Spread out, the sample is not all footer either.
     numeric = [line for line in filled if sum(map(str.isalpha, line[:200])) < len(line[:200]) / 2]
     later = numeric[len(numeric) // 2 :] or filled
     body = later[:: 1 + len(later) // _SAMPLED_LINES]
-    separator = _find_separator(path, filled, body)
-    rows = [split(line, separator) for line in body]
+    separator = options.delimiter or _find_separator(file, filled, body, options.decimal)
+    rows = [split(ungrouped(line, options.decimal, separator), separator) for line in body]
     width = max(map(len, rows), default=0)
     if width > MAX_COLUMNS:
         raise BadInputError(
-            f"{path} has {width} columns, and at most {MAX_COLUMNS} are allowed. "
+            f"{file} has {width} columns, and at most {MAX_COLUMNS} are allowed. "
             "Write a row for each sample and a column for each channel."
         )
     sorts = [_sort_of([row[at] for row in rows if at < len(row)]) for at in range(width)]
@@ -63,7 +69,7 @@ def find_layout(path: Path, lines: list[str]) -> TableLayout:
         sorts[at] = "number"
     columns = tuple(at for at, sort in enumerate(sorts) if sort in ("number", "clock"))
     if not columns:
-        raise _no_table(path)
+        raise _no_table(file)
     # Some oscilloscopes list their settings beside the first samples, past an empty column.
     spacer = max((at for at in range(1, columns[0]) if sorts[at] == "empty"), default=-1)
     layout = TableLayout(
@@ -72,15 +78,24 @@ def find_layout(path: Path, lines: list[str]) -> TableLayout:
         clocks=tuple(at for at in columns if sorts[at] == "clock"),
         blanks=tuple(at for at in range(spacer + 1, columns[0]) if sorts[at] == "empty"),
         asides=tuple(at for at, sort in enumerate(sorts) if sort == "text"),
+        decimal=options.decimal,
     )
     for at in layout.asides:
         if all(_WITH_UNIT.fullmatch(cell := row[at]) for row in rows if at < len(row)):
             raise BadInputError(
-                f"{path}: cells such as {cell!r} hold a unit. Move it to the column's heading."
+                f"{file}: cells such as {cell!r} hold a unit. Move it to the column's heading."
             )
-    for column in columns:
-        _check_thousands(path, [row[column] for row in rows if column < len(row)])
-    return replace(layout, first_line=_find_first_line(path, lines, layout))
+    if not has_typed_cells:
+        numbers = [
+            [row[at] for row in rows if at < len(row)] for at in columns if sorts[at] == "number"
+        ]
+        for cells in [] if options.decimal else numbers:
+            _check_thousands(file, cells)
+        has_commas = any(cell.rfind(",") > cell.rfind(".") for cells in numbers for cell in cells)
+        named = {mark: name for name, mark in MARKS.items()}
+        file.notes.guesses["delimiter"] = named.get(separator, separator)
+        file.notes.guesses["decimal"] = named[options.decimal or ".,"[has_commas]]
+    return replace(layout, first_line=_find_first_line(file, lines, layout))
 
 
 def is_sample_row(cells: list[str], layout: TableLayout) -> bool:
@@ -93,14 +108,15 @@ def is_sample_row(cells: list[str], layout: TableLayout) -> bool:
     return values[0] is not None or bool(_FRACTION.search(cells[layout.columns[0]]))
 
 
-def _no_table(path: Path) -> BadInputError:
+def _no_table(file: InputFile) -> BadInputError:
     return BadInputError(
-        f"{path} is in no known format, and holds no table of numbers. A table has a row for "
-        "each sample, and a bare number in each cell. If it is a manifest, name its recordings."
+        f"{file} is in no known format, and holds no table of numbers. A table has a row for "
+        "each sample, and a bare number in each cell; --delimiter and --skip-rows may help. If it "
+        "is a manifest, name its recordings."
     )
 
 
-def _find_separator(path: Path, lines: list[str], body: list[str]) -> str:
+def _find_separator(file: InputFile, lines: list[str], body: list[str], decimal: str | None) -> str:
     def characters_read(separator: str) -> int:
         cells = (cell for line in body for cell in split(line, separator)[: MAX_COLUMNS + 1])
         read = (cell for cell in cells if to_value(cell) is not None)
@@ -109,6 +125,8 @@ def _find_separator(path: Path, lines: list[str], body: list[str]) -> str:
     # In `1.5 g,2.5 g` it is not the spaces that part the columns.
     worded = sum(bool(re.search(r"[^\d\s][,;]", line)) for line in body) > len(body) / 2
     best = max(_SEPARATORS[:-1] if worded else _SEPARATORS, key=characters_read)
+    if best == "," and decimal:
+        return "," if decimal == "." or '"' in "".join(body) else ";"
     pairs = [line.strip() for line in lines if _PAIR.fullmatch(line.strip())]
     if best != "," or sum("," in line and line.strip() in pairs for line in body) < len(body) / 2:
         return best
@@ -123,7 +141,7 @@ def _find_separator(path: Path, lines: list[str], body: list[str]) -> str:
     if above:
         return ";"
     raise BadInputError(
-        f"{path}: {pairs[0]!r} may be one number or two. Add a row that names the columns."
+        f"{file}: {pairs[0]!r} may be one number or two. Pass --decimal comma or --delimiter comma."
     )
 
 
@@ -153,17 +171,17 @@ def _fallen_silent(sorts: list[str], earlier: list[list[str]]) -> list[int]:
     return [at for at, count in filled.items() if count >= 3]
 
 
-def _check_thousands(path: Path, cells: list[str]) -> None:
+def _check_thousands(file: InputFile, cells: list[str]) -> None:
     marked = [cell for cell in cells if "," in cell or "." in cell]
     hundreds = any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in cells)
     if marked and hundreds and all(map(_THOUSANDS.fullmatch, marked)):
         raise BadInputError(
-            f"{path}: {marked[0]!r} may hold a decimal mark or a thousands separator. "
-            "Save the file with no thousands separators."
+            f"{file}: {marked[0]!r} may hold a decimal mark or a thousands separator. "
+            "Pass --decimal point or --decimal comma."
         )
 
 
-def _find_first_line(path: Path, lines: list[str], layout: TableLayout) -> int:
+def _find_first_line(file: InputFile, lines: list[str], layout: TableLayout) -> int:
     numbered = [(at, line) for at, line in enumerate(lines) if line.strip(' \t,;|"')]
     numbered = [(at, line) for at, line in numbered if not is_comment(line)]
     for position, (at, line) in enumerate(numbered):
@@ -181,7 +199,7 @@ def _find_first_line(path: Path, lines: list[str], layout: TableLayout) -> int:
             continue
         if not (below and _counts_columns(cells, below[0])):
             return at
-    raise _no_table(path)
+    raise _no_table(file)
 
 
 def _all_text(cells: list[str]) -> bool:

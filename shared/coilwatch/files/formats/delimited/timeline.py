@@ -1,20 +1,17 @@
 """Finds the sample rate and the gaps in a column of times."""
 
-import logging
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream
+from coilwatch.files.input_file import InputFile
 from coilwatch.signals.sources import Samples
-
-log = logging.getLogger(__name__)
 
 Times = NDArray[np.float64]
 
@@ -28,6 +25,9 @@ _MOST_JUMPS = 0.05
 _STRETCH = 128
 _MOST_DRIFT = 1.04
 _DAY_S = 86_400.0
+_COUNTER_PERIODS = (2**8, 2**32 / 1e6, 2**16, 2**32 / 1e3, 2**24, 2**31, 2**32)
+"""Where a counter starts again, among them 32 bits of microseconds written as s or ms."""
+_CLOCK_PERIODS = (60, 1e3, 1e6, 1e9)
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Axis:
     unit_s: float | None
     """None for a count of samples, or a time in an unknown unit: these show gaps, but no rate."""
     time_of_day: bool = False
+    is_clock_part: bool = False
+    """It may be the seconds or a fraction of them, beside the coarser parts of a clock."""
 
 
 @dataclass(frozen=True)
@@ -63,25 +65,25 @@ class _UnevenError(Exception):
     pass
 
 
-def find_timing(path: Path, axis: Axis, rate_hz: float | None) -> Timing:
+def find_timing(file: InputFile, axis: Axis, rate_hz: float | None) -> Timing:
     """`rate_hz` is the user's word that the rows are evenly spaced, even if the times are not."""
     try:
         with np.errstate(all="ignore"):
-            step, doubt, gaps = _measure(path, _steps(path, axis))
+            step, doubt, gaps = _measure(file, _steps(file, axis))
     except _UnevenError:
         if rate_hz is None:
             raise BadInputError(
-                f"the times in {path} are not evenly spaced. If its samples are, pass --rate."
+                f"the times in {file} are not evenly spaced. If its samples are, pass --rate."
             ) from None
-        log.warning("the times in %s are not evenly spaced; going by --rate alone", path)
+        file.warn(f"the times in {file} are not evenly spaced; going by --rate alone")
         return Timing(rate_hz)
     return Timing(_roundest(1 / step / axis.unit_s, doubt) if step and axis.unit_s else None, gaps)
 
 
-def timed(path: Path, stream: Stream, timing: Timing) -> Stream:
+def timed(file: InputFile, stream: Stream, timing: Timing) -> Stream:
     """Return the stream at the rate of its times, with NaN wherever they jump."""
     stream = replace(stream, rate_hz=timing.rate_hz or stream.rate_hz)
-    return _with_gaps(path, stream, timing.gaps) if timing.gaps else stream
+    return _with_gaps(file, stream, timing.gaps) if timing.gaps else stream
 
 
 def _batches(axis: Axis) -> Iterator[tuple[int, Times]]:
@@ -96,7 +98,7 @@ def _batches(axis: Axis) -> Iterator[tuple[int, Times]]:
         yield start, np.concatenate(held)
 
 
-def _steps(path: Path, axis: Axis) -> Iterator[_Steps]:
+def _steps(file: InputFile, axis: Axis) -> Iterator[_Steps]:
     rows, times = np.empty(0, np.int64), np.empty(0)
     for start, batch in _batches(axis):
         known = np.flatnonzero(np.isfinite(batch))
@@ -108,16 +110,28 @@ def _steps(path: Path, axis: Axis) -> Iterator[_Steps]:
         elapsed = np.diff(times)
         if axis.time_of_day:
             elapsed[elapsed < -_DAY_S / 2] += _DAY_S
+        elif (elapsed < 0).any():
+            _unwrap(elapsed, _COUNTER_PERIODS + _CLOCK_PERIODS * axis.is_clock_part)
         for at in np.flatnonzero(elapsed < 0)[:1]:
             raise BadInputError(
-                f"in {path}, time runs back from {times[at]:.10g} to {times[at + 1]:.10g} at "
-                f"sample {rows[at + 1] + 1}. Sort the rows by time, or split the file there."
+                f"in {file}, time runs back from {times[at]:.10g} to {times[at + 1]:.10g} at "
+                f"sample {rows[at + 1] + 1}. Split the file there; or if its rows are in order and "
+                "evenly spaced, pass --time-column none and --rate."
             )
         if len(elapsed):
             yield _Steps(rows[1:], np.diff(rows), times[:-1], times[1:], elapsed)
 
 
-def _measure(path: Path, batches: Iterator[_Steps]) -> tuple[float, float, dict[int, float]]:
+def _unwrap(elapsed: Times, periods: tuple[float, ...]) -> None:
+    """Mend each step back that is a usual step forward in a counter of one of the periods."""
+    if len(forward := elapsed[elapsed > 0]):
+        usual = np.median(forward)
+        for period in periods:
+            wrapped = (elapsed < 0) & (elapsed + period > 0) & (elapsed + period < 4 * usual)
+            elapsed[wrapped & (period > 16 * usual)] += period
+
+
+def _measure(file: InputFile, batches: Iterator[_Steps]) -> tuple[float, float, dict[int, float]]:
     """Return the step, its relative uncertainty, and the samples missing before each row."""
     if (first := next(batches, None)) is None:
         return 0.0, 0.0, {}
@@ -148,7 +162,7 @@ def _measure(path: Path, batches: Iterator[_Steps]) -> tuple[float, float, dict[
     if not 0 < elapsed < np.inf or at_least > _MOST_DRIFT * at_most:
         raise _UnevenError
     if 0 < repeats <= max(1, steps / 200):
-        log.warning("%s gives %d time(s) to more than one row; reading every row", path, repeats)
+        file.warn(f"{file} gives {repeats:.0f} time(s) to more than one row; reading every row")
     step = float(elapsed / rows)
     gaps = {int(row): float(span / step - count) for row, count, span in jumps}
     return step, float(scatter * (len(jumps) + 1) / elapsed), gaps
@@ -188,19 +202,19 @@ def _roundest(rate_hz: float, doubt: float) -> float:
     return next((rate for rate in shortened if abs(rate - rate_hz) <= reach), rate_hz)
 
 
-def _with_gaps(path: Path, stream: Stream, gaps: dict[int, float]) -> Stream:
+def _with_gaps(file: InputFile, stream: Stream, gaps: dict[int, float]) -> Stream:
     if not sum(gaps.values()) <= max(MAX_GAP_RATIO * stream.length, _FREE_GAP_SAMPLES):
         widest = max(gaps, key=gaps.__getitem__)
         raise BadInputError(
-            f"in {path}, time jumps by {gaps[widest]:.3g} steps at sample {widest + 1}, and the "
+            f"in {file}, time jumps by {gaps[widest]:.3g} steps at sample {widest + 1}, and the "
             f"gaps are over {MAX_GAP_RATIO} times as long as the data. Split the file at its gaps."
         )
     rows = [0, *gaps, stream.length]
     shifts = [0, *accumulate(max(1, round(missing)) for missing in gaps.values())]
     starts = [row + shift for row, shift in zip(rows, shifts, strict=False)]
-    log.warning(
-        "in %s, time jumps %d time(s), first at sample %d: %d samples are missing, left as gaps",
-        *(path, len(gaps), rows[1] + 1, shifts[-1]),
+    file.note_damage(
+        f"in {file}, time jumps {len(gaps)} time(s), first at sample {rows[1] + 1}: "
+        f"{shifts[-1]} samples are missing, left as gaps"
     )
 
     def read(start: int, end: int) -> Samples:

@@ -1,9 +1,6 @@
-"""WAV and the other sound files of libsndfile, and the WAV that Coilwatch writes."""
+"""The WAV that Coilwatch writes, whose comment describes the source."""
 
 import json
-import logging
-import os
-import re
 import struct
 from dataclasses import astuple
 from pathlib import Path
@@ -13,70 +10,26 @@ import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Contents, Stream
+from coilwatch.files.input_file import InputFile
+from coilwatch.files.outputs import check_output
 from coilwatch.signals.recording import Recording, Track
-from coilwatch.signals.sources import Channel, Kind, Samples
-
-log = logging.getLogger(__name__)
+from coilwatch.signals.sources import Channel, Kind
 
 _VERSION = 1
-_MARK = '{"coilwatch":'
+MARK = '{"coilwatch":'
 _LONGEST_COMMENT = 2_000
 """libsndfile drops a longer one without a word."""
 _LARGEST_DATA = 2**32 - 4_096
 _WRITE_SAMPLES = 1 << 18
 _IEEE_FLOAT = 3
-_FALSE_SIZE = re.compile(r"(?:data|SSND|riff|RIFF|Riff size) : (\d+) \(should be (\d+)\)")
-"""How libsndfile's log notes a size in the header that the file does not have."""
-_TRAILER_BYTES = 4_096
-"""Room for the tags that some programs append without counting them."""
-_UNKNOWN_SIZES = (2**31 - 1, 2**32 - 1)
-"""What a recorder puts in the header when it writes to a pipe."""
 
 
-def read_wav(path: Path) -> Contents:
-    import soundfile
-
-    # Opened anew for each read, so that a thousand recordings hold no descriptor.
-    name = os.fsencode(path.absolute())
-    try:
-        with soundfile.SoundFile(name) as file:
-            rate_hz, count, length = float(file.samplerate), file.channels, file.frames
-            comment, sizes = file.comment, _FALSE_SIZE.findall(file.extra_info)
-            form = file.format.replace("WAVEX", "WAV")
-    except soundfile.LibsndfileError as error:
-        raise BadInputError(
-            f"{path} cannot be read as a sound file: {error.error_string}"
-        ) from error
-    for stated, found in ((int(stated), int(found)) for stated, found in sizes[-1:]):
-        if found < stated and stated not in _UNKNOWN_SIZES:
-            log.warning("%s is cut short: reading the %d samples that are there", path, length)
-        elif found > stated + _TRAILER_BYTES:
-            log.warning("%s has %d bytes more than its header counts", path, found - stated)
-
-    def read(start: int, end: int) -> Samples:
-        try:
-            frames, _ = soundfile.read(name, start=start, stop=end, dtype="float32", always_2d=True)
-        except soundfile.LibsndfileError as error:
-            raise BadInputError(
-                f"{path} cannot be read from sample {start}: {error.error_string}"
-            ) from error
-        if frames.shape[1] != count or len(frames) < end - start:
-            raise BadInputError(f"{path} is damaged or has changed, from sample {start} on")
-        samples: Samples = frames.T
-        return samples
-
-    stream = Stream((Channel(),) * count, rate_hz, length, read)
-    if comment.startswith(_MARK):
-        return _described(path, stream, comment)
-    return Contents(form, (stream,))
-
-
-def _described(path: Path, stream: Stream, comment: str) -> Contents:
+def described(file: InputFile, stream: Stream, comment: str) -> Contents:
     try:
         stated = json.loads(comment)
         if stated["coilwatch"] != _VERSION:
             raise BadInputError(
-                f"{path} is in version {stated['coilwatch']} of Coilwatch's WAV comment, and this "
+                f"{file} is in version {stated['coilwatch']} of Coilwatch's WAV comment, and this "
                 f"program reads version {_VERSION}. Upgrade Coilwatch."
             )
         channels = tuple(Channel(*map(str, fields)) for fields in stated["channels"])
@@ -95,7 +48,7 @@ def _described(path: Path, stream: Stream, comment: str) -> Contents:
         )
     except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise BadInputError(
-            f"{path} has a damaged Coilwatch comment ({error}). Write the file again."
+            f"{file} has a damaged Coilwatch comment ({error}). Write the file again."
         ) from error
 
 
@@ -106,6 +59,7 @@ def write_recording(recording: Recording, folder: Path) -> None:
         for kind in Kind:
             path = folder / f"{kind}.wav"
             if kind in recording.tracks:
+                check_output(path, _is_own)
                 _write_track(recording.tracks[kind], recording.line_hz, path)
             elif path.exists():
                 raise BadInputError(
@@ -114,6 +68,10 @@ def write_recording(recording: Recording, folder: Path) -> None:
                 )
     except OSError as error:
         raise BadInputError(f"{folder} cannot be written: {error.strerror}") from error
+
+
+def _is_own(path: Path) -> bool:
+    return MARK.encode() in InputFile.at(path).start
 
 
 def _write_track(track: Track, line_hz: float, path: Path) -> None:
