@@ -11,11 +11,12 @@ from kafka import KafkaProducer
 
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.schema import protobuf, topics
+from coilwatch.stream.position import POSITION_KEY
 from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state_store import Store
 from tools.local_kafka import LocalKafka, free_port
-from tools.reader import Reader
 from tools.services import plan_services, start_all, stop_all
 
 PARTITIONS = 2
@@ -49,8 +50,8 @@ class Deployment:
         self.services = plan_services(
             self.cluster, folder, models, lambda _: free_port(), variables
         )
-        self._producer = KafkaProducer(bootstrap_servers=brokers)
-        self._reader, self._seen = Reader(self.cluster, partitions), defaultdict(list)
+        self._producer = KafkaProducer(bootstrap_servers=self.cluster.servers)
+        self._reader, self._seen = TopicReader(self.cluster, partitions), defaultdict(list)
 
     def __enter__(self):
         return self
@@ -72,6 +73,11 @@ class Deployment:
             raise
         return self
 
+    def reconnect(self):
+        """An idempotent producer cannot write to a log that has lost its earlier records."""
+        self._producer.close(timeout=5)
+        self._producer = KafkaProducer(bootstrap_servers=self.cluster.servers)
+
     def produce(self, topic, key, value):
         self._producer.send(self.cluster.name(topic), key=key.encode(), value=value).get(30)
 
@@ -85,8 +91,8 @@ class Deployment:
         self.produce(topics.COMMANDS, asset, json.dumps(command | fields).encode())
 
     def records(self, topic):
-        """Return all that a plain consumer has seen on a topic so far."""
-        self._seen[topic] += self._reader.news(topic)
+        """Return all that a plain consumer has seen on a topic so far, but for positions."""
+        self._seen[topic] += [r for r in self._reader.read_to_end(topic) if r.key != POSITION_KEY]
         return self._seen[topic]
 
     def json(self, topic):

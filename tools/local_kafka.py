@@ -1,10 +1,16 @@
-"""One Apache Kafka broker in KRaft mode, from the jars that `make kafka` fetches."""
+"""Apache Kafka brokers in KRaft mode, from the jars that `make kafka` fetches."""
 
+import os
+import signal
 import socket
 import subprocess
 import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import SystemRandom
+
+from kafka.record import MemoryRecords
 
 from coilwatch.errors import UnavailableError
 
@@ -55,7 +61,12 @@ def is_listening(port: int) -> bool:
 class LocalKafka:
     """Keeps its records in `folder`, and finds them there when it is started again."""
 
-    def __init__(self, folder: Path, port: int) -> None:
+    def __init__(
+        self, folder: Path, port: int, node: int = 1, controllers: Mapping[int, int] | None = None
+    ) -> None:
+        """`controllers` gives the controller's port of each node of a cluster."""
+        self.node = node
+        self._controllers = controllers
         self.folder = folder.resolve()
         self.port = port
         self.address = f"127.0.0.1:{port}"
@@ -98,22 +109,65 @@ class LocalKafka:
             self._process.kill()
             self._process.wait()
 
+    def hang(self) -> None:
+        """Stop the process where it is. Its connections stay open, and new ones are accepted."""
+        self._signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._signal(signal.SIGCONT)
+
+    def cut_log(self, topic: str, partition: int, offset: int) -> None:
+        """Drop a killed broker's records from an offset on, as a power cut before a flush does."""
+        segment = max((self.folder / "data" / f"{topic}-{partition}").glob("*.log"))
+        records, kept = MemoryRecords(segment.read_bytes()), 0
+        while (batch := records.next_batch()) and batch.last_offset < offset:
+            kept += batch.size_in_bytes
+        os.truncate(segment, kept)
+
+    def _signal(self, number: int) -> None:
+        if self._process:
+            self._process.send_signal(number)
+
     def _settings(self) -> dict[str, object]:
-        controller = f"127.0.0.1:{free_port()}"
+        controllers = self._controllers or {self.node: free_port()}
+        controller, replicas = f"127.0.0.1:{controllers[self.node]}", len(controllers)
+        voters = (f"{node}@127.0.0.1:{port}" for node, port in controllers.items())
         return {
             "process.roles": "broker,controller",
-            "node.id": 1,
+            "node.id": self.node,
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
             "advertised.listeners": f"PLAINTEXT://{self.address}",
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.voters": f"1@{controller}",
+            "controller.quorum.voters": ",".join(voters),
             "log.dirs": self.folder / "data",
             "auto.create.topics.enable": "false",
             "group.initial.rebalance.delay.ms": 0,
-            "offsets.topic.num.partitions": 1,
-            "offsets.topic.replication.factor": 1,
-            "transaction.state.log.num.partitions": 1,
-            "transaction.state.log.replication.factor": 1,
-            "transaction.state.log.min.isr": 1,
+            "offsets.topic.num.partitions": replicas,
+            "offsets.topic.replication.factor": replicas,
+            "transaction.state.log.num.partitions": replicas,
+            "transaction.state.log.replication.factor": replicas,
+            "transaction.state.log.min.isr": max(1, replicas - 1),
             "log.cleaner.dedupe.buffer.size": 16 * 2**20,
         }
+
+
+class LocalCluster:
+    """Brokers that are also the controllers, with every topic replicated on all of them."""
+
+    def __init__(self, folder: Path, size: int) -> None:
+        self.folder = folder
+        controllers = {node: free_port() for node in range(1, size + 1)}
+        self.brokers = [
+            LocalKafka(folder / f"broker-{node}", free_port(), node, controllers)
+            for node in controllers
+        ]
+        self.address = ",".join(broker.address for broker in self.brokers)
+
+    def start(self) -> None:
+        """Start those that are down, all at once: none listens until most controllers are up."""
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(LocalKafka.start, [one for one in self.brokers if not one.running]))
+
+    def kill(self) -> None:
+        for broker in self.brokers:
+            broker.kill()

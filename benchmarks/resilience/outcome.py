@@ -54,15 +54,15 @@ def gather(play: Play) -> Outcome:
     letters: list[dict[str, object]] = []
 
     def has_letters() -> bool:
-        letters.extend(json.loads(r.value) for r in site.reader.news(topics.DEAD_LETTERS))
+        letters.extend(json.loads(r.value) for r in site.reader.read_to_end(topics.DEAD_LETTERS))
         return len(letters) >= play.poisons
 
     site.wait("a dead letter for each bad record", has_letters)
-    for record in site.reader.news(topics.WINDOWS):
+    for record in site.reader.read_to_end(topics.WINDOWS):
         with suppress(BadInputError):
             if isinstance(item := protobuf.read_window_record(record.value), Window):
                 assets[item.asset].windows.append(_digest(record.value))
-    for record in site.reader.news(topics.ALERTS):
+    for record in site.reader.read_to_end(topics.ALERTS):
         alert = Alert.from_bytes(record.value)
         assets[alert.asset].alerts.append(alert)
     for incident, name in play.acknowledged.items():

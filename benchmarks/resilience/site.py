@@ -13,13 +13,14 @@ from benchmarks.resilience.sender import Sender
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.producer import Publisher
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.errors import UnavailableError
 from coilwatch.schema import topics
+from coilwatch.stream.position import POSITION_KEY
 from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state import Asset
 from coilwatch_alerting.state_store import Store
 from tools.local_kafka import LocalKafka, free_port
-from tools.reader import Reader
 from tools.services import Service, metric, plan_services, start_all, stop_all
 
 PARTITIONS = 3
@@ -50,7 +51,7 @@ class Site:
         with ExitStack() as stack:
             stack.callback(lambda: stop_all(self.services.values()))
             start_all(self.services)
-            self.reader = stack.enter_context(closing(Reader(self.cluster, PARTITIONS)))
+            self.reader = stack.enter_context(TopicReader(self.cluster, PARTITIONS))
             self.publisher = stack.enter_context(closing(Publisher(self.cluster)))
             self.sender = stack.enter_context(closing(Sender(self.services["gateway"].address)))
             self.wait_until_ready()
@@ -73,7 +74,9 @@ class Site:
     def assets(self) -> dict[str, Asset]:
         """Return each asset as a new owner of its partition would find it."""
         changed = set()
-        for record in self.reader.news(topics.ALERTING_STATE):
+        for record in self.reader.read_to_end(topics.ALERTING_STATE):
+            if record.key == POSITION_KEY:
+                continue
             name = record.key.partition(b"\0")[0].decode()
             self._stored[name][record.key] = record.value
             changed.add(name)

@@ -55,9 +55,10 @@ def credential_setting(flag: str, help: str) -> Callable[[Handler], Handler]:
 
 
 def run_service(name: str, service: "Service", metrics: Address) -> None:
-    from coilwatch.serving.renewal import run_renewing
+    from coilwatch.serving import process
 
-    run_renewing(name, service, metrics, click.get_current_context().meta.get(_CREDENTIALS, {}))
+    credentials = click.get_current_context().meta.get(_CREDENTIALS, {})
+    process.run_service(name, service, metrics, credentials)
 
 
 def cluster_options(handler: Handler) -> Handler:

@@ -4,17 +4,18 @@ Where a window lies comes from its capture and the sample indexes alone. Arrival
 how long to wait for what is missing.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from math import inf
 
-from coilwatch.signals.captures import Block
+from coilwatch.signals.captures import Block, Capture
 from coilwatch.signals.windows import Due
 from coilwatch_windowing.buffers import Arrival, CaptureBuffer
-from coilwatch_windowing.progress import REMEMBERED_CAPTURES, CutProgress
+from coilwatch_windowing.progress import CutProgress
 
-_MAX_OPEN_CAPTURES = REMEMBERED_CAPTURES // 2
+_MAX_OPEN_CAPTURES = 512
+"""Of one asset."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Aligner:
         self._next_deadline_ns: float = inf
         self.size_bytes = 0
         self.unused_blocks = 0
+        self.cut_early: Counter[str] = Counter()
+        """By asset: windows that a full buffer did not let wait. The caller clears it."""
+        self._delayed: Set[str] = frozenset()
 
     @property
     def oldest_needed(self) -> int | None:
@@ -44,6 +48,24 @@ class Aligner:
 
     def add(self, block: Block, offset: int, now_ns: int, reread: bool = False) -> list[Due]:
         """Take one block, and return the windows that it completes."""
+        progress = self._progress[block.asset]
+        if reread and progress.is_superseded(block.capture, offset):
+            return []
+        earlier = progress.identified(block).capture
+        if not reread and progress.note_opening(block, offset):
+            self._changed.add(block.asset)
+        block, windows = progress.identified(block), []
+        # Its blocks cannot be told from the new capture's, so it waits for no more.
+        while earlier.key != block.capture.key and (old := self._buffer_of(earlier)):
+            windows += self._give_up(old)
+        return windows + self._add(block, offset, now_ns, reread)
+
+    def delay(self, assets: Set[str]) -> None:
+        """Let nothing of these assets expire: their next blocks are in the log, unread."""
+        if assets != self._delayed:
+            self._delayed, self._next_deadline_ns = assets, -inf
+
+    def _add(self, block: Block, offset: int, now_ns: int, reread: bool) -> list[Due]:
         capture = block.capture
         progress = self._progress[capture.asset]
         next_index = progress.next_index(capture)
@@ -51,8 +73,7 @@ class Aligner:
         if next_index >= capture.windows or (reread and not progress.knows(capture)):
             self.unused_blocks += not reread
             return []
-        buffer = self._buffers.get(capture.asset, {}).get(capture.key)
-        buffer = buffer or CaptureBuffer(capture, next_index)
+        buffer = self._buffer_of(capture) or CaptureBuffer(capture, next_index)
         size_before = buffer.size_bytes
         wait_s = self._limits.lateness_s + block.samples.shape[1] / block.source.rate_hz
         if not buffer.add(Arrival(block, offset, now_ns + round(wait_s * 1e9))):
@@ -67,10 +88,11 @@ class Aligner:
         if now_ns < self._next_deadline_ns:
             return []
         windows = []
-        for buffer in list(self._open()):
+        waiting = [buffer for buffer in self._open() if buffer.capture.asset not in self._delayed]
+        for buffer in waiting:
             while buffer.oldest and buffer.oldest.deadline_ns <= now_ns:
                 windows += self._give_up(buffer)
-        deadlines = (buffer.oldest.deadline_ns for buffer in self._open() if buffer.oldest)
+        deadlines = (buffer.oldest.deadline_ns for buffer in waiting if buffer.oldest)
         self._next_deadline_ns = min(deadlines, default=inf)
         return windows
 
@@ -83,7 +105,9 @@ class Aligner:
         windows = []
         while crowded := self._crowded(asset):
             oldest = next(iter(self._buffers[crowded].values()))
-            windows += self._give_up(oldest)
+            early = self._give_up(oldest)
+            self.cut_early[crowded] += len(early)
+            windows += early
         return windows
 
     def _crowded(self, asset: str) -> str | None:
@@ -110,10 +134,10 @@ class Aligner:
         self.size_bytes += buffer.size_bytes - size_before
         progress = self._progress[capture.asset]
         noted = progress.unfinished.get(capture.key)
-        if noted is None or noted.next_index != buffer.next_index:
-            progress.note(capture, buffer.next_index)
-            self._changed.add(capture.asset)
         buffers = self._buffers.setdefault(capture.asset, {})
+        if noted is None or noted.next_index != buffer.next_index:
+            progress.note(capture, buffer.next_index, buffers)
+            self._changed.add(capture.asset)
         if buffer.oldest:
             buffers[capture.key] = buffer
             self._next_deadline_ns = min(self._next_deadline_ns, buffer.oldest.deadline_ns)
@@ -121,6 +145,9 @@ class Aligner:
         buffers.pop(capture.key, None)
         if not buffers:
             del self._buffers[capture.asset]
+
+    def _buffer_of(self, capture: Capture) -> CaptureBuffer | None:
+        return self._buffers.get(capture.asset, {}).get(capture.key)
 
     def _open(self) -> Iterator[CaptureBuffer]:
         return (buffer for buffers in self._buffers.values() for buffer in buffers.values())

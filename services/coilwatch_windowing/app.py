@@ -5,17 +5,14 @@ from itertools import product
 
 from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.schema import topics
 from coilwatch.serving import metrics
 from coilwatch.serving.health import Health
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.sources import Kind
-from coilwatch.stream.faust_worker import Worker
-from coilwatch.stream.transactions import Job
+from coilwatch.stream.jobs import WINDOWING
+from coilwatch.stream.worker import Worker
 from coilwatch_windowing.aligner import BufferLimits
-from coilwatch_windowing.processor import SERVICE, Windowing
-
-JOB = Job(SERVICE, reads=topics.SAMPLES, state=topics.WINDOWING_STATE, batch=96)
+from coilwatch_windowing.processor import Windowing
 
 
 async def serve(
@@ -24,7 +21,7 @@ async def serve(
     metrics.PARTITIONS.set(await asyncio.to_thread(check_topics, cluster))
     for kind, defect in product(Kind, Defect):
         metrics.DEFECTS.labels(kind, defect)
-    worker = Worker(cluster, JOB, lambda _, state: Windowing(limits, state))
+    worker = Worker(cluster, WINDOWING, lambda _, state: Windowing(limits, state))
     metrics.BUFFERED_BYTES.set_function(
         lambda: sum(processor.aligner.size_bytes for processor in worker.processors)
     )

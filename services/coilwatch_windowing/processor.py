@@ -1,5 +1,6 @@
 """Windowing's work on one partition: records of samples in, records of windows out."""
 
+import time
 from collections.abc import Mapping, Sequence
 
 import structlog
@@ -11,21 +12,33 @@ from coilwatch.serving import metrics
 from coilwatch.signals.captures import check_clock
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Due, Window, cut_windows
+from coilwatch.stream.jobs import WINDOWING
 from coilwatch_windowing.aligner import Aligner, BufferLimits
 from coilwatch_windowing.progress import CutProgress
 
-SERVICE = "windowing"
+SERVICE = WINDOWING.service
 
 log = structlog.get_logger()
 
 
 class Windowing:
     def __init__(self, limits: BufferLimits, state: Mapping[bytes, bytes]) -> None:
-        progress = {key.decode(): CutProgress.from_bytes(value) for key, value in state.items()}
+        progress = {}
+        self._unreadable: list[Output] = []
+        """Sets aside the keys that could not be read, with the first step."""
+        for key, value in state.items():
+            try:
+                progress[key.decode()] = CutProgress.from_bytes(value)
+            except (BadInputError, UnicodeDecodeError) as error:
+                log.warning("stored state set aside", key=repr(key), reason=str(error))
+                stored = Record(topics.WINDOWING_STATE, 0, -1, time.time_ns(), key, value)
+                letter = dead_letter(SERVICE, stored, str(error))
+                self._unreadable += [letter, Output(topics.WINDOWING_STATE, key, b"")]
         self.aligner = Aligner(limits, progress)
         self._longest_step_ns = round(limits.lateness_s * 1e9 / 4)
         self._latest_ns: int | None = None
         self._unwatched_ns = 0
+        self._delayed: frozenset[bytes] = frozenset()
 
     async def process(self, records: Sequence[Record]) -> Step:
         results: list[Due | Output] = []
@@ -41,25 +54,35 @@ class Windowing:
                     log.warning("dead letter", offset=record.offset, reason=str(error))
                     results.append(dead_letter(SERVICE, record, str(error)))
         metrics.UNUSED_BLOCKS.inc(self.aligner.unused_blocks - unused_before)
+        for asset, count in self.aligner.cut_early.items():
+            log.warning("buffers are full: windows were cut early", asset=asset, windows=count)
+            metrics.WINDOWS_CUT_EARLY.inc(count)
+        self.aligner.cut_early.clear()
         return self._step(results)
 
     def on_tick(self, tick: Tick) -> Step:
-        log_time_ns = tick.log_time_ns
-        if log_time_ns is None or self._latest_ns is None:
+        self._delayed = tick.delayed
+        self.aligner.delay({key.decode(errors="replace") for key in tick.delayed})
+        if tick.log_time_ns is None or self._latest_ns is None:
             return self._step([])
-        self._latest_ns = max(self._latest_ns, log_time_ns)
-        return self._step(self.aligner.expire(log_time_ns - self._unwatched_ns))
+        self._latest_ns = max(self._latest_ns, tick.log_time_ns)
+        return self._step(self.aligner.expire(tick.log_time_ns - self._unwatched_ns))
 
     def _time_of(self, record: Record) -> int:
         """Return the broker's time, less the pauses in the log that nobody saw to be silence.
 
-        Such a pause may be an outage, with the rest of a window waiting in a gateway's spool.
+        Such a pause may be an outage, with the rest of a window waiting in a gateway's spool. A
+        broker's clock that steps back is passed over too.
         """
-        if self._latest_ns is not None:
-            pause_ns = record.appended_ns - self._latest_ns
-            self._unwatched_ns += max(0, pause_ns - self._longest_step_ns)
-        self._latest_ns = record.appended_ns
-        return record.appended_ns - self._unwatched_ns
+        if self._latest_ns is None:
+            self._latest_ns = record.appended_ns
+        pause_ns = record.appended_ns - self._latest_ns
+        if pause_ns > 0 or record.key not in self._delayed:
+            is_step_back = pause_ns < -self._longest_step_ns
+            unwatched_ns = pause_ns if is_step_back else max(0, pause_ns - self._longest_step_ns)
+            self._unwatched_ns += unwatched_ns
+            self._latest_ns = record.appended_ns
+        return self._latest_ns - self._unwatched_ns
 
     def _take(self, record: Record, now_ns: int) -> Sequence[Due | Output]:
         item = protobuf.read_sample_record(record.value)
@@ -71,7 +94,8 @@ class Windowing:
 
     def _step(self, results: Sequence[Due | Output]) -> Step:
         windows = cut_windows(one for one in results if isinstance(one, Due))
-        outputs = [_publish(next(windows)) if isinstance(one, Due) else one for one in results]
+        outputs, self._unreadable = self._unreadable, []
+        outputs += [_publish(next(windows)) if isinstance(one, Due) else one for one in results]
         for asset, progress in self.aligner.take_changed().items():
             outputs.append(Output(topics.WINDOWING_STATE, asset.encode(), progress.to_bytes()))
         return Step(outputs, self.aligner.oldest_needed)

@@ -10,12 +10,14 @@ from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.record import MemoryRecords
 
-from coilwatch.broker.topic_reader import open_reader
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.schema.records import Output
-from coilwatch.stream.transactions import PartitionLog, Position
-from coilwatch_windowing.app import JOB
+from coilwatch.stream.jobs import WINDOWING as JOB
+from coilwatch.stream.partition_log import PartitionLog
+from coilwatch.stream.position import POSITION_KEY, Position
 from tests.deployment import PATIENCE_S
 
+KEYS = {b"T1", POSITION_KEY}
 HASTY = {"segment.ms": "50", "delete.retention.ms": "1", "min.cleanable.dirty.ratio": "0"}
 EXAMPLE = Path(__file__).parents[2] / "examples" / "control_room.py"
 EXAMPLES_START = EXAMPLE.read_text().partition("brokers, prefix =")[0]
@@ -26,7 +28,7 @@ consumer.seek_to_beginning()
 keys, end = set(), consumer.end_offsets([place])[place]
 while consumer.position(place) < end:
     keys |= {record.key for batch in consumer.poll(100).values() for record in batch}
-print(keys)
+print(sorted(keys))
 """
 
 
@@ -53,22 +55,22 @@ def abandon_a_transaction(brokers, topic):
 def test_the_state_is_read_after_compaction_has_emptied_a_transactions_marker(kafka, deploy):
     async def own(cluster, number):
         """Take the partition, replace the state, and return the one that was found."""
-        ledger = PartitionLog(cluster, JOB, 0)
+        log = PartitionLog(cluster, JOB, 0)
         try:
-            found = await ledger.open(lambda: None)
-            await ledger.write([Output(JOB.state, b"T1", b"%d" % number)], Position(number, number))
-            return found
+            state, position = await log.open(lambda: None)
+            await log.writer.write([Output(JOB.state, b"T1", b"%d" % number)], Position(number), 0)
+            return state, position.rewind
         finally:
-            await ledger.close()
+            await log.close()
 
     async def change_owners(cluster, folder):
         async with asyncio.timeout(PATIENCE_S):
-            assert await own(cluster, 0) == ({}, Position())
+            assert await own(cluster, 0) == ({}, 0)
             number, is_emptied = 0, False
             while not is_emptied:
                 is_emptied = has_empty_marker(folder)
                 found = await own(cluster, number + 1)
-                assert found == ({b"T1": b"%d" % number}, Position(number, number))
+                assert found == ({b"T1": b"%d" % number}, number)
                 number += 1
                 await asyncio.sleep(0.3)
 
@@ -81,7 +83,8 @@ def test_the_state_is_read_after_compaction_has_emptied_a_transactions_marker(ka
         abandon_a_transaction(kafka.address, name)
         asyncio.run(change_owners(deployment.cluster, kafka.folder / "data" / f"{name}-0"))
 
-        with open_reader(deployment.cluster, JOB.state, 1) as reader:
-            assert {record.key for record in reader.held()} == {b"T1"}
+        with TopicReader(deployment.cluster, 1) as reader:
+            assert {record.key for record in reader.read_to_end(JOB.state)} == KEYS
         as_example = [sys.executable, "-c", EXAMPLES_START + READ_ALL, kafka.address, name]
-        assert subprocess.check_output(as_example, timeout=PATIENCE_S) == b"{b'T1'}\n"
+        printed = subprocess.check_output(as_example, timeout=PATIENCE_S, text=True)
+        assert printed == f"{sorted(KEYS)}\n"

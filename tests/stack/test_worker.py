@@ -5,14 +5,17 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
-from aiokafka.client import AIOKafkaClient, CoordinationType
+from aiokafka.conn import AIOKafkaConnection
 from aiokafka.errors import KafkaConnectionError
+from aiokafka.protocol.coordination import FindCoordinatorRequest
 
+from coilwatch.broker.client_patches import apply_patches, require, require_attribute
+from coilwatch.errors import UnavailableError
 from coilwatch.serving import health
-from coilwatch.stream import faust_worker
-from coilwatch.stream.transactions import PartitionLog
+from coilwatch.stream import worker as workers
+from coilwatch.stream.jobs import WINDOWING
+from coilwatch.stream.partition_log import PartitionLog
 from coilwatch_windowing.aligner import BufferLimits
-from coilwatch_windowing.app import JOB
 from coilwatch_windowing.processor import Windowing
 from tests.deployment import PATIENCE_S, until
 
@@ -25,7 +28,7 @@ def cluster(deploy):
 
 @asynccontextmanager
 async def working(cluster):
-    worker = faust_worker.Worker(cluster, JOB, lambda _, state: Windowing(BufferLimits(), state))
+    worker = workers.Worker(cluster, WINDOWING, lambda _, state: Windowing(BufferLimits(), state))
     probes, stop = health.Health(), asyncio.Event()
     async with asyncio.timeout(PATIENCE_S), asyncio.TaskGroup() as group:
         group.create_task(worker.run(probes, stop))
@@ -35,8 +38,8 @@ async def working(cluster):
 
 def test_just_after_a_pause_it_speaks_for_no_partition(cluster, monkeypatch):
     """Or it would resolve, in Alertmanager, the alarms that its successor had raised."""
-    monkeypatch.setattr(faust_worker, "_PAUSED_S", 1.5)
-    monkeypatch.setattr(faust_worker, "_DOUBT_S", 1.0)
+    monkeypatch.setattr(workers, "_PAUSED_S", 1.5)
+    monkeypatch.setattr(workers, "_DOUBT_S", 1.0)
 
     async def pause():
         async with working(cluster) as (worker, _):
@@ -51,24 +54,26 @@ def test_just_after_a_pause_it_speaks_for_no_partition(cluster, monkeypatch):
 def test_a_connection_that_closes_while_it_seeks_its_coordinator_does_not_end_it(
     cluster, monkeypatch
 ):
-    look_up, failures = AIOKafkaClient.coordinator_lookup, [KafkaConnectionError("closed")]
+    apply_patches()
+    send, failures = AIOKafkaConnection.send, [KafkaConnectionError("closed")]
 
-    async def fail_once(client, kind, key):
-        if kind == CoordinationType.TRANSACTION and failures:
+    def fail_once(connection, request, **options):
+        is_producers = "producer" in connection._client_id
+        if isinstance(request, FindCoordinatorRequest) and is_producers and failures:
             raise failures.pop()
-        return await look_up(client, kind, key)
+        return send(connection, request, **options)
 
     async def start():
         async with working(cluster) as (_, probes):
             await until(lambda: probes.ready())
 
-    monkeypatch.setattr(AIOKafkaClient, "coordinator_lookup", fail_once)
+    monkeypatch.setattr(AIOKafkaConnection, "send", fail_once)
     asyncio.run(start())
     assert not failures
 
 
 def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypatch):
-    open_ledger = PartitionLog.open
+    open_log = PartitionLog.open
 
     async def rebalance():
         is_stuck, is_freed = asyncio.Event(), asyncio.Event()
@@ -76,7 +81,7 @@ def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypat
         async def stick(*arguments):
             is_stuck.set()
             await is_freed.wait()
-            return await open_ledger(*arguments)
+            return await open_log(*arguments)
 
         monkeypatch.setattr(PartitionLog, "open", stick)
         async with working(cluster) as (_, probes):
@@ -88,3 +93,10 @@ def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypat
             await until(lambda: probes.ready() and probes.live())
 
     asyncio.run(rebalance())
+
+
+def test_a_library_that_lacks_a_patched_part_is_refused_by_name():
+    with pytest.raises(UnavailableError, match=r"aiokafka 0.* has no AIOKafkaConnection.gone"):
+        require("aiokafka", AIOKafkaConnection, "gone")
+    with pytest.raises(UnavailableError, match="_gone"):
+        require_attribute("aiokafka", AIOKafkaConnection, "_gone")

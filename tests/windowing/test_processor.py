@@ -1,5 +1,3 @@
-import asyncio
-import json
 from dataclasses import replace
 from itertools import pairwise
 
@@ -7,79 +5,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from prometheus_client import REGISTRY
 
 from coilwatch.generated import coilwatch_pb2 as pb
-from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Record, Tick
+from coilwatch.schema import protobuf
 from coilwatch.signals.captures import Block
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_windowing.aligner import BufferLimits
-from coilwatch_windowing.processor import Windowing
-
-NOW_NS = 1_800_000_000 * 10**9
-S = 10**9
-
-
-def noise(seconds, line_hz=50, seed=0):
-    sources = [
-        Source(Kind.FLUX, 1600, (Channel(),) * 3, lead_ns=1_300_000),
-        Source(Kind.VIBRATION, 12_000.5, (Channel(),)),
-        Source(Kind.ULTRASOUND, 48_000, (Channel(),), lead_ns=170_000),
-    ]
-    draw = np.random.default_rng(seed).standard_normal
-    shapes = {s: (len(s.channels), int((seconds + 0.002) * s.rate_hz)) for s in sources}
-    return Recording("noise", line_hz, {s.kind: Track.of(s, draw(shapes[s])) for s in sources})
-
-
-def blocks_of(recording, asset="T1", origin_ns=NOW_NS, block_s=0.1):
-    return [block for _, block in recording.blocks(recording.capture(asset, origin_ns), block_s)]
-
-
-class Partition:
-    """A log and its reader, which keeps what a ledger would and loses the rest when killed."""
-
-    def __init__(self, limits=None):
-        self.limits = limits or BufferLimits()
-        self.log, self.outputs, self.state = [], [], {}
-        self.rewind = 0
-        self.processor = Windowing(self.limits, {})
-
-    def append(self, items, at_s=0.0, key=None):
-        for item in items:
-            value = item if isinstance(item, bytes) else protobuf.write_sample_record(item)
-            name = key or getattr(item, "asset", "T1")
-            place = topics.SAMPLES, 0, len(self.log), NOW_NS + round(at_s * S)
-            self.log.append(Record(*place, name.encode(), value))
-            self._commit(asyncio.run(self.processor.process(self.log[-1:])))
-
-    def idle(self, until_s):
-        self._commit(
-            self.processor.on_tick(Tick(None if until_s is None else NOW_NS + until_s * S))
-        )
-
-    def kill_and_restart(self):
-        self.processor = Windowing(self.limits, self.state)
-        again = [replace(record, reread=True) for record in self.log[self.rewind :]]
-        self._commit(asyncio.run(self.processor.process(again)))
-
-    def values(self, topic=topics.WINDOWS):
-        return [output.value for output in self.outputs if output.topic == topic]
-
-    @property
-    def windows(self):
-        return [protobuf.read_window_record(value) for value in self.values()]
-
-    @property
-    def reasons(self):
-        return [json.loads(value)["reason"] for value in self.values(topics.DEAD_LETTERS)]
-
-    def _commit(self, step):
-        self.outputs += step.outputs
-        self.state |= {o.key: o.value for o in step.outputs if o.topic == topics.WINDOWING_STATE}
-        self.rewind = len(self.log) if step.oldest_needed is None else step.oldest_needed
+from tests.windowing.partition import NOW_NS, Partition, S, blocks_of, noise
 
 
 def cut_anywhere(recording, capture, rng):
@@ -103,7 +39,7 @@ def test_sizes_repeats_and_order_leave_the_windows_as_diagnose_cuts_them(seed, l
 
     for block, at_s in zip(blocks, np.sort(rng.uniform(0, 9.9, len(blocks))), strict=True):
         partition.append([block], at_s)
-    partition.idle(until_s=100)
+    partition.tick(until_s=100)
 
     assert partition.values() == [
         protobuf.write_window_record(w) for w in recording.windows(capture)
@@ -127,8 +63,8 @@ def test_a_restart_at_any_record_changes_nothing_even_with_lost_and_bad_blocks(s
         killed.append([item], at_s)
         if rng.random() < 0.2:
             killed.kill_and_restart()
-    calm.idle(until_s=100)
-    killed.idle(until_s=100)
+    calm.tick(until_s=100)
+    killed.tick(until_s=100)
 
     assert sorted(killed.values()) == sorted(calm.values())
     assert len(set(calm.values())) == len(calm.values()) > 3
@@ -139,9 +75,9 @@ def test_a_missing_source_is_waited_for_and_then_done_without():
     partition = Partition()
     partition.append(block for block in blocks_of(noise(0.4)) if block.kind is not Kind.FLUX)
 
-    partition.idle(until_s=9)
+    partition.tick(until_s=9)
     assert (partition.windows, partition.rewind) == ([], 0)
-    partition.idle(until_s=11)
+    partition.tick(until_s=11)
     assert [window.defects for window in partition.windows] == [{Kind.FLUX: Defect.MISSING}] * 2
     assert partition.rewind == len(partition.log)
 
@@ -150,7 +86,7 @@ def test_a_lost_block_spoils_only_its_own_source_and_window():
     partition, blocks = Partition(), blocks_of(noise(0.7), block_s=0.02)
     lost = [block for block in blocks if block.kind is Kind.VIBRATION][12]
     partition.append(block for block in blocks if block is not lost)
-    partition.idle(until_s=11)
+    partition.tick(until_s=11)
 
     assert [w.defects for w in partition.windows] == [{}, {Kind.VIBRATION: Defect.GAP}, {}, {}]
 
@@ -158,7 +94,7 @@ def test_a_lost_block_spoils_only_its_own_source_and_window():
 def test_a_backlog_expires_nothing():
     partition, blocks = Partition(), blocks_of(noise(0.2))
     partition.append(blocks[:2])
-    partition.idle(until_s=None)
+    partition.tick(until_s=None)
     partition.append(blocks[2:], at_s=1)
 
     assert [window.defects for window in partition.windows] == [{}]
@@ -186,10 +122,10 @@ def test_continuous_captures_with_jittered_origins_lose_no_window():
 def test_a_block_that_comes_after_its_window_makes_no_second_one():
     partition, blocks = Partition(), blocks_of(noise(0.2))
     partition.append(blocks[1:])
-    partition.idle(until_s=11)
+    partition.tick(until_s=11)
     partition.kill_and_restart()
     partition.append(blocks, at_s=12)
-    partition.idle(until_s=60)
+    partition.tick(until_s=60)
 
     assert len(partition.windows) == 1
 
@@ -200,7 +136,7 @@ def test_a_stray_block_at_the_end_of_a_long_capture_makes_no_flood():
     partition.append(
         [replace(block, capture=week, first_sample=int(604_000 * block.source.rate_hz))]
     )
-    partition.idle(until_s=11)
+    partition.tick(until_s=11)
 
     assert 1 <= len(partition.windows) <= 3
 
@@ -209,6 +145,7 @@ def test_a_stray_block_at_the_end_of_a_long_capture_makes_no_flood():
 def test_an_asset_that_fills_its_buffer_loses_its_wait_and_others_do_not(bound):
     partition, patient = Partition(BufferLimits(**{bound: 300_000})), blocks_of(noise(0.2), "T2")
     partition.append(patient[:1])
+    before = REGISTRY.get_sample_value("coilwatch_windows_cut_early_total")
     for block in blocks_of(noise(5)):
         if block.kind is not Kind.FLUX:
             partition.append([block])
@@ -216,7 +153,8 @@ def test_an_asset_that_fills_its_buffer_loses_its_wait_and_others_do_not(bound):
     partition.append(patient[1:])
 
     assert [window.defects for window in partition.windows if window.asset == "T2"] == [{}]
-    assert len(partition.windows) > 20
+    cut_early = REGISTRY.get_sample_value("coilwatch_windows_cut_early_total") - before
+    assert cut_early == len(partition.windows) - 1 > 20
 
 
 def spoilt(change):
@@ -259,3 +197,24 @@ def test_a_block_that_contradicts_its_capture_is_set_aside():
 
     assert ["otherwise than earlier" in reason for reason in partition.reasons] == [True]
     assert [window.defects for window in partition.windows] == [{}]
+
+
+def test_a_stored_key_that_cannot_be_read_is_set_aside_and_the_others_are_kept():
+    partition, blocks = Partition(), blocks_of(noise(0.2))
+    partition.append(blocks)
+    partition.state |= {b"T2": b'{"finished": 7}', b"\xff": b"{}"}
+    partition.kill_and_restart()
+    partition.append([*blocks, *blocks_of(noise(0.2), "T2")])
+
+    assert [window.asset for window in partition.windows] == ["T1", "T2"]
+    assert (len(partition.reasons), partition.state[b"\xff"]) == (2, b"")
+
+
+def test_many_captures_sent_source_by_source_lose_nothing_even_over_a_restart():
+    partition, recording = Partition(), noise(0.2)
+    blocks = [b for n in range(150) for b in blocks_of(recording, "T1", NOW_NS - n * S, block_s=1)]
+    partition.append(block for block in blocks if block.kind is Kind.FLUX)
+    partition.kill_and_restart()
+    partition.append(block for block in blocks if block.kind is not Kind.FLUX)
+
+    assert [window.defects for window in partition.windows] == [{}] * 150

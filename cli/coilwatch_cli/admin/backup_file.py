@@ -4,6 +4,7 @@ import gzip
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -59,6 +60,12 @@ def write_backup(path: Path, heading: Heading, outputs: Iterable[Output]) -> Non
                 Path(raw.name).unlink(missing_ok=True)
     except OSError as error:
         raise BadInputError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def is_backup(path: Path) -> bool:
+    with suppress(EOFError, zlib.error), gzip.open(path) as file:
+        return b'"coilwatch-backup"' in file.readline(_LONGEST_LINE)
+    return False
 
 
 def read_backup(path: Path) -> Iterator[Output]:

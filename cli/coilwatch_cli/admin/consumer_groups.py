@@ -1,8 +1,12 @@
 """What Kafka knows of a service's consumer group."""
 
+from kafka import OffsetAndMetadata
+
 from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
 from coilwatch.schema.topics import Topic
+from coilwatch.stream.jobs import Job
+from coilwatch.stream.position import Progress
 
 
 def count_replicas(cluster: Cluster, service: str) -> int:
@@ -13,10 +17,16 @@ def count_replicas(cluster: Cluster, service: str) -> int:
         return len(admin.describe_groups([group])[group]["members"])
 
 
-def taken_to(cluster: Cluster, service: str, topic: Topic) -> dict[int, int]:
-    """Return, by partition, the offset before which the service has dealt with every record."""
+def committed(cluster: Cluster, service: str, topic: Topic) -> dict[int, OffsetAndMetadata]:
+    """Return the group's offsets in a topic, by partition."""
     group = cluster.group(service)
     with open_admin(cluster) as admin:
         offsets = admin.list_group_offsets(group)[group]
     ours = cluster.name(topic)
-    return {place.partition: at.offset for place, at in offsets.items() if place.topic == ours}
+    return {place.partition: at for place, at in offsets.items() if place.topic == ours}
+
+
+def progress_of(cluster: Cluster, job: Job) -> dict[int, Progress]:
+    offsets = committed(cluster, job.service, job.reads)
+    found = {number: Progress.from_metadata(at.metadata or "") for number, at in offsets.items()}
+    return {number: progress for number, progress in found.items() if progress}

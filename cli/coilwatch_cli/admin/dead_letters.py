@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.topic_reader import open_reader
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.errors import BadInputError
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import Command
@@ -19,30 +19,34 @@ from coilwatch_gateway.validation import Item, check_time, sample_record
 
 
 @dataclass(frozen=True)
-class Held:
+class StoredLetter:
     id: str
     """Its partition and offset among the dead letters."""
     asset: str
     letter: DeadLetter
 
 
-def held_letters(cluster: Cluster, last: int | None = None) -> Iterator[Held]:
-    with open_reader(cluster, topics.DEAD_LETTERS, check_topics(cluster)) as reader:
-        for record in reader.held(last):
+def read_letters(cluster: Cluster, last: int | None = None) -> Iterator[StoredLetter]:
+    with TopicReader(cluster, check_topics(cluster)) as reader:
+        if last:
+            reader.skip_to_end(topics.DEAD_LETTERS, keep=last)
+        for record in reader.read_to_end(topics.DEAD_LETTERS):
             with suppress(BadInputError):
                 asset, letter = (
                     record.key.decode(errors="replace"),
                     DeadLetter.from_bytes(record.value),
                 )
-                yield Held(f"{record.partition}:{record.offset}", asset, letter)
+                yield StoredLetter(f"{record.partition}:{record.offset}", asset, letter)
 
 
-def second_try(held: Held, now_ns: int) -> list[Output]:
+def replay_outputs(stored: StoredLetter, now_ns: int) -> list[Output]:
     """Raises `BadInputError` for one that would only be set aside again."""
-    letter = held.letter
+    letter = stored.letter
     value = b64decode(letter.value_base64)
     if letter.truncated or not value:
         raise BadInputError("its content was not kept, so its sender must send it again")
+    if letter.topic not in (topics.SAMPLES.name, topics.WINDOWS.name, topics.COMMANDS.name):
+        raise BadInputError(f"it is a record of {letter.topic}, which only its service may write")
     if letter.topic == topics.COMMANDS.name:
         return [Output(topics.COMMANDS, Command.from_bytes(value).asset.encode(), value)]
     if letter.topic == topics.WINDOWS.name:
@@ -50,15 +54,15 @@ def second_try(held: Held, now_ns: int) -> list[Output]:
         check_clock(item.start_ns if isinstance(item, Window) else item.time_ns, now_ns)
         return [Output(topics.WINDOWS, item.asset.encode(), value)]
     from_gateway = letter.offset is None
-    items = _read_sent(held, value) if from_gateway else [protobuf.read_sample_record(value)]
+    items = _read_sent(stored, value) if from_gateway else [protobuf.read_sample_record(value)]
     for sample in items:
         check_time(sample.time_ns, now_ns)
     return [sample_record(sample) for sample in items]
 
 
-def _read_sent(held: Held, payload: bytes) -> list[Item]:
+def _read_sent(stored: StoredLetter, payload: bytes) -> list[Item]:
     """Hold it to the asset that its sender was allowed. No payload is valid in two forms."""
     for form in FORMS:
         with suppress(BadInputError):
-            return read_payload(held.asset, form, payload)
-    raise BadInputError(f"it would be refused again: {held.letter.reason}")
+            return read_payload(stored.asset, form, payload)
+    raise BadInputError(f"it would be refused again: {stored.letter.reason}")

@@ -13,12 +13,12 @@ from coilwatch_cli.connections import Handler, cluster_options
 from coilwatch_cli.terminal import say
 
 if TYPE_CHECKING:
-    from coilwatch_cli.admin.dead_letters import Held
+    from coilwatch_cli.admin.dead_letters import StoredLetter
 
 
 @click.group("dead-letters")
 def command() -> None:
-    """List the records that were set aside, and send them again."""
+    """List the records that were set aside, send them again, or set one aside."""
 
 
 def _choice(handler: Handler) -> Handler:
@@ -35,14 +35,14 @@ def list_letters(
 ) -> None:
     """Show each one's id, time, service, asset and reason."""
     count = 0
-    for held in _chosen(cluster, ids, asset, hours):
-        count, letter = count + 1, held.letter
+    for stored in _chosen(cluster, ids, asset, hours):
+        count, letter = count + 1, stored.letter
         if as_json:
             whole = letter.model_dump(mode="json")
-            click.echo(json.dumps({"id": held.id, "asset": held.asset} | whole))
+            click.echo(json.dumps({"id": stored.id, "asset": stored.asset} | whole))
         else:
             when = f"{letter.time:%Y-%m-%dT%H:%M:%SZ}"
-            say(f"{held.id:9} {when} {letter.service:9} {held.asset or '-'}: {letter.reason}")
+            say(f"{stored.id:9} {when} {letter.service:9} {stored.asset or '-'}: {letter.reason}")
     click.echo(f"dead letters: {count}", err=True)
 
 
@@ -55,35 +55,52 @@ def replay_letters(
     """Send them again, once their cause is mended. Sending one twice does no harm."""
     from coilwatch.broker.producer import Publisher
     from coilwatch.schema.topics import COMMANDS
-    from coilwatch_cli.admin.dead_letters import second_try
+    from coilwatch_cli.admin.dead_letters import replay_outputs
 
     if not (ids or asset or hours or every):
         raise BadInputError("name the dead letters by their ids, --asset or --hours, or pass --all")
     sent = left = 0
     with closing(Publisher(cluster)) as publisher:
-        for held in _chosen(cluster, ids, asset, hours):
+        for stored in _chosen(cluster, ids, asset, hours):
             try:
-                if held.letter.topic == COMMANDS.name and not ids:
+                if stored.letter.topic == COMMANDS.name and not ids:
                     raise BadInputError("an old command is sent again only by its id")
-                publisher.publish_all(second_try(held, time.time_ns()))
+                publisher.publish_all(replay_outputs(stored, time.time_ns()))
                 sent += 1
             except BadInputError as error:
                 left += 1
-                say(f"{held.id:9} not sent: {error}")
+                say(f"{stored.id:9} not sent: {error}")
     click.echo(f"sent again: {sent}; not sent: {left}")
     sys.exit(1 if left else 0)
 
 
+@command.command("skip")
+@click.argument("service", type=click.Choice(["windowing", "alerting"]))
+@click.argument("partition", type=click.IntRange(0))
+@click.option("--offset", type=click.IntRange(0), show_default="the next to be processed")
+@click.option("--count", type=click.IntRange(1, 1000), default=1, show_default=True)
+@cluster_options
+def skip_records(
+    service: str, partition: int, offset: int | None, count: int, cluster: Cluster
+) -> None:
+    """Set aside records on which a service hangs or is killed. It may go on running."""
+    from coilwatch.stream.jobs import JOBS
+    from coilwatch_cli.admin.skipping import skip
+
+    for record in skip(cluster, JOBS[service], partition, offset, count):
+        say(f"set aside offset {record.offset}, of {record.key.decode(errors='replace')}")
+
+
 def _chosen(
     cluster: Cluster, ids: tuple[str, ...], asset: str | None, hours: float | None
-) -> Iterator["Held"]:
-    from coilwatch_cli.admin.dead_letters import held_letters
+) -> Iterator["StoredLetter"]:
+    from coilwatch_cli.admin.dead_letters import read_letters
 
     since_s, wanted = 0 if hours is None else time.time() - 3600 * hours, set(ids)
-    for held in held_letters(cluster):
-        is_named = held.id in wanted or not ids
-        wanted.discard(held.id)
-        if is_named and asset in (None, held.asset) and held.letter.time.timestamp() >= since_s:
-            yield held
+    for stored in read_letters(cluster):
+        is_named = stored.id in wanted or not ids
+        wanted.discard(stored.id)
+        if is_named and asset in (None, stored.asset) and stored.letter.time.timestamp() >= since_s:
+            yield stored
     if wanted:
         raise BadInputError(f"no dead letter has the id {min(wanted)}. See `dead-letters list`.")

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import address_setting, cluster_options, setting, tls_options
 from coilwatch_cli.terminal import say
 
 if TYPE_CHECKING:
-    from coilwatch_cli.doctor.findings import CheckResult
+    from coilwatch_cli.doctor.results import CheckResult
 
 
 @click.command("doctor")
@@ -23,15 +24,17 @@ if TYPE_CHECKING:
 @address_setting("--gateway", None, "Also call this gateway.")
 @setting("--gaf", metavar="HOST:PORT", help="Also call this inference service.")
 @setting("--convnext", metavar="HOST:PORT", help="And this one.")
+@click.option("--inference", multiple=True, metavar="NAME=HOST:PORT", help="And a named model.")
 @tls_options
 @setting("--model", type=click.Path(path_type=Path), metavar="DIR", help="The site's own bundles.")
 @click.option("--probe", multiple=True, metavar="HOST:PORT", help="Also ask this metrics port.")
-@click.option("--json", "as_json", is_flag=True, help="A line for each finding.")
+@click.option("--json", "as_json", is_flag=True, help="A line for each result.")
 def command(
     cluster: Cluster,
     gateway: Address | None,
     gaf: str | None,
     convnext: str | None,
+    inference: tuple[str, ...],
     tls: Tls | None,
     model: Path | None,
     probe: tuple[str, ...],
@@ -39,28 +42,31 @@ def command(
 ) -> None:
     """Check brokers, topics, services, bundles and clocks, and say what to mend."""
     from coilwatch_cli.doctor import endpoints
-    from coilwatch_cli.doctor.findings import attempted
+    from coilwatch_cli.doctor.results import attempted
 
     given = {"gaf": gaf, "convnext": convnext}
+    for name, _, address in (named.partition("=") for named in inference):
+        if not address:
+            raise BadInputError(f"--inference is {name!r}; give NAME=HOST:PORT")
+        given[name] = address
     called = {name: Address.parse(at) for name, at in given.items() if at and at.lower() != "none"}
     checks = [("bundles", endpoints.check_bundles(model, called))]
     checks += [("gateway", endpoints.check_gateway(gateway, tls))] if gateway else []
     checks += [("inference", endpoints.check_model(*each, tls, model)) for each in called.items()]
     checks += [("probes", endpoints.check_probes(Address.parse(at))) for at in probe]
     has_failed = False
-    for finding in chain(_through_kafka(cluster), *(attempted(*check) for check in checks)):
-        has_failed |= finding.status == "failed"
-        words = f"{finding.status:8} {finding.check:10} {finding.text}"
-        say(json.dumps(asdict(finding)) if as_json else words)
+    for result in chain(_through_kafka(cluster), *(attempted(*check) for check in checks)):
+        has_failed |= result.status == "failed"
+        words = f"{result.status:8} {result.check:10} {result.text}"
+        say(json.dumps(asdict(result)) if as_json else words)
     sys.exit(1 if has_failed else 0)
 
 
 def _through_kafka(cluster: Cluster) -> Iterator["CheckResult"]:
     from coilwatch.broker.admin import check_topics
-    from coilwatch.errors import BadInputError, UnavailableError
-    from coilwatch.schema import topics
+    from coilwatch.stream.jobs import JOBS
     from coilwatch_cli.doctor import storage, workers
-    from coilwatch_cli.doctor.findings import CheckResult, attempted
+    from coilwatch_cli.doctor.results import CheckResult, attempted
 
     check = "brokers"
     try:
@@ -72,9 +78,10 @@ def _through_kafka(cluster: Cluster) -> Iterator["CheckResult"]:
         return
     yield from attempted("topics", storage.check_replicas(cluster))
     yield from attempted("topics", storage.check_settings(cluster, count))
-    for service, reads in (("windowing", topics.SAMPLES), ("alerting", topics.WINDOWS)):
-        found = list(attempted(service, workers.check_worker(cluster, count, service, reads)))
+    for job in JOBS.values():
+        found = list(attempted(job.service, workers.check_worker(cluster, count, job)))
         yield from found
+        yield from attempted("losses", workers.check_losses(cluster, count, job))
     if found[-1].status != "failed":
         yield from attempted("alerting", workers.check_heartbeats(cluster, count))
     yield from attempted("clocks", workers.check_senders(cluster, count))

@@ -13,7 +13,11 @@ from coilwatch_cli.connections import cluster_options, setting
     show_default=str(DEFAULT_PARTITIONS),
     help="Of every topic. It bounds the replicas of a service, and cannot change later.",
 )
-@setting("--replicas", type=click.IntRange(1), show_default="3, or as many as there are brokers")
+@setting(
+    "--replicas",
+    type=click.IntRange(1),
+    show_default="3, or all brokers, up or down",
+)
 def command(cluster: Cluster, partitions: int | None, replicas: int | None) -> None:
     """Create the Kafka topics that are missing."""
     from coilwatch.broker.admin import create_topics

@@ -18,7 +18,7 @@ from coilwatch.models.classifier import Classifier
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch.serving.rpc import open_channel
-from coilwatch_cli.doctor.findings import CheckResult
+from coilwatch_cli.doctor.results import CheckResult
 
 _PATIENCE_S = 10
 
@@ -26,10 +26,12 @@ _PATIENCE_S = 10
 def check_bundles(folder: Path | None, called: Collection[str]) -> Iterator[CheckResult]:
     for path in find_bundles(folder).values():
         model, where = Classifier(path), path if folder else "as shipped"
-        yield CheckResult("ok", "bundles", f"{model.architecture} {model.version} loads, {where}")
-        if folder and (name := model.architecture) not in called:
+        yield CheckResult("ok", "bundles", f"{model.name} {model.version} loads, {where}")
+        if folder and (name := model.name) not in called:
             yield CheckResult(
-                "skipped", "bundles", f"to compare it with what is served, pass --{name}"
+                "skipped",
+                "bundles",
+                f"to compare it with what is served, pass --inference {name}=HOST:PORT",
             )
 
 
@@ -59,10 +61,12 @@ def check_model(
     bundle = find_bundles(folder).get(model) if folder else None
     if answer.model != model:
         yield CheckResult(
-            "failed", "inference", f"{serves}. Give --{model} its own service's address."
+            "failed", "inference", f"{serves}. Give {model} its own service's address."
         )
     elif bundle and read_bundle(bundle).version != answer.version:
-        yield CheckResult("warning", "inference", f"{serves}, not {bundle}. Restart it with that.")
+        yield CheckResult(
+            "warning", "inference", f"{serves}, not {bundle}. Put that bundle in its folder."
+        )
     else:
         yield CheckResult("ok", "inference", serves)
 

@@ -9,8 +9,8 @@ from kafka.admin import ConfigResource
 from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
 from coilwatch.schema.topics import TOPICS
-from coilwatch_cli.admin.dead_letters import held_letters
-from coilwatch_cli.doctor.findings import CheckResult, some
+from coilwatch_cli.admin.dead_letters import read_letters
+from coilwatch_cli.doctor.results import CheckResult, some
 
 _ESSENTIAL = ("cleanup.policy", "message.timestamp.type", "compression.type")
 """Retention and segment sizes are the site's to choose."""
@@ -19,9 +19,13 @@ _LETTERS_READ = 200
 
 def check_brokers(cluster: Cluster) -> Iterator[CheckResult]:
     with open_admin(cluster) as admin:
-        count = len(admin.describe_cluster()["brokers"])
+        brokers = admin.describe_cluster()["brokers"]
+    if down := [broker["broker_id"] for broker in brokers if broker.get("is_fenced")]:
+        yield CheckResult("warning", "brokers", f"down or hung: {some(down)}. See their logs.")
     way = cluster.connection["security_protocol"]
-    yield CheckResult("ok", "brokers", f"{count} in the cluster at {cluster.brokers}, over {way}")
+    yield CheckResult(
+        "ok", "brokers", f"{len(brokers)} in the cluster at {cluster.brokers}, over {way}"
+    )
 
 
 def check_replicas(cluster: Cluster) -> Iterator[CheckResult]:
@@ -46,7 +50,7 @@ def check_settings(cluster: Cluster, partitions: int) -> Iterator[CheckResult]:
     with open_admin(cluster) as admin:
         resources = [ConfigResource("TOPIC", cluster.name(topic)) for topic in TOPICS]
         described = admin.describe_configs(resources, config_filter="all").get("topic", {})
-    is_sound = True
+    are_right = True
     for topic in TOPICS:
         name, wanted = cluster.name(topic), topic.config
         if not (found := {key: c["value"] for key, c in described.get(name, {}).items()}):
@@ -55,16 +59,16 @@ def check_settings(cluster: Cluster, partitions: int) -> Iterator[CheckResult]:
         wrong = [k for k in _ESSENTIAL if set(found[k].split(",")) != set(wanted[k].split(","))]
         wrong += [k for k in ("max.message.bytes",) if int(found[k]) < int(wanted[k])]
         for key in wrong:
-            is_sound = False
+            are_right = False
             yield CheckResult(
                 "failed", "topics", f"{name} has {key}={found[key]}. Set {wanted[key]}."
             )
-    if is_sound:
+    if are_right:
         yield CheckResult("ok", "topics", f"all {len(TOPICS)}, with {partitions} partitions each")
 
 
 def check_letters(cluster: Cluster) -> Iterator[CheckResult]:
-    letters = (held.letter for held in held_letters(cluster, _LETTERS_READ))
+    letters = (stored.letter for stored in read_letters(cluster, _LETTERS_READ))
     reasons = Counter(each.reason for each in letters if each.time.timestamp() > time.time() - 3600)
     if not reasons:
         yield CheckResult("ok", "letters", "nothing was set aside in the last hour")

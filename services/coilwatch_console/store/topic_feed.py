@@ -1,55 +1,56 @@
-"""Reads whole topics from their start, committed records only, and joins no consumer group."""
+"""Runs a topic reader on a thread of its own, for the console's event loop."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
+from itertools import islice
+from typing import TypeVar
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import KafkaConnectionError
-
-from coilwatch.broker.client_patches import pass_over_empty_markers
 from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.fetched import as_record
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.schema.records import Record
 from coilwatch.schema.topics import Topic
 
 _BATCH = 200
+_WAIT_MS = 500
+
+_T = TypeVar("_T")
 
 
 class Feed:
-    def __init__(self, consumer: AIOKafkaConsumer, named: dict[str, Topic]) -> None:
-        self._consumer = consumer
-        self._named = named
+    def __init__(
+        self, reader: TopicReader, topics: Sequence[Topic], thread: ThreadPoolExecutor
+    ) -> None:
+        self._reader = reader
+        self._topics = topics
+        self._thread = thread
 
     async def backlog(self) -> AsyncIterator[list[Record]]:
         """Yield batches until all that the topics hold now has been read."""
-        ends = await self._consumer.end_offsets(list(self._consumer.assignment()))
-        for partition, end in ends.items():
-            while await self._consumer.position(partition) < end:
-                yield await self.batch(timeout_ms=100)
+        records = self._reader.read_to_end(*self._topics)
+        while batch := await _run(self._thread, lambda: list(islice(records, _BATCH))):
+            yield batch
 
     async def batch(self, timeout_ms: int) -> list[Record]:
-        found = await self._consumer.getmany(timeout_ms=timeout_ms, max_records=_BATCH)
-        return [as_record(self._named[r.topic], r) for batch in found.values() for r in batch]
+        """Wait a second at most, since the thread cannot be stopped while it waits."""
+        poll = partial(self._reader.poll, self._topics, min(1, timeout_ms / 1000))
+        return await _run(self._thread, poll)
 
 
 @asynccontextmanager
 async def open_feed(
     cluster: Cluster, partitions: int, topics: Sequence[Topic]
 ) -> AsyncIterator[Feed]:
-    pass_over_empty_markers()
-    consumer = AIOKafkaConsumer(
-        **cluster.connection,
-        auto_offset_reset="earliest",
-        enable_auto_commit=False,
-        isolation_level="read_committed",
-        retry_backoff_ms=1000,  # it logs every try while a broker is away
-    )
-    named = {cluster.name(topic): topic for topic in topics}
+    thread = ThreadPoolExecutor(1)
+    reader = await _run(thread, partial(TopicReader, cluster, partitions, _WAIT_MS))
     try:
-        await consumer.start()
-        consumer.assign([TopicPartition(name, n) for name in named for n in range(partitions)])
-        yield Feed(consumer, named)
-    except KafkaConnectionError as error:
-        raise cluster.unreachable() from error
+        yield Feed(reader, topics, thread)
     finally:
-        await consumer.stop()
+        thread.submit(reader.close)
+        thread.shutdown(wait=False)
+
+
+async def _run(thread: ThreadPoolExecutor, work: Callable[[], _T]) -> _T:
+    return await asyncio.wrap_future(thread.submit(work))

@@ -1,1 +1,1 @@
-"""The Kafka clients: topic administration, plain publishing, and the Faust adapter."""
+"""Plain Kafka clients: topic administration, publishing and reading."""

@@ -1,14 +1,19 @@
 """Creates the topics, and checks them before a service trusts them."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+from kafka.errors import AuthorizationError
 
 from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
 from coilwatch.broker.failures import explained
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.schema.topics import DEFAULT_PARTITIONS, TOPICS, WAY_TO_REPARTITION, Topic
+
+_REPLICAS = 3
+_OFFSETS_REPLICAS = "offsets.topic.replication.factor"
 
 
 def create_topics(cluster: Cluster, partitions: int | None, replicas: int | None) -> list[str]:
@@ -17,7 +22,7 @@ def create_topics(cluster: Cluster, partitions: int | None, replicas: int | None
         counts = _partition_counts(admin, cluster)
         partitions = partitions or next(iter(counts.values()), DEFAULT_PARTITIONS)
         _require_count(counts, partitions)
-        replicas = replicas or min(3, len(admin.describe_cluster()["brokers"]))
+        replicas = replicas or min(_REPLICAS, _cluster_size(admin))
         shared = {"min.insync.replicas": str(max(1, replicas - 1))}
         missing = {
             cluster.name(topic): {
@@ -51,6 +56,18 @@ def partition_counts(cluster: Cluster) -> dict[Topic, int]:
                 "with the same --prefix, check its spelling, or let this user describe the topics."
             )
     return {topic: counts[cluster.name(topic)] for topic in TOPICS}
+
+
+def _cluster_size(admin: KafkaAdminClient) -> int:
+    """Count the brokers that are down too. Before Kafka 4 only replicas and settings show them."""
+    brokers = admin.describe_cluster()["brokers"]
+    partitions = (one for topic in admin.describe_topics() for one in topic["partitions"])
+    sizes = [len(brokers), *(len(partition["replica_nodes"]) for partition in partitions)]
+    up = str(next(broker["broker_id"] for broker in brokers if not broker.get("is_fenced")))
+    with suppress(AuthorizationError, KeyError):
+        described = admin.describe_configs([ConfigResource("BROKER", up)], config_filter="all")
+        sizes.append(int(described["broker"][up][_OFFSETS_REPLICAS]["value"]))
+    return max(sizes)
 
 
 def _require_count(counts: dict[str, int], partitions: int) -> None:

@@ -9,4 +9,4 @@ def partition_of(asset: str, partitions: int) -> int:
 
 def partition_of_state(key: bytes, partitions: int) -> int:
     """A state topic's key is an asset's name, which a NUL and more may follow."""
-    return partition_of(key.partition(b"\0")[0].decode(), partitions)
+    return partition_of(key.partition(b"\0")[0].decode(errors="replace"), partitions)

@@ -1,5 +1,6 @@
 """What a stream processor takes and returns. Nothing here knows a Kafka client."""
 
+import time
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,13 +11,16 @@ from pydantic import AwareDatetime
 
 from coilwatch.errors import BadInputError
 from coilwatch.schema.documents import Document, Form, utc
-from coilwatch.schema.topics import DEAD_LETTERS, Topic
+from coilwatch.schema.topics import DEAD_LETTERS, MAX_RECORD_BYTES, Topic
 
 BEHIND_AFTER_NS = 45 * 10**9
 """A service that is further behind than this is lagging or stopped: a restart takes less."""
 
 _MAX_DEAD_VALUE_BYTES = 2 * 2**20
 _MAX_DEAD_KEY_BYTES = 512
+_MAX_REASON_LENGTH = 2000
+_FRAMING_BYTES = 1024
+"""More than Kafka adds to a key and a value."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +79,8 @@ class Tick:
     log_time_ns: int | None
     """Every record appended before this time, by the log's clock, has been processed.
 
-    It advances on a busy partition as on a quiet one, and never through an outage. It is None
-    until the log has first been asked for its end.
+    It advances on a busy partition as on a quiet one, and never through an outage. It may be None,
+    and is until a new processor has first reached the end of its input.
     """
     behind_ns: int = 0
     """Every record appended longer ago than this has been processed.
@@ -123,6 +127,7 @@ class Processor(Protocol):
         """Act on the passing of time. It must not block.
 
         It is called about once a second, with or without records, and never during `process`.
+        It is also called before any record is processed past a newly `delayed` key's.
         """
 
 
@@ -154,7 +159,7 @@ def dead_letter(service: str, record: Record, reason: str) -> Output:
     """Set a record aside. One that never reached its topic has a negative offset."""
     letter = DeadLetter(
         service=service,
-        reason=reason,
+        reason=reason[:_MAX_REASON_LENGTH],
         time=utc(record.appended_ns),
         topic=record.topic.name,
         partition=record.partition if record.offset >= 0 else None,
@@ -163,3 +168,17 @@ def dead_letter(service: str, record: Record, reason: str) -> Output:
         truncated=len(record.value) > _MAX_DEAD_VALUE_BYTES,
     )
     return Output(DEAD_LETTERS, record.key[:_MAX_DEAD_KEY_BYTES], letter.to_bytes())
+
+
+def within_limit(service: str, outputs: Sequence[Output]) -> tuple[list[Output], list[Output]]:
+    """Return the outputs with a dead letter in place of each that is too large, and those."""
+    fitting, refused = [], []
+    for output in outputs:
+        if len(output.key) + len(output.value) + _FRAMING_BYTES <= MAX_RECORD_BYTES:
+            fitting.append(output)
+            continue
+        refused.append(output)
+        record = Record(output.topic, 0, -1, time.time_ns(), output.key, output.value)
+        reason = f"it has {len(output.value)} bytes, and a record may have {MAX_RECORD_BYTES}"
+        fitting.append(dead_letter(service, record, reason))
+    return fitting, refused

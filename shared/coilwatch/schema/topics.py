@@ -30,7 +30,8 @@ class Topic:
             "retention.ms": str(self.retention_ms or -1),
             # Only a closed segment is compacted or deleted, and a new owner reads all the state.
             "segment.ms": str(_HOUR_MS if self.compacted else min(self.retention_ms or 0, _DAY_MS)),
-            "segment.bytes": str((16 if self.compacted else 256) * 2**20),
+            # Confluent Cloud allows no less than 50 MiB.
+            "segment.bytes": str((50 if self.compacted else 256) * 2**20),
             # Buffers expire by this clock, which no sender can set.
             "message.timestamp.type": "LogAppendTime",
             # A producer's codec that our clients lack could otherwise stop a partition.

@@ -1,4 +1,4 @@
-"""Runs a service as a process: JSON logs, probes, and an orderly end on SIGTERM."""
+"""Runs a service as a process: JSON logs, probes, restarts in place and an orderly end."""
 
 import asyncio
 import logging
@@ -7,13 +7,15 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from importlib.metadata import version
+from pathlib import Path
 
 import structlog
 
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
+from coilwatch.serving.credentials import Stamp, stamp
 from coilwatch.serving.health import Health, serve_health
 from coilwatch.serving.heap import settle_heap
 from coilwatch.serving.metrics import BUILD, LIVE, READY, drop_others
@@ -22,13 +24,24 @@ Service = Callable[[Health, asyncio.Event], Awaitable[None]]
 """Works until the event is set."""
 
 DRAINED_WITHIN_S = 20.0
+_LOOK_EVERY_S = 2.0
 _REPEAT_AFTER_S = 10.0
 _LIBRARIES = ("faust", "mode", "aiokafka", "kafka")
 
 log = structlog.get_logger()
 
 
-def run_service(name: str, service: Service, metrics: Address) -> None:
+class RestartError(Exception):
+    """Raised by a service that has drained, and can go on only with new clients."""
+
+
+def run_service(
+    name: str, service: Service, metrics: Address, credentials: Mapping[Path, Stamp]
+) -> None:
+    """Run until SIGTERM. If the credentials change, drain and become the same command again.
+
+    Our clients take no new credentials as they run, and a restart in place needs no supervisor.
+    """
     _log_as_json(name)
     settle_heap()
     health = Health()
@@ -37,23 +50,35 @@ def run_service(name: str, service: Service, metrics: Address) -> None:
     READY.set_function(lambda: health.ready())
     LIVE.set_function(lambda: health.live())
     serve_health(metrics, health)
-    asyncio.run(_run(service, health))
+    asyncio.run(_run(service, health, credentials))
 
 
-async def _run(service: Service, health: Health) -> None:
-    stop = asyncio.Event()
+async def _run(service: Service, health: Health, credentials: Mapping[Path, Stamp]) -> None:
+    stop, is_ending = asyncio.Event(), False
     deadline = threading.Timer(DRAINED_WITHIN_S, _give_up_draining)
     deadline.daemon = True
 
-    def drain() -> None:
+    def drain(*_: object) -> None:
         if not stop.is_set():
             stop.set()
             deadline.start()
 
+    def end() -> None:
+        nonlocal is_ending
+        is_ending = True
+        drain()
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, drain)
+        asyncio.get_running_loop().add_signal_handler(number, end)
+    renewal = asyncio.create_task(_renewal(credentials))
+    renewal.add_done_callback(drain)
     try:
         await service(health, stop)
+        if renewal.done() and not is_ending:
+            raise RestartError("its credentials changed")
+    except RestartError as error:
+        log.warning("restarting", reason=str(error))
+        os.execv(sys.executable, sys.orig_argv)
     except (BadInputError, UnavailableError) as error:
         if health.ready():
             log.error("failed", reason=str(error))
@@ -64,7 +89,20 @@ async def _run(service: Service, health: Health) -> None:
     except Exception:
         log.exception("failed")
         os._exit(1)
+    renewal.remove_done_callback(drain)
     log.info("stopped")
+
+
+async def _renewal(in_use: Mapping[Path, Stamp]) -> None:
+    """Return once the files have changed and lain still: a key and its certificate come apart."""
+    latest = in_use
+    while True:
+        await asyncio.sleep(_LOOK_EVERY_S)
+        earlier, latest = latest, {path: stamp(path) for path in in_use}
+        changed = [path for path in in_use if latest[path] != in_use[path]]
+        if changed and latest == earlier and all(latest[path] for path in changed):
+            log.info("restarting with new credentials", files=list(map(str, changed)))
+            return
 
 
 def _give_up_draining() -> None:

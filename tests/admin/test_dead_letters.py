@@ -7,7 +7,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.records import DeadLetter, Record, dead_letter
 from coilwatch.signals.readings import Reading
-from coilwatch_cli.admin.dead_letters import Held, second_try
+from coilwatch_cli.admin.dead_letters import StoredLetter, replay_outputs
 from coilwatch_gateway.validation import set_aside
 from tests.deployment import eventually
 from tests.gateway.rig import Gateway, samples_of
@@ -47,7 +47,7 @@ def test_what_was_refused_can_be_listed_and_sent_again(deploy, coilwatch, tmp_pa
 
 
 def from_gateway(asset, payload):
-    return Held("0:0", asset, DeadLetter.from_bytes(set_aside(asset, payload, "", 0).value))
+    return StoredLetter("0:0", asset, DeadLetter.from_bytes(set_aside(asset, payload, "", 0).value))
 
 
 def test_a_replay_lets_nothing_past_the_gateways_rules():
@@ -55,7 +55,7 @@ def test_a_replay_lets_nothing_past_the_gateways_rules():
     early = from_gateway("T1", json.dumps({"time": time.time() + 9000, "load_pu": 1}).encode())
     of_another = protobuf.write_request(Reading("T2", now_ns, 1.0)).SerializeToString()
 
-    assert [output.key for output in second_try(early, now_ns + 9000 * 10**9)] == [b"T1"]
-    for held in (early, from_gateway("T1", of_another), from_gateway("T1", b"")):
+    assert [output.key for output in replay_outputs(early, now_ns + 9000 * 10**9)] == [b"T1"]
+    for stored in (early, from_gateway("T1", of_another), from_gateway("T1", b"")):
         with pytest.raises(BadInputError):
-            second_try(held, now_ns)
+            replay_outputs(stored, now_ns)

@@ -8,7 +8,7 @@ from coilwatch.broker.admin import open_admin
 from coilwatch.models.bundle import SHIPPED
 from coilwatch.schema import topics
 from coilwatch.signals.readings import Reading
-from coilwatch_cli.doctor.workers import clock_finding
+from coilwatch_cli.doctor.workers import check_clock
 from tests.deployment import eventually
 
 
@@ -17,7 +17,7 @@ def troubles(done):
     return [(f["status"], f["check"], f["text"]) for f in findings if f["status"] != "ok"]
 
 
-def test_it_passes_a_sound_installation_and_names_each_fault(deploy, coilwatch, tmp_path):
+def test_it_passes_a_working_installation_and_names_each_fault(deploy, coilwatch, tmp_path):
     with deploy().start("gaf", "convnext", "gateway", "windowing", "alerting") as site:
         services = site.services
         where = "--brokers", site.cluster.brokers, "--prefix", site.cluster.prefix
@@ -74,10 +74,10 @@ def test_with_nothing_running_it_says_what_to_start(deploy, coilwatch):
 
 
 def test_a_clock_is_judged_on_both_sides():
-    assert [clock_finding("it", s).status for s in (-9, -1, 1, 9)] == [
+    assert [check_clock("it", s).status for s in (-9, -1, 1, 9)] == [
         "warning",
         "ok",
         "ok",
         "warning",
     ]
-    assert "9 s behind" in clock_finding("it", -9).text
+    assert "9 s behind" in check_clock("it", -9).text

@@ -15,10 +15,10 @@ class CheckResult:
     text: str
 
 
-def attempted(check: str, findings: Iterable[CheckResult]) -> Iterator[CheckResult]:
-    """A check that cannot finish is a finding too, and the others go on."""
+def attempted(check: str, results: Iterable[CheckResult]) -> Iterator[CheckResult]:
+    """A check that cannot finish has a result too, and the others go on."""
     try:
-        yield from findings
+        yield from results
     except DeniedError as error:
         yield CheckResult("skipped", check, str(error))
     except (BadInputError, UnavailableError) as error:

@@ -75,7 +75,7 @@ def test_added_partitions_are_refused_and_a_backup_is_the_way_out(deploy, coilwa
         old.produce(topics.ALERTS, "T3", later.to_bytes())
         coilwatch("backup", backup, *flags(old))
         before, evidence = old.assets(), by_asset(old, topics.EVIDENCE)
-        given = {r.key: r.timestamp for r in old.records(topics.COMMANDS)}
+        given = {r.key: r.appended_ns // 10**6 for r in old.records(topics.COMMANDS)}
 
     with without_models(deploy(partitions=5, **QUICK)) as new:
         assert "stored nothing" in coilwatch("backup", backup, *flags(new), status=2).stderr

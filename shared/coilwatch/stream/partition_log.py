@@ -1,0 +1,159 @@
+"""Takes a partition over: fences its last owner, reads its state, and finds where to go on."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import structlog
+
+from coilwatch.broker.client_patches import apply_patches
+from coilwatch.broker.cluster import Cluster
+from coilwatch.schema.documents import utc
+from coilwatch.schema.records import Loss
+from coilwatch.schema.topics import COMMANDS, Topic
+from coilwatch.stream.jobs import Job
+from coilwatch.stream.partition_reader import PartitionReader
+from coilwatch.stream.position import POSITION_KEY, Cursor, Position, Progress
+from coilwatch.stream.transactions import TransactionWriter
+
+_CLOSE_S = 2.0
+_APPLIED_WITHIN_NS = 3600 * 10**9
+"""A worker that still wrote state this long after a command came had applied the command."""
+
+log = structlog.get_logger()
+
+
+class PartitionLog:
+    """One partition of each of a job's topics."""
+
+    def __init__(self, cluster: Cluster, job: Job, number: int) -> None:
+        apply_patches()
+        self._job = job
+        self._number = number
+        self._state_written_ns: int | None = None
+        self._followed = [job.reads, COMMANDS] if job.takes_commands else [job.reads]
+        self.writer = TransactionWriter(cluster, job, number)
+        self.reader = PartitionReader(
+            cluster, job.service, [job.state, *self._followed], number, wait_ms=50
+        )
+
+    async def open(
+        self, on_progress: Callable[[], None], rewritten: Topic | None = None
+    ) -> tuple[dict[bytes, bytes], Position]:
+        """Return the latest state under each key, and the position, which has been written again.
+
+        `rewritten` is a topic that was seen to lose records. If the state lost its own tail at
+        the same moment, nothing that is stored shows that.
+        """
+        await self.writer.start()
+        await self.reader.start()
+        state, stored = await self.read_state(on_progress)
+        position, is_state_lost = await self._position(stored)
+        self.writer.writes = position.writes
+        lost = {rewritten} | {self._job.state if is_state_lost else None}
+        for topic in self._followed:
+            cursor = position.commands if topic == COMMANDS else position.input
+            if (offset := await self.reader.rewritten_from(topic, cursor)) is not None:
+                position = _moved_back(position, topic, offset)
+                lost.add(topic)
+        for topic in filter(None, lost):
+            what = "Its latest records are gone: a broker lost them, or the topic was made anew."
+            position = position.with_loss(self.loss(topic, what))
+        await self.writer.write([], position, await self._waited_ns(position))
+        return state, position
+
+    async def read_state(
+        self, on_progress: Callable[[], None]
+    ) -> tuple[dict[bytes, bytes], Position | None]:
+        topic, state = self._job.state, {}
+        # A commit returns before readers can see it.
+        end = max(await self.writer.state_end(), await self.reader.end_of(topic))
+        async for records in self.reader.read(topic, range(await self.reader.start_of(topic), end)):
+            state.update({record.key: record.value for record in records})
+            self._state_written_ns = records[-1].appended_ns
+            on_progress()
+        position = Position.from_bytes(state.pop(POSITION_KEY, b""))
+        return {key: value for key, value in state.items() if value}, position
+
+    def loss(self, topic: Topic, what: str) -> Loss:
+        summary = f"Partition {self._number} of the topic {topic.name} lost data. {what}"
+        log.error("data was lost", topic=topic.name, partition=self._number, reason=what)
+        return Loss(
+            service=self._job.service,
+            topic=topic.name,
+            partition=self._number,
+            time=utc(time.time_ns()),
+            summary=summary,
+        )
+
+    async def deleted(self, topic: Topic, missing: range) -> Loss | None:
+        """Tell whether offsets that gave no record were deleted, or held only markers."""
+        markers = self._job.trailing_markers if topic == self._job.reads else 0
+        if len(missing) <= markers:
+            return None
+        stop = min(missing.stop, await self.reader.start_of(topic))
+        if stop - missing.start <= markers:
+            return None
+        what = f"Offsets {missing.start} to {stop - 1} were deleted before {self._job.service} "
+        return self.loss(topic, what + "had read them, most likely by the topic's retention.")
+
+    async def close(self) -> None:
+        """Give up soon: while Kafka is away, a producer would try to flush for ever."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSE_S):
+                stopping = self.writer.stop(), self.reader.stop()
+                await asyncio.shield(asyncio.gather(*stopping, return_exceptions=True))
+
+    async def _position(self, stored: Position | None) -> tuple[Position, bool]:
+        """Also tell whether the group's offset shows that later states were written, and lost."""
+        committed = await self.reader.committed(self._job.reads)
+        if committed and committed.metadata.isdigit():
+            # Version 0.1 wrote last. It kept its position in the group's offsets alone.
+            cursor = Cursor(int(committed.metadata))
+            return Position(committed.offset, cursor, await self._commands(stored)), False
+        progress = Progress.from_metadata(committed.metadata) if committed else None
+        if stored and stored.writes:
+            return stored, progress is not None and progress.writes > stored.writes
+        rewind = committed.offset if committed else await self.reader.start_of(self._job.reads)
+        cursor = Cursor(progress.processed if progress else rewind)
+        commands = await self._commands(stored, progress)
+        return Position(rewind, cursor, commands), progress is not None
+
+    async def _commands(self, stored: Position | None, lost: Progress | None = None) -> Cursor:
+        """Find the next command without a stored position.
+
+        Commands near the last write come again, and the processor knows those by their ids.
+        """
+        if not self._job.takes_commands:
+            return Cursor()
+        if lost:
+            time_ns = round(lost.time.timestamp() * 1e9)
+            return Cursor(await self.reader.first_after(COMMANDS, time_ns))
+        applied_to = stored.commands.next if stored else 0
+        if committed := await self.reader.committed(COMMANDS):
+            return Cursor(max(committed.offset, applied_to))
+        # A restore leaves a position that no worker wrote, and marks the commands that are history.
+        if stored or self._state_written_ns is None:
+            return Cursor(max(await self.reader.start_of(COMMANDS), applied_to))
+        time_ns = self._state_written_ns - _APPLIED_WITHIN_NS
+        return Cursor(await self.reader.first_after(COMMANDS, time_ns))
+
+    async def _waited_ns(self, position: Position) -> int:
+        """Return the age of the next record, so that a worker that keeps restarting shows lag."""
+        unread = range(position.input.next, await self.reader.end_of(self._job.reads))
+        record = await self.reader.first(self._job.reads, unread)
+        return max(0, time.time_ns() - record.appended_ns) if record else 0
+
+
+def _moved_back(position: Position, topic: Topic, offset: int) -> Position:
+    if topic == COMMANDS:
+        return replace(position, commands=replace(position.commands, next=offset))
+    return replace(
+        position,
+        rewind=min(position.rewind, offset),
+        input=replace(position.input, next=offset),
+        backlog=position.backlog.before(offset),
+        set_aside=tuple(one for one in position.set_aside if one < offset),
+    )
