@@ -11,16 +11,14 @@ from coilwatch.schema import topics
 from coilwatch.serving import metrics
 from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health
-from coilwatch.stream.faust_worker import Worker
-from coilwatch.stream.transactions import Job
+from coilwatch.stream.jobs import ALERTING
+from coilwatch.stream.worker import Worker
 from coilwatch_alerting.exporters.alertmanager import AlertmanagerSettings, make_exporters
 from coilwatch_alerting.exporters.prometheus import keep_counting
 from coilwatch_alerting.inference_client import InferenceClient
-from coilwatch_alerting.processor import SERVICE, Alerting, Assignment
+from coilwatch_alerting.processor import Alerting, Assignment
 from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state_store import Store
-
-JOB = Job(SERVICE, topics.WINDOWS, topics.ALERTING_STATE, trailing_markers=1, obeys=True)
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
             raise BadInputError(f"partitions were added to the topics. {topics.WAY_TO_REPARTITION}")
         return Alerting(place, store, clients)
 
-    worker = Worker(settings.cluster, JOB, make_processor)
+    worker = Worker(settings.cluster, ALERTING, make_processor)
     metrics.PARTITIONS.set(partitions)
     exporters = await make_exporters(
         settings.alertmanager, settings.cluster, lambda: worker.surely_owned

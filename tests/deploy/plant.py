@@ -4,9 +4,9 @@ import json
 import re
 import secrets
 import shutil
-from contextlib import closing
 
 from coilwatch.broker.cluster import Cluster, Login
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.models.bundle import SHIPPED
 from coilwatch.serving.credentials import Tls
 from coilwatch_console.web.users import set_user
@@ -14,7 +14,6 @@ from tests.deploy.chart import container, environment, port_named, render
 from tests.deploy.machine import Machine, fetch
 from tools.certificates import Authority
 from tools.local_kafka import free_port
-from tools.reader import Reader
 from tools.secured_kafka import SecuredKafka
 
 MODELS = ("inference-gaf", "inference-convnext")
@@ -100,8 +99,8 @@ class Site:
         return Cluster(self.kafka.scram_address, tls=tls, login=login)
 
     def records(self, topic):
-        with closing(Reader(Cluster(self.kafka.address), VALUES["topics"]["partitions"])) as reader:
-            return [json.loads(record.value) for record in reader.news(topic)]
+        with TopicReader(Cluster(self.kafka.address), VALUES["topics"]["partitions"]) as reader:
+            return [json.loads(record.value) for record in reader.read_to_end(topic)]
 
     def _reach(self, host, port):
         return (host, port) if host == "kafka" else self.manifest.reach(host, port)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from coilwatch.broker.admin import create_topics
-from coilwatch.broker.topic_reader import open_reader
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema import protobuf, topics
 from coilwatch.signals.readings import Reading
@@ -122,8 +122,11 @@ def test_a_full_disk_wedges_nothing_and_loses_no_poll(site, tmp_path):
         assert not any(gateway.push(blocks[len(answers) :]))
         # Deleted while the disk was still full, so a restart repeats nothing.
         assert len(gateway.spooled()) <= 64
-    with open_reader(cluster, topics.SAMPLES, 1) as reader:
-        arrived = [protobuf.read_sample_record(record.value) for record in reader.held()]
+    with TopicReader(cluster, 1) as reader:
+        arrived = [
+            protobuf.read_sample_record(record.value)
+            for record in reader.read_to_end(topics.SAMPLES)
+        ]
 
     assert [identity(b) for b in arrived if b.asset == "T1"] == list(map(identity, blocks))
     polls_s = [reading.time_ns / 1e9 for reading in arrived if reading.asset == "M"]

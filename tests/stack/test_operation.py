@@ -125,13 +125,10 @@ def test_sigterm_lets_the_console_answer_the_action_in_hand(stack):
     assert console.process.wait(60) == 0
 
 
-def test_a_fault_in_the_program_ends_the_worker_and_skips_no_record(stack):
+def test_a_passing_fault_in_the_program_skips_no_record(stack):
     capture = hand_over(stack, "windowing", "raise")
-    windowing = stack.services["windowing"]
 
-    assert windowing.process.wait(60) == 1
-    assert "a fault in the program" in windowing.log.read_text()
-    windowing.start()
+    eventually(lambda: "a fault in the program" in stack.services["windowing"].log.read_text())
     assert condition_of(stack, capture)["windows"] == 1
     assert [w.defects for w in stack.windows() if w.asset == capture.asset] == [{}]
 

@@ -17,20 +17,21 @@ def command(cluster: Cluster, timeout_s: int, as_json: bool) -> None:
     """Raise an alarm that is marked as a test, and wait until it is on the alert topic."""
     from coilwatch.broker.admin import check_topics
     from coilwatch.broker.producer import Publisher
-    from coilwatch.broker.topic_reader import open_reader
+    from coilwatch.broker.topic_reader import TopicReader
     from coilwatch.schema import topics
     from coilwatch.schema.alarms import SYSTEM_ASSET, Action, Alert, Command, Event
     from coilwatch.schema.records import Output
 
     name = str(uuid.uuid4())
     order = Command(id=name, asset=SYSTEM_ASSET, action=Action.TEST, by="test-alarm", note=name)
-    with open_reader(cluster, topics.ALERTS, check_topics(cluster)) as alerts:
+    with TopicReader(cluster, check_topics(cluster)) as reader:
+        reader.skip_to_end(topics.ALERTS)
         with closing(Publisher(cluster)) as publisher:
             publisher.publish_all(
                 [Output(topics.COMMANDS, SYSTEM_ASSET.encode(), order.to_bytes())]
             )
         sent_s = time.monotonic()
-        for record in alerts.coming(timeout_s):
+        for record in reader.follow(topics.ALERTS, timeout_s):
             with suppress(BadInputError):
                 alert = Alert.from_bytes(record.value)
                 if alert.note == name and alert.event is Event.RAISED:

@@ -15,15 +15,20 @@ DEAD_LETTERS = Counter("coilwatch_dead_letters", "Records set aside as malformed
 PARTITIONS = Gauge("coilwatch_partitions", "Partitions that the replicas must share.")
 CONSUMER_LAG = Gauge("coilwatch_consumer_lag", "Records not yet processed.", ["topic", "partition"])
 BEHIND_SECONDS = Gauge(
-    "coilwatch_behind_seconds", "How long the latest batch had waited in Kafka.", ["partition"]
+    "coilwatch_behind_seconds", "All input older than this has been processed.", ["partition"]
 )
 STALLED_SECONDS = Gauge(
     "coilwatch_stalled_seconds", "Since an owned partition last made progress.", ["partition"]
 )
+DELAYED_ASSETS = Gauge(
+    "coilwatch_delayed_assets", "Assets that wait behind their own backfill.", ["partition"]
+)
+DATA_LOSSES = Counter("coilwatch_data_losses", "Times that a topic lost records.", ["topic"])
 
 WINDOWS = Counter("coilwatch_windows", "Windows cut.")
 DEFECTS = Counter("coilwatch_source_defects", "Sources unfit for a window.", ["kind", "defect"])
 UNUSED_BLOCKS = Counter("coilwatch_unused_blocks", "Blocks that were repeats, or came too late.")
+WINDOWS_CUT_EARLY = Counter("coilwatch_windows_cut_early", "Windows that full buffers forced out.")
 BUFFERED_BYTES = Gauge("coilwatch_buffered_bytes", "Samples held for open windows.")
 
 INFERENCE_SECONDS = Histogram(
@@ -95,7 +100,7 @@ SPOOL_FULL = Gauge("coilwatch_spool_full", "1 while the gateway pushes back.")
 
 _SERVED_ONLY_BY = {
     "gateway": {THROTTLED_SECONDS, KAFKA_UP, SPOOL_BYTES, SPOOL_CAPACITY_BYTES, SPOOL_FULL},
-    "windowing": {PARTITIONS, WINDOWS, UNUSED_BLOCKS, BUFFERED_BYTES},
+    "windowing": {PARTITIONS, WINDOWS, WINDOWS_CUT_EARLY, UNUSED_BLOCKS, BUFFERED_BYTES},
     "alerting": {
         PARTITIONS,
         SAMPLE_TO_DECISION_SECONDS,
