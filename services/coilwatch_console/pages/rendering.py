@@ -11,12 +11,12 @@ from coilwatch_console.pages.ranking import is_live
 
 
 def render(template: str, **content: object) -> str:
-    return _environment().get_template(template).render(content)
+    return environment().get_template(template).render(content)
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader("coilwatch_console", ""),
         autoescape=True,
         undefined=StrictUndefined,
@@ -24,7 +24,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {
+    made.filters |= {
         "number": wording.number,
         "clock": wording.clock,
         "ago": wording.ago,
@@ -33,6 +33,6 @@ def _environment() -> Environment:
         "series": wording.series_words,
         "percent": "{:.0%}".format,
     }
-    environment.tests["live"] = is_live
-    environment.globals |= {"link": link, "frame": charts, "version": version("coilwatch")}
-    return environment
+    made.tests["live"] = is_live
+    made.globals |= {"link": link, "frame": charts, "version": version("coilwatch")}
+    return made
