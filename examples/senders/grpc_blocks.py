@@ -27,3 +27,5 @@ with grpc.insecure_channel(gateway) as channel:
     for answer in GatewayServiceStub(channel).Push(iter(requests)):
         if answer.refusal:
             sys.exit(f"request {answer.request} was refused: {answer.refusal}")
+        if answer.warning:
+            print(f"request {answer.request} was taken, but {answer.warning}", file=sys.stderr)

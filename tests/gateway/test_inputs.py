@@ -125,12 +125,13 @@ def test_a_refused_request_is_kept_with_its_reason(site):
 
 
 def test_a_sender_may_use_keepalive_on_a_quiet_stream(site):
-    options = ("grpc.keepalive_time_ms", 100), ("grpc.http2.max_pings_without_data", 0)
+    options = ("grpc.keepalive_time_ms", 1000), ("grpc.http2.max_pings_without_data", 0)
 
     def requests():
-        for _ in range(2):
-            yield protobuf.write_request(Reading("quiet", time.time_ns(), load_pu=1))
-            time.sleep(1)
+        request = protobuf.write_request(Reading("quiet", time.time_ns(), load_pu=1))
+        yield request
+        time.sleep(4)  # a server with gRPC's own settings hangs up at the third ping
+        yield request
 
     with grpc.insecure_channel(site.gateway.address, CHANNEL_OPTIONS + options) as channel:
         answers = list(GatewayServiceStub(channel).Push(requests(), timeout=PATIENCE_S))

@@ -4,8 +4,6 @@ The folder is polled, because a network share gives no notice of changes.
 """
 
 import asyncio
-import logging
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -40,30 +38,6 @@ class FolderSettings:
     options: ReadOptions
     read_flags: Callable[[Path], ReadOptions]
     """Reads an asset's own flags, which replace `options`."""
-
-
-class _Warnings(logging.Handler):
-    """Notes whether the readers find damage on this thread. Half a file looks like that."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self._thread = threading.get_ident()
-        self.any = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.any |= record.thread == self._thread and not record.name.endswith(".line_frequency")
-
-
-def _open(drop: Drop, options: ReadOptions) -> tuple[Recording, bool]:
-    """Return the recording, and whether it was read without a warning."""
-    if drop.has_link:
-        raise BadInputError(f"{drop.path} is or holds a symbolic link. Copy the file itself.")
-    readers, warnings = logging.getLogger("coilwatch.files"), _Warnings()
-    readers.addHandler(warnings)
-    try:
-        return open_recording(drop.path, options), not warnings.any
-    finally:
-        readers.removeHandler(warnings)
 
 
 class FolderWatcher:
@@ -143,9 +117,9 @@ class FolderWatcher:
                 )
             drop = await detached(drop.with_digest)
             if not await detached(drop.archive(DONE).exists):
-                recording, is_clean = await detached(_open, drop, options)
+                recording = await detached(open_recording, drop.path, options)
                 # Half a file looks like a damaged one.
-                if not (is_clean or is_final) or not await detached(drop.is_unchanged):
+                if (recording.damaged and not is_final) or not await detached(drop.is_unchanged):
                     return False
                 await self._send(drop, recording)
         except Exception as error:

@@ -247,9 +247,9 @@ class MqttSubscriber:
     def _on_disconnect(self, *_: Any) -> None:
         self._connection += 1
         # Some brokers deny a subscription or a publication by hanging up.
-        if self._is_subscribing:
-            self._is_subscribing, self._asks_for_all = False, not self._asks_for_all
-        elif time.monotonic() < self._answered_s + _BLAME_WITHIN_S and not self._closed:
+        self._asks_for_all = not (self._is_subscribing and self._asks_for_all)
+        self._is_subscribing = False
+        if time.monotonic() < self._answered_s + _BLAME_WITHIN_S and not self._closed:
             self._no_answers_until_s = time.monotonic() + _NO_ANSWERS_FOR_S
             log.warning(
                 "MQTT senders get no answers for an hour",
