@@ -1,0 +1,1 @@
+"""SCADA and historian logs, as they are exported, to readings."""

@@ -1,0 +1,80 @@
+"""Where a log's table has its times, and whether it has one row a time or one row a tag."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coilwatch.errors import BadInputError
+from coilwatch.files.formats.delimited.cells import to_number
+from coilwatch.files.logs.columns import is_named
+from coilwatch.files.logs.dates import is_date
+from coilwatch.files.logs.times import split_stamp
+
+_TIME = re.compile(r"time|date|stamp|epoch|unix|zeit|datum|fecha|hora|heure|^ts?$|^$", re.I)
+_TAG = r"(?:tag|point|variable|signal|parameter|item|sensor|channel|metric|field)(?:name|id|path)?"
+_VALUE = r"(?:v|val|value|varvalue|reading|measurement|wert|valor|valeur)"
+_ASSET = r"(?:asset|turbine|transformer|equipment|device)(?:id|name)?|unitid"
+
+
+class NotALogError(BadInputError):
+    """The table has no dates, or its rows are a waveform's."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns, by index."""
+
+    times: list[tuple[int, ...]]
+    """Each is one column, or a date's and a clock's. A value is dated by the last on its left."""
+    tag: int | None
+    value: int | None
+    unit: int | None
+    quality: int | None
+    asset: int | None
+
+    def time_of(self, column: int) -> int:
+        return max([0, *(n for n, columns in enumerate(self.times) if columns[0] < column)])
+
+
+def find_layout(
+    where: str, header: list[str], head: list[list[str]], time_names: Sequence[str]
+) -> Layout:
+    names = [re.sub(r"[\W_]", "", heading.casefold()) for heading in header]
+
+    def named(pattern: str) -> int | None:
+        return next((at for at, name in enumerate(names) if re.fullmatch(pattern, name)), None)
+
+    chosen = tuple(at for n in time_names for at, h in enumerate(header) if is_named(h, n))
+    times = [chosen] if chosen else _find_times(header, head)
+    if not times:
+        raise NotALogError(
+            f"{where} has no column of dates and times under its header {', '.join(header)[:200]}. "
+            "Name it with --reading time=COLUMN, or pass --signal if the file is a recording."
+        )
+    tag, value = named(_TAG), named(_VALUE)
+    tag = named("(?:var)?name") if tag is None else tag
+    if tag is None or value is None:
+        return Layout(times, None, None, None, None, named(_ASSET))
+    unit, quality = named("units?|uom|engunits?"), named("quality|status")
+    return Layout(times[:1], tag, value, unit, quality, named(_ASSET))
+
+
+def _find_times(header: list[str], head: list[list[str]]) -> list[tuple[int, ...]]:
+    kinds = [_kind(heading, [row[at] for row in head]) for at, heading in enumerate(header)]
+    stamps = [at for at, kind in enumerate(kinds) if kind == "stamp"]
+    if "clock" in kinds and (dated := [at for at, kind in enumerate(kinds) if kind == "date"]):
+        return [(dated[0], kinds.index("clock"))]
+    if len(stamps) > 1 and stamps[1] == stamps[0] + 1:  # local and UTC, or a period's two ends
+        return [(next((at for at in stamps if "utc" in header[at].casefold()), stamps[0]),)]
+    return [(at,) for at in stamps or [at for at, kind in enumerate(kinds) if kind == "date"][:1]]
+
+
+def _kind(heading: str, cells: list[str]) -> str:
+    """Tell a column of stamps, of dates or of clocks. Numbers are times only under such a name."""
+    cells = [c for c in cells if c and (_TIME.search(heading) or to_number(c) is None)]
+    stamps = list(map(split_stamp, cells))
+    dated = [stamp for stamp in stamps if is_date(stamp.date)]
+    if 2 * len(dated) > len(stamps):
+        return "stamp" if any(stamp.seconds for stamp in dated) else "date"
+    clocks = [stamp for stamp in stamps if not stamp.date and stamp.seconds is not None]
+    return "clock" if 2 * len(clocks) > len(stamps) else ""

@@ -1,0 +1,48 @@
+"""A column's cells as numbers."""
+
+import re
+from collections.abc import Sequence
+from math import nan
+
+import numpy as np
+
+from coilwatch.files.formats.delimited.cells import to_number
+from coilwatch.files.logs.columns import Values
+
+_STATES = dict.fromkeys(("on", "true", "yes", "run", "running"), 1.0) | dict.fromkeys(
+    ("off", "false", "no", "stop", "stopped"), 0.0
+)
+_WITH_UNIT = re.compile(r"(?<=\d)\s*(%|[°º]\s?[CF]|k?[AV]|C)$")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_DECIMALS = re.compile(r".*([.,])\d+")
+
+
+def to_values(cells: Sequence[str], delimiter: str) -> tuple[Values, str]:
+    """Return the values, with NaN for text such as `Bad`, and any unit written after them."""
+    unit, texts = "", {}
+    for cell in set(cells):
+        if written := _WITH_UNIT.search(cell):
+            unit = written[1]
+        texts[cell] = cell[: written.start()] if written else cell
+    grouping = _thousands_mark(list(texts.values()), delimiter) if delimiter else ""
+    numbers = {}
+    for cell, text in texts.items():
+        number = to_number(text.replace(grouping, ""))
+        numbers[cell] = _STATES.get(text.casefold(), nan) if number is None else number
+    return np.fromiter(map(numbers.__getitem__, cells), float, len(cells)), unit
+
+
+def _thousands_mark(texts: list[str], delimiter: str) -> str:
+    """Tell from the rest of the column whether the mark in `1,673` or `1.673` groups thousands."""
+    doubtful, decimal, has_whole = set(), set(), False
+    for text in texts:
+        if mark := _THOUSANDS_OR_DECIMALS.fullmatch(text):
+            doubtful.add(mark[1])
+        elif mark := _DECIMALS.fullmatch(text):
+            decimal.add(mark[1])
+        else:
+            has_whole |= text.isdigit() and len(text) == 3
+    for candidate in doubtful - decimal:
+        if decimal or has_whole or candidate == delimiter:
+            return candidate
+    return ""
