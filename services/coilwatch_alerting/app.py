@@ -37,10 +37,10 @@ async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None
     clients = [InferenceClient(model, at, settings.tls) for model, at in settings.models.items()]
 
     def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
-        place, store = Assignment(partition, partitions), Store(state, settings.fleet.policy_of)
-        if partition >= partitions or not all(map(place.holds, store.assets)):
+        assignment, store = Assignment(partition, partitions), Store(state, settings.fleet)
+        if partition >= partitions or not all(map(assignment.holds, store.assets)):
             raise BadInputError(f"partitions were added to the topics. {topics.WAY_TO_REPARTITION}")
-        return Alerting(place, store, clients)
+        return Alerting(assignment, store, clients)
 
     worker = Worker(settings.cluster, ALERTING, make_processor)
     metrics.PARTITIONS.set(partitions)

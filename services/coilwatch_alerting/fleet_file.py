@@ -11,7 +11,8 @@ from coilwatch.errors import BadInputError
 from coilwatch.files.sheet import read_sheet
 from coilwatch.schema.alarms import Nameplate
 from coilwatch.signals.captures import MAX_NAME_LENGTH
-from coilwatch_alerting.rules.policy import Fleet, IndicatorLimit, Policy
+from coilwatch_alerting.rules.limits import IndicatorLimit
+from coilwatch_alerting.rules.policy import Fleet, Policy
 
 _DECIMALS = (
     "rating_kva",

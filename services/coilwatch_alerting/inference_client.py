@@ -100,4 +100,8 @@ class InferenceClient:
         if answer.refusal:
             log.warning("window refused", model=self.model, reason=answer.refusal)
             return None
-        return protobuf.read_prediction(answer, self.model, response.version)
+        try:
+            return protobuf.read_prediction(answer, self.model, response.version)
+        except ValueError as error:
+            log.warning("unusable prediction", model=self.model, reason=str(error))
+            return None

@@ -1,28 +1,112 @@
-"""All that alerting knows of one asset. It is stored with the events that it sends."""
+"""All that alerting knows of one asset.
 
+The field names of `AssetState`, and of all that it holds, are its stored format. A field that is
+renamed or removed needs a step in `state_format`.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, with_config
 
 from coilwatch.baseline.detector import Baseline, OperatingReadings
 from coilwatch.schema import protobuf
-from coilwatch.schema.alarms import Alert, AssetCondition, Health, Opinion, Receipt
+from coilwatch.schema.alarms import Alert, Opinion, Receipt
 from coilwatch.schema.baseline_status import BaselineStatus
-from coilwatch.schema.documents import Document, utc
+from coilwatch.schema.documents import Document
 from coilwatch.schema.trends import Snapshot, Trend
-from coilwatch.schema.verdicts import NORMAL
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.alarms.incidents import Incidents
 from coilwatch_alerting.parts import PartKind, Parts
+from coilwatch_alerting.rules.backfill import History
+from coilwatch_alerting.rules.clocks import SenderClock, Timing
 from coilwatch_alerting.rules.debounce import Debouncer
-from coilwatch_alerting.rules.limits import Readings
 from coilwatch_alerting.rules.policy import Policy
-from coilwatch_alerting.rules.silence import Cadence
-from coilwatch_alerting.rules.voting import Ballots
+from coilwatch_alerting.rules.readings import RecentReadings
+from coilwatch_alerting.rules.silence import LEAST_PATIENCE_NS, Cadence
+from coilwatch_alerting.rules.voting import Ballot
+
+
+@dataclass(slots=True)
+class Sensor:
+    """A waveform source or a quantity of the readings, from which live data has come."""
+
+    cadence: Cadence
+    clock: SenderClock = field(default_factory=SenderClock)
+    """Of a reading's sensor. Waveforms are timed by their layout's."""
+    taken_ns: int = 0
+    """The time of its newest data, but never after that data's arrival."""
+    value: float | None = None
+    """Of a reading at that time, if it was valid."""
+
+
+@dataclass(slots=True)
+class Layout:
+    """A set of waveform sensors that are captured together."""
+
+    sensors: list[str]
+    only_capture: str = ""
+    """The key of its capture, until it has had a second."""
+    heard_ns: int = 0
+    clock: SenderClock = field(default_factory=SenderClock)
+    ballot_ns: int = 0
+    """The time of its latest vote. An older verdict has missed that data."""
+    opinions: dict[str, Opinion] = field(default_factory=dict)
+    """By model."""
+    arc_streaks: dict[str, int] = field(default_factory=dict)
+    """By model: sure arc windows in a row."""
+    de_energised_since_ns: int = 0
+    undecided_since_ns: int = 0
+
+
+@dataclass(slots=True)
+class OpenTrend:
+    hour_ns: int
+    trend: Trend
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(slots=True)
+class AssetState:
+    version: int = 2
+    incidents: Incidents = field(default_factory=Incidents)
+    debouncer: Debouncer = field(default_factory=Debouncer)
+    sensors: dict[str, Sensor] = field(default_factory=dict)
+    layouts: dict[str, Layout] = field(default_factory=dict)
+    baselines: dict[str, BaselineStatus] = field(default_factory=dict)
+    """By layout."""
+    readings: RecentReadings = field(default_factory=RecentReadings)
+    next_index: dict[str, int] = field(default_factory=dict)
+    """By recent capture's key. Its windows come in order, so an earlier index is a repeat."""
+    overloaded_since_ns: int | None = None
+    limits_applied: list[str] = field(default_factory=list)
+    """The patterns of the site's limits that have matched an indicator."""
+    windows: int = 0
+    not_judged: dict[str, int] = field(default_factory=dict)
+    """By model: how many of the windows it missed."""
+    out_of_service: bool = False
+    returned_ns: int = 0
+    """When it last returned to service. No older data says anything of the present."""
+    awaited_since_ns: int = 0
+    """Since when data has been expected of an asset with no known sensor. Otherwise 0."""
+    removed: bool = False
+    """Only its sequence and its commands' ids are kept, in case the name comes back."""
+    receipts: list[Receipt] = field(default_factory=list)
+    commands_known_from_ns: int = 0
+    """Commands from before then have been applied, though their ids were not kept."""
+    trends: dict[str, OpenTrend] = field(default_factory=dict)
+    """The hours that are being summed: `live` and `backfill`."""
+    healthy_kept: int = 0
+    healthy_kept_ns: int = 0
+
+    def is_repeat(self, window: Window) -> bool:
+        return window.index < self.next_index.get(window.capture.key, 0)
 
 
 @dataclass(frozen=True)
 class Suspect:
+    """The window behind a recent vote for a fault that has not yet been raised."""
+
     window: Window
     revision = 0
 
@@ -30,42 +114,21 @@ class Suspect:
         return protobuf.write_evidence_record(self.window, "")
 
 
-BASELINES = PartKind("baseline", Baseline.from_bytes)
-SUSPECTS = PartKind("suspect", lambda value: Suspect(protobuf.read_evidence_record(value)[0]))
+class CommandIds(Document):
+    """The hashed ids of the applied commands that start with the same two digits."""
 
-
-class AssetState(Document):
-    ballots: Ballots = Field(default_factory=Ballots)
-    panel: Debouncer = Field(default_factory=Debouncer)
-    incidents: Incidents = Field(default_factory=Incidents)
-    readings: Readings = Field(default_factory=Readings)
-    arc_streaks: dict[str, int] = Field(default_factory=dict)
-    """By seat: sure arc windows in a row."""
-    opinions: dict[str, Opinion] = Field(default_factory=dict)
-    """By seat."""
-    baselines: dict[str, BaselineStatus] = Field(default_factory=dict)
-    """By layout."""
-    cadences: dict[str, Cadence] = Field(default_factory=dict)
-    """By sensor."""
-    judged_ns: int = 0
-    """By our clock: when a window last came."""
-    doubted: bool = False
-    """A latest vote names a fault, which has not persisted yet, or whose incident was closed."""
-    windows: int = 0
-    not_judged: dict[str, int] = Field(default_factory=dict)
-    """By model: how many of the windows it missed."""
-    out_of_service: bool = False
-    receipts: list[Receipt] = Field(default_factory=list)
-    obeyed: list[str] = Field(default_factory=list)
-    trend: Trend | None = None
-    """The hour that is being summed."""
-    healthy_kept: int = 0
-    healthy_kept_ns: int = 0
+    hashes: list[str] = Field(default_factory=list)
 
     @property
-    def latest_labels(self) -> set[str]:
-        by_models = {opinion.label for opinion in self.opinions.values()}
-        return by_models | {status.label for status in self.baselines.values()}
+    def revision(self) -> int:
+        return len(self.hashes)
+
+
+BASELINES = PartKind("baseline", Baseline.from_bytes)
+SUSPECTS = PartKind("suspect", lambda value: Suspect(protobuf.read_evidence_record(value)[0]))
+BALLOTS = PartKind("ballot", Ballot.from_bytes)
+HISTORY = PartKind("history", History.from_bytes)
+COMMAND_IDS = PartKind("commands", CommandIds.from_bytes)
 
 
 @dataclass
@@ -76,8 +139,8 @@ class PendingOutputs:
     kept: list[tuple[Window, str]] = field(default_factory=list)
     """Each with the incident that it supports, or with nothing if it is healthy."""
     trends: list[Trend] = field(default_factory=list)
-    snapshots: dict[str, Snapshot] = field(default_factory=dict)
-    """By layout."""
+    snapshots: dict[str, Snapshot | None] = field(default_factory=dict)
+    """By layout. None deletes the layout's snapshot."""
     changed: bool = False
     """The state must be stored."""
 
@@ -88,8 +151,10 @@ class Asset:
     policy: Policy = field(default_factory=Policy)
     state: AssetState = field(default_factory=AssetState)
     parts: Parts = field(default_factory=Parts)
-    snapshot_at_ns: dict[str, int] = field(default_factory=dict)
     pending: PendingOutputs = field(default_factory=PendingOutputs)
+    snapshot_at_ns: dict[str, int] = field(default_factory=dict)
+    timing: Timing = Timing.NEWEST
+    """Of the live record that is being handled. It applies to every vote cast on that record."""
 
     @property
     def baselines(self) -> dict[str, Baseline]:
@@ -98,53 +163,44 @@ class Asset:
 
     @property
     def suspects(self) -> dict[str, Suspect]:
-        """By id: the windows behind recent votes for a fault that has not yet been raised."""
+        """By window id."""
         return self.parts.of(SUSPECTS)
+
+    @property
+    def history(self) -> History:
+        histories = self.parts.of(HISTORY)
+        return histories.get("") or histories.setdefault("", History())
+
+    @property
+    def heard_ns(self) -> int | None:
+        return max((s.cadence.heard_ns for s in self.state.sensors.values()), default=None)
 
     def operating_at(self, time_ns: int, backfill: bool = False) -> OperatingReadings:
         """Return the readings nearest to a time: live ones, or those of the history."""
-        return self.state.readings.operating_at(time_ns)
+        return (self.history.readings if backfill else self.state.readings).operating_at(time_ns)
+
+    def is_current(self, time_ns: int, sensors: Iterable[str], now_ns: int) -> bool:
+        """Tell whether a verdict on data of that time still describes the asset."""
+        is_in_service = not self.state.out_of_service and time_ns >= self.state.returned_ns
+        return is_in_service and self.is_recent(time_ns, sensors, now_ns)
+
+    def is_recent(self, time_ns: int, sensors: Iterable[str], now_ns: int) -> bool:
+        """Tell whether a time is within the patience for these sensors, or if none, for any."""
+        state, age_ns = self.state, now_ns - time_ns
+        return age_ns <= LEAST_PATIENCE_NS or any(
+            age_ns <= state.sensors[name].cadence.patience_ns(self.policy.cadence_s)
+            for name in sensors or state.sensors
+            if name in state.sensors
+        )
+
+    def add_command_id(self, hashed: str) -> bool:
+        """Remember a command for good, and tell whether it is new."""
+        known = self.parts.of(COMMAND_IDS).setdefault(hashed[:2], CommandIds()).hashes
+        if hashed in known:
+            return False
+        known.append(hashed)
+        return True
 
     def take_pending(self) -> PendingOutputs:
         pending, self.pending = self.pending, PendingOutputs()
         return pending
-
-    @property
-    def heard_ns(self) -> int | None:
-        return max((cadence.heard_ns for cadence in self.state.cadences.values()), default=None)
-
-    def condition(self, now_ns: int) -> AssetCondition:
-        state = self.state
-        return AssetCondition(
-            asset=self.name,
-            sequence=state.incidents.sequence,
-            time=utc(now_ns),
-            health=self.health(now_ns),
-            heard=None if self.heard_ns is None else utc(self.heard_ns),
-            nameplate=self.policy.nameplate,
-            alarms=list(state.incidents.alarms.values()),
-            models=list(state.opinions.values()),
-            baselines=list(state.baselines.values()),
-            load_pu=state.readings.latest("load"),
-            voltage_pu=state.readings.latest("voltage"),
-            temperatures_c=state.readings.temperatures_c,
-            receipts=state.receipts,
-            windows=state.windows,
-            not_judged=state.not_judged,
-            watch_list=state.incidents.on_watch_list,
-        )
-
-    def is_quiet(self, since_ns: int, now_ns: int) -> bool:
-        """Tell whether more time has passed than any of its sensors takes between reports."""
-        patience = (c.patience_ns(self.policy.cadence_s) for c in self.state.cadences.values())
-        return now_ns - since_ns > max(patience, default=0)
-
-    def health(self, now_ns: int) -> Health:
-        state = self.state
-        if state.out_of_service:
-            return "out_of_service"
-        if state.incidents.transformer_in_alarm:
-            return "alarm"
-        is_fresh = not self.is_quiet(state.judged_ns, now_ns)
-        is_sound = NORMAL in state.latest_labels and not state.doubted
-        return "normal" if is_sound and is_fresh else "unknown"

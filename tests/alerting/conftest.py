@@ -12,7 +12,7 @@ from coilwatch.signals.recipe import POINTS
 from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.handlers import commands, measurements, timers
-from coilwatch_alerting.rules.policy import Policy
+from coilwatch_alerting.rules.policy import Fleet, Policy
 from coilwatch_alerting.state_store import Store
 
 EPOCH_S = 1_800_000_000
@@ -59,19 +59,21 @@ class Transformer:
                     arrives or start, measurements.on_window, window, indicators, predictions
                 )
 
-    def reads(self, at, **values):
+    def reads(self, at, dated=None, **values):
+        """A reading at each time. `dated` gives the sender's time for it, if that differs."""
         for time in at:
-            self._step(time, measurements.on_reading, Reading("T1", ns(time), **values))
+            reading = Reading("T1", ns(dated(time) if dated else time), **values)
+            self._step(time, measurements.on_reading, reading)
 
     def waits(self, until, caught_up=True):
-        self._step(until, lambda asset, now_ns: timers.wait(asset, now_ns, caught_up))
+        self._step(until, lambda asset, now_ns: timers.on_tick(asset, now_ns, caught_up))
 
     def obeys(self, action, condition=None, **fields):
         fields.setdefault("id", f"command {next(self._commands)}")
         if condition:
             fields["incident"] = self.alarm(condition).incident
         command = Command(asset="T1", action=action, by="operator", **fields)
-        return self._step(self.now, commands.obey, command)
+        return self._step(self.now, commands.apply_command, command)
 
     def values(self, topic):
         return [output.value for output in self.published if output.topic == topic]
@@ -94,10 +96,10 @@ class Transformer:
 
     def _step(self, time, decide, *arguments):
         self.now = max(self.now, time)
-        store = Store(self.stored, lambda _: self.policy)
+        store = Store(self.stored, Fleet(self.policy))
         asset = store.asset("T1")
         result = decide(asset, *arguments, ns(self.now))
-        outputs = list(store.outputs(asset, asset.take_pending(), ns(self.now)))
+        outputs = store.flush(asset, ns(self.now)).outputs
         self.published += outputs
         self.stored |= {o.key: o.value for o in outputs if o.topic == topics.ALERTING_STATE}
         self.stored = {key: value for key, value in self.stored.items() if value}

@@ -72,11 +72,11 @@ def test_closing_a_silence_stops_the_wait_for_that_sensor_alone(t1):
 @pytest.mark.parametrize(
     ("insulation_class", "degrees", "conditions"),
     [
-        ("F", 139, []),
-        ("F", 141, ["winding_hot"]),
-        ("F", 156, ["winding_hot", "winding_overheated"]),
+        ("F", 134, []),
+        ("F", 135, ["winding_hot"]),
+        ("F", 145, ["winding_hot", "winding_overheated"]),
         ("H", 156, []),
-        ("B", 131, ["winding_hot", "winding_overheated"]),
+        ("B", 120, ["winding_hot", "winding_overheated"]),
         ("F", 3276.7, ["sensor_dead"]),
     ],
 )
@@ -90,12 +90,12 @@ def test_temperature_limits_follow_the_insulation_class(t1, insulation_class, de
 
 
 def test_a_temperature_alarm_clears_five_kelvin_below_its_limit(t1):
-    t1.reads(at=[0, 1], temperatures_c={"A": 145})
-    t1.reads(at=range(2, 10), temperatures_c={"A": 137})
-    assert t1.alarm("winding_hot").evidence.temperatures_c == {"A": 145}
+    t1.reads(at=[0, 1], temperatures_c={"A": 140})
+    t1.reads(at=range(2, 10), temperatures_c={"A": 132})
+    assert t1.alarm("winding_hot").evidence.temperatures_c == {"A": 140}
     assert t1.alarm("winding_hot").active
 
-    t1.reads(at=[10, 11, 12], temperatures_c={"A": 134})
+    t1.reads(at=[10, 11, 12], temperatures_c={"A": 129})
     assert t1.events == ["winding_hot raised", "winding_hot cleared"]
 
 
@@ -116,5 +116,5 @@ def test_each_hour_is_summed_into_one_trend_and_the_last_is_not_lost(t1):
     t1.waits(until=2 * HOUR + 1)
 
     first, second = map(Trend.from_bytes, t1.values(topics.TRENDS))
-    assert first.means == pytest.approx({"load_pu": 0.6, "temperature_c": 80})
+    assert (first.means["load_pu"], first.means["temperature_c"]) == pytest.approx((0.6, 80))
     assert (second.means, (second.hour - first.hour).seconds) == ({"load_pu": 0.5}, HOUR)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
@@ -37,6 +38,15 @@ _NONE = "none"
     metavar="HOST:PORT",
     help="Its inference service, or `none`.",
 )
+@click.option(
+    "--model",
+    "named",
+    envvar="COILWATCH_MODELS",
+    show_envvar=True,
+    multiple=True,
+    metavar="NAME=HOST:PORT",
+    help="The inference service of another model. Repeat it for each.",
+)
 @tls_options
 @setting("--fleet", type=click.Path(path_type=Path), help="A CSV of names, sites and overrides.")
 @setting(
@@ -57,6 +67,7 @@ def command(
     cluster: Cluster,
     gaf: str,
     convnext: str,
+    named: tuple[str, ...],
     tls: Tls | None,
     fleet: Path | None,
     commissioning_days: float,
@@ -70,10 +81,25 @@ def command(
     from coilwatch_alerting.fleet_file import read_fleet
     from coilwatch_alerting.rules.policy import Fleet, Policy
 
-    given = {"gaf": gaf, "convnext": convnext}
+    given = {"gaf": gaf, "convnext": convnext} | _by_name(named)
     models = {m: f"dns:///{Address.parse(at)}" for m, at in given.items() if at.lower() != _NONE}
     policy = Policy(commissioning=Commissioning(commissioning_days * DAY_S, commissioning_votes))
     listed = read_fleet(fleet, policy) if fleet else Fleet(policy)
     run_service(
         "alerting", partial(serve, Settings(cluster, models, listed, alertmanager, tls)), metrics
     )
+
+
+def _by_name(flags: tuple[str, ...]) -> dict[str, str]:
+    from coilwatch.models.bundle import check_model_name
+
+    addresses: dict[str, str] = {}
+    for flag in flags:
+        name, _, address = flag.partition("=")
+        if not address:
+            raise BadInputError(f"--model takes NAME=HOST:PORT, and got {flag[:60]!r}")
+        check_model_name(name)
+        if name in addresses:
+            raise BadInputError(f"--model names {name} twice. Serve each under a name of its own.")
+        addresses[name] = address
+    return addresses

@@ -54,24 +54,27 @@ def clear(alarm: Alarm, time: datetime) -> list[Change]:
     if not alarm.active:
         return []
     cleared = amend(alarm, active=False, cleared=time, stale=False)
-    return _then_tidy(Change(cleared, None if alarm.shelved_until else Event.CLEARED))
+    return _close_if_done(Change(cleared, None if alarm.shelved_until else Event.CLEARED))
 
 
-def obey(alarm: Alarm, command: Command, now: datetime) -> list[Change]:
+def apply_action(alarm: Alarm, command: Command, now: datetime) -> list[Change]:
+    """Acknowledge, shelve, unshelve or close. Raises BadInputError if it would change nothing."""
     match command.action:
-        case Action.ACKNOWLEDGE if not alarm.acknowledged:
-            return _then_tidy(Change(amend(alarm, acknowledged=True), Event.ACKNOWLEDGED))
+        case Action.ACKNOWLEDGE:
+            if alarm.acknowledged:
+                raise BadInputError("the incident is already acknowledged")
+            return _close_if_done(Change(amend(alarm, acknowledged=True), Event.ACKNOWLEDGED))
         case Action.SHELVE:
             if command.until is None or not now < command.until <= now + LONGEST_SHELF:
                 raise BadInputError(f"a shelf must end within the next {LONGEST_SHELF.days} days")
             return [
                 Change(amend(alarm, shelved_until=command.until.astimezone(UTC)), Event.SHELVED)
             ]
-        case Action.UNSHELVE if alarm.shelved_until:
+        case Action.UNSHELVE:
+            if not alarm.shelved_until:
+                raise BadInputError("the incident is not shelved")
             return _unshelve(alarm)
-        case Action.CLOSE:
-            return [close(amend(alarm, finding=command.finding))]
-    return []
+    return [close(amend(alarm, finding=command.finding))]
 
 
 def set_service(alarm: Alarm, in_service: bool) -> list[Change]:
@@ -80,7 +83,8 @@ def set_service(alarm: Alarm, in_service: bool) -> list[Change]:
     return [Change(amend(alarm, out_of_service=True), Event.REMOVED_FROM_SERVICE)]
 
 
-def pass_time(alarm: Alarm, now: datetime) -> list[Change]:
+def expire(alarm: Alarm, now: datetime) -> list[Change]:
+    """End a test alarm or a shelf whose time is up."""
     if alarm.category is Category.TEST and now - alarm.raised > _TEST_LASTS:
         return [close(alarm)]
     if alarm.shelved_until and alarm.shelved_until <= now:
@@ -93,7 +97,7 @@ def amend(alarm: Alarm, **fields: object) -> Alarm:
 
 
 def _unshelve(alarm: Alarm) -> list[Change]:
-    return _then_tidy(Change(_annunciate(amend(alarm, shelved_until=None)), Event.UNSHELVED))
+    return _close_if_done(Change(_annunciate(amend(alarm, shelved_until=None)), Event.UNSHELVED))
 
 
 def _annunciate(alarm: Alarm) -> Alarm:
@@ -101,10 +105,10 @@ def _annunciate(alarm: Alarm) -> Alarm:
     return amend(alarm, acknowledged=alarm.acknowledged and not alarm.active)
 
 
-def _then_tidy(change: Change) -> list[Change]:
+def _close_if_done(change: Change) -> list[Change]:
     """Close what needs nothing more. A transformer's incident waits for the crew's finding."""
     alarm = change.alarm
-    is_over = alarm.category is Category.TEST or (
+    is_over = meaning_of(alarm.condition).latched or (
         alarm.category is Category.MONITORING and not alarm.active
     )
     if is_over and alarm.acknowledged and not alarm.shelved_until:

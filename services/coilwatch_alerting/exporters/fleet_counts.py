@@ -3,9 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from coilwatch.schema.alarms import SYSTEM_ASSET, Health, State
+from coilwatch.schema.alarms import Health, State, is_system_asset
 from coilwatch.schema.conditions import ABNORMAL_CHANGE, Category, Severity
-from coilwatch_alerting.rules.limits import CLASS_TEMPERATURE_C
+from coilwatch.thermal.ageing import CLASS_TEMPERATURE_C
+from coilwatch_alerting.condition_record import current_temperatures_c
+from coilwatch_alerting.health import current_value, health_of, is_stale
+from coilwatch_alerting.rules.readings import LOAD
 from coilwatch_alerting.state import Asset
 
 BASELINE_STATUSES = ("departed", "commissioning", "commissioned", "none")
@@ -35,22 +38,26 @@ class FleetCounts:
             if alarm.active and not alarm.out_of_service:
                 self.conditions[alarm.category, alarm.condition] += 1
                 self.stale_alarms += alarm.stale
-        if asset.name == SYSTEM_ASSET:
+        if is_system_asset(asset.name):
             return
-        self.health[asset.health(now_ns)] += 1
+        self.health[health_of(asset, now_ns)] += 1
         self.heard[_last_heard(asset, now_ns)] += 1
         self.baselines[_baseline_status(asset)] += 1
         if not asset.state.out_of_service:
             self._add_values(asset, now_ns)
 
     def _add_values(self, asset: Asset, now_ns: int) -> None:
-        if not asset.is_quiet(asset.state.judged_ns, now_ns):
-            self.scores += [b.score for b in asset.state.baselines.values() if b.progress >= 1]
-        if (load_pu := _recent(asset, "load", now_ns)) is not None:
+        state = asset.state
+        self.scores += [
+            status.score
+            for id_, status in state.baselines.items()
+            if status.progress >= 1 and not is_stale(asset, state.layouts.get(id_), status, now_ns)
+        ]
+        if (load_pu := current_value(asset, LOAD, now_ns)) is not None:
             self.loads_pu.append(load_pu)
-        if (hottest_c := _recent(asset, "temperature", now_ns)) is not None:
+        if temperatures_c := current_temperatures_c(asset, now_ns):
             limit_c = CLASS_TEMPERATURE_C[asset.policy.nameplate.insulation_class]
-            self.margins_k.append(limit_c - hottest_c)
+            self.margins_k.append(limit_c - max(temperatures_c.values()))
 
 
 def _last_heard(asset: Asset, now_ns: int) -> str:
@@ -67,12 +74,3 @@ def _baseline_status(asset: Asset) -> str:
     if any(baseline.progress < 1 for baseline in baselines):
         return "commissioning"
     return "commissioned" if baselines else "none"
-
-
-def _recent(asset: Asset, quantity: str, now_ns: int) -> float | None:
-    """Return the newest reading, unless its sensor is overdue. Backfill may have come after it."""
-    cadence, series = asset.state.cadences.get(quantity), asset.state.readings.series.get(quantity)
-    if not (cadence and series):
-        return None
-    is_overdue = now_ns - cadence.heard_ns > cadence.patience_ns(asset.policy.cadence_s)
-    return None if is_overdue else max(series)[1]

@@ -1,4 +1,4 @@
-"""Publishes the census of each partition that this replica owns, under the partition's number.
+"""Publishes the counts of each partition that this replica owns, under the partition's number.
 
 A sum over partitions is then the fleet, however many replicas share them. Two replicas may both
 report a partition while it changes hands, so a query takes the maximum by partition first.
@@ -32,8 +32,8 @@ class FleetGauges:
     def __init__(self) -> None:
         self._shown: dict[int, set[Series]] = {}
 
-    def show(self, partition: int, census: FleetCounts) -> None:
-        values = {(g, (str(partition), *labels)): value for g, labels, value in _values(census)}
+    def show(self, partition: int, counts: FleetCounts) -> None:
+        values = {(g, (str(partition), *labels)): value for g, labels, value in _values(counts)}
         for (gauge, labels), value in values.items():
             gauge.labels(*labels).set(value)
         for gauge, labels in self._shown.get(partition, set()) - values.keys():
@@ -55,40 +55,40 @@ async def keep_counting(owned: Callable[[], Sequence[Alerting]]) -> None:
     due_s: dict[Alerting, float] = {}
     while True:
         due_s = {processor: due_s.get(processor, 0.0) for processor in owned()}
-        gauges.keep_only({processor.place.partition for processor in due_s})
+        gauges.keep_only({processor.assignment.partition for processor in due_s})
         for processor in due_s:
             if time.monotonic() >= due_s[processor]:
-                gauges.show(processor.place.partition, await _take_census(processor))
+                gauges.show(processor.assignment.partition, await _count_assets(processor))
                 due_s[processor] = time.monotonic() + _RECOUNT_S
         await asyncio.sleep(_LOOK_S)
 
 
-async def _take_census(processor: Alerting) -> FleetCounts:
-    census, now_ns = FleetCounts(), time.time_ns()
+async def _count_assets(processor: Alerting) -> FleetCounts:
+    counts, now_ns = FleetCounts(), time.time_ns()
     for number, asset in enumerate(list(processor.store.assets.values()), 1):
-        census.add(asset, now_ns)
+        counts.add(asset, now_ns)
         if number % _ASSETS_AT_ONCE == 0:
             await asyncio.sleep(0)
-    return census
+    return counts
 
 
-def _values(census: FleetCounts) -> Iterator[tuple[Gauge, tuple[str, ...], float]]:
+def _values(counts: FleetCounts) -> Iterator[tuple[Gauge, tuple[str, ...], float]]:
     """Zeros too, so that a missing series means that no one is counting."""
     for health in get_args(Health):
-        yield metrics.ASSETS, (health,), census.health[health]
+        yield metrics.ASSETS, (health,), counts.health[health]
     for within in HEARD:
-        yield metrics.ASSETS_HEARD, (within,), census.heard[within]
+        yield metrics.ASSETS_HEARD, (within,), counts.heard[within]
     for status in BASELINE_STATUSES:
-        yield metrics.BASELINES, (status,), census.baselines[status]
-    for kind in {(*rank, state) for rank in _RANKS for state in _OPEN_STATES} | set(census.alarms):
-        yield metrics.OPEN_ALARMS, kind, census.alarms[kind]
+        yield metrics.BASELINES, (status,), counts.baselines[status]
+    for kind in {(*rank, state) for rank in _RANKS for state in _OPEN_STATES} | set(counts.alarms):
+        yield metrics.OPEN_ALARMS, kind, counts.alarms[kind]
     known = {(meaning.category, condition) for condition, meaning in _MEANINGS.items()}
-    for condition in known | set(census.conditions):
-        yield metrics.CONDITIONS, condition, census.conditions[condition]
-    yield metrics.STALE_ALARMS, (), census.stale_alarms
-    if census.scores:
-        yield metrics.HIGHEST_SCORE, (), max(census.scores)
-    if census.loads_pu:
-        yield metrics.HIGHEST_LOAD, (), max(census.loads_pu)
-    if census.margins_k:
-        yield metrics.LEAST_MARGIN, (), min(census.margins_k)
+    for condition in known | set(counts.conditions):
+        yield metrics.CONDITIONS, condition, counts.conditions[condition]
+    yield metrics.STALE_ALARMS, (), counts.stale_alarms
+    if counts.scores:
+        yield metrics.HIGHEST_SCORE, (), max(counts.scores)
+    if counts.loads_pu:
+        yield metrics.HIGHEST_LOAD, (), max(counts.loads_pu)
+    if counts.margins_k:
+        yield metrics.LEAST_MARGIN, (), min(counts.margins_k)

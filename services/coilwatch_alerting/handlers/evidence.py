@@ -1,39 +1,36 @@
-"""Carries a finding into its incident, with the evidence for it."""
+"""Raises or clears the incident of a condition, and keeps the evidence for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from coilwatch.schema.alarms import Evidence
-from coilwatch.schema.conditions import (
-    WINDING_HOT,
-    WINDING_OVERHEATED,
-    Category,
-    meaning_of,
-)
+from coilwatch.schema.conditions import Category, meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.alarms.incidents import Cause
 from coilwatch_alerting.rules.debounce import Transition
+from coilwatch_alerting.rules.readings import place_of_probe
+from coilwatch_alerting.rules.voting import Vote
 from coilwatch_alerting.state import Asset, Suspect
 
 Explain = Callable[[], Evidence]
 
 _WINDOWS_AN_INCIDENT = 8
 _INDICATORS_SHOWN = 6
+_NAMES_LISTED = 8
 
 
-def act_on(asset: Asset, finding: Transition, now_ns: int, explain: Explain | None = None) -> None:
-    condition, incidents = finding.condition, asset.state.incidents
-    cause = Cause(asset.name, finding.vote.basis, utc(finding.vote.time_ns))
+def apply_transition(
+    asset: Asset, transition: Transition, vote: Vote, now_ns: int, explain: Explain | None
+) -> None:
+    condition, incidents = transition.condition, asset.state.incidents
+    cause = Cause(asset.name, vote.basis, utc(vote.time_ns))
     alarm = incidents.alarms.get(condition)
-    if not finding.present:
-        asset.pending.alerts += incidents.record(
-            lifecycle.clear(alarm, cause.time) if alarm else [], cause
-        )
+    if not transition.present:
+        changes = lifecycle.clear(alarm, cause.time) if alarm else []
+        asset.pending.alerts += incidents.record(changes, cause)
         return
-    bases = dict.fromkeys([*asset.state.panel.bases(condition), finding.vote.basis])
-    windows = [asset.suspects[basis].window for basis in bases if basis in asset.suspects]
-    evidence = _gather(asset, finding)
+    evidence = _default_evidence(asset, vote)
     if explain:
         evidence = overlay(evidence, explain())
     incident = cause.incident_id(condition)
@@ -41,8 +38,9 @@ def act_on(asset: Asset, finding: Transition, now_ns: int, explain: Explain | No
     raised = changes[-1].alarm
     if alarm and alarm.incident == raised.incident:
         raised.evidence.windows = alarm.evidence.windows
-    for window in windows:
-        _keep(asset, raised.incident, raised.evidence, window)
+    for basis in dict.fromkeys([*asset.state.debouncer.bases(condition), vote.basis]):
+        if suspect := asset.suspects.get(basis):
+            _keep(asset, raised.incident, raised.evidence, suspect.window)
     asset.pending.alerts += incidents.record(changes, cause)
 
 
@@ -51,7 +49,7 @@ def overlay(evidence: Evidence, own: Evidence) -> Evidence:
     return evidence.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
 
 
-def file_window(asset: Asset, window: Window, label: str) -> None:
+def keep_window(asset: Asset, window: Window, label: str) -> None:
     """Keep the window behind a vote for a fault: in its incident, or until there may be one."""
     if meaning_of(label).category is not Category.TRANSFORMER:
         return
@@ -59,18 +57,24 @@ def file_window(asset: Asset, window: Window, label: str) -> None:
         evidence = alarm.evidence.model_copy()
         _keep(asset, alarm.incident, evidence, window)
         asset.state.incidents.alarms[label] = lifecycle.amend(alarm, evidence=evidence)
-    else:
+    elif window.id not in asset.suspects:
         asset.suspects[window.id] = Suspect(window)
 
 
 def release_suspects(asset: Asset) -> None:
-    """Let go of the windows that no alarm to come could rest on."""
+    """Drop the windows that no alarm to come could rest on."""
     if asset.suspects:
         state = asset.state
-        cast = (vote for recent in state.panel.votes.values() for vote in recent)
-        wanted = {basis for label, basis in cast if not state.incidents.active(label)}
+        cast = (vote for recent in state.debouncer.votes.values() for vote in recent)
+        wanted = {vote.basis for vote in cast if not state.incidents.active(vote.label)}
         for id_ in asset.suspects.keys() - wanted:
             del asset.suspects[id_]
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names for a summary, which has no room for many."""
+    more = len(names) - _NAMES_LISTED
+    return ", ".join(names[:_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _keep(asset: Asset, incident: str, evidence: Evidence, window: Window) -> None:
@@ -79,27 +83,28 @@ def _keep(asset: Asset, incident: str, evidence: Evidence, window: Window) -> No
         asset.pending.kept.append((window, incident))
 
 
-def _gather(asset: Asset, finding: Transition) -> Evidence:
-    state, condition = asset.state, finding.condition
-    meaning = meaning_of(condition)
-    witnesses = state.panel.witnesses[condition].values()
-    sensors = sorted({sensor for witness in witnesses for sensor in witness.sensors})
+def _default_evidence(asset: Asset, vote: Vote) -> Evidence:
+    state, meaning = asset.state, meaning_of(vote.label)
+    detections = state.debouncer.detections[vote.label].values()
+    sensors = sorted({sensor for detection in detections for sensor in detection.sensors})
     evidence = Evidence(
-        summary=f"{meaning.words}: {', '.join(sensors)}.",
+        summary=f"{meaning.words}: {listed(sensors)}.",
         sensors=sensors,
         confirm_with=list(meaning.confirm_with),
     )
     if meaning.category is not Category.TRANSFORMER:
         return evidence
-    moved = [departure for status in state.baselines.values() for departure in status.departures]
-    evidence.indicators = sorted(moved, key=lambda d: -abs(d.deviations))[:_INDICATORS_SHOWN]
-    evidence.models = list(state.opinions.values())
-    evidence.temperatures_c = dict(state.readings.temperatures_c)
-    if condition in (WINDING_HOT, WINDING_OVERHEATED):
-        hottest = state.readings.latest("temperature")
-        insulation = asset.policy.nameplate.insulation_class
-        evidence.summary = f"{meaning.words}: {hottest:.0f} °C, class {insulation}."
-    else:
-        voters = " and ".join(sorted({witness.voter for witness in witnesses}))
-        evidence.summary = f"{meaning.words}, found by {voters}."
+    voters = " and ".join(sorted({detection.voter for detection in detections}))
+    evidence.summary = f"{meaning.words}, found by {voters}."
+    evidence.temperatures_c = {
+        place: sensor.value
+        for name, sensor in state.sensors.items()
+        if (place := place_of_probe(name)) and sensor.value is not None
+        if asset.is_current(sensor.taken_ns, [name], vote.time_ns)
+    }
+    if layout := state.layouts.get(vote.subject):
+        evidence.models = list(layout.opinions.values())
+    if status := state.baselines.get(vote.subject):
+        worst = sorted(status.departures, key=lambda departure: -abs(departure.deviations))
+        evidence.indicators = worst[:_INDICATORS_SHOWN]
     return evidence

@@ -1,67 +1,55 @@
 """What the passing of time alone does: shelves end, alarms go stale, and silence is noticed."""
 
-from collections.abc import Sequence
-
-from coilwatch.schema.alarms import Evidence
-from coilwatch.schema.conditions import INFERENCE_ABSENT, SENSOR_SILENT, meaning_of
+from coilwatch.schema.conditions import CLOCK_WRONG, SENSOR_SILENT
 from coilwatch.schema.documents import utc
 from coilwatch_alerting.alarms import lifecycle
-from coilwatch_alerting.alarms.incidents import Cause
 from coilwatch_alerting.alarms.lifecycle import Change
-from coilwatch_alerting.handlers import trends
+from coilwatch_alerting.handlers import monitoring, trends
+from coilwatch_alerting.rules.silence import Cadence
 from coilwatch_alerting.state import Asset
 
+EVERY_SENSOR = "every sensor"
+"""Is named as silent on an asset that should report, and of which no sensor is known."""
 
-def wait(asset: Asset, now_ns: int, caught_up: bool) -> None:
-    """Let time pass. Behind a backlog, nothing can be said to be silent."""
+
+def on_tick(asset: Asset, now_ns: int, caught_up: bool = True) -> None:
+    """Act on the time. Behind a backlog data goes stale too, but no sensor is called silent."""
+    for alarm in list(asset.state.incidents.alarms.values()):
+        monitoring.record(asset, lifecycle.expire(alarm, utc(now_ns)), now_ns)
+    _mark_stale(asset, now_ns)
+    monitoring.track(asset, CLOCK_WRONG, _badly_timed(asset), now_ns)
+    if caught_up:
+        monitoring.track(asset, SENSOR_SILENT, _silent(asset, now_ns), now_ns)
+        trends.close_finished(asset, now_ns)
+        doubts = asset.state.debouncer.doubts
+        for key in [key for key, doubt in doubts.items() if not asset.is_current(*doubt, now_ns)]:
+            del doubts[key]
+
+
+def _mark_stale(asset: Asset, now_ns: int) -> None:
+    for condition, detections in asset.state.debouncer.detections.items():
+        stale = not any(
+            asset.is_current(detection.judged_ns, detection.sensors, now_ns)
+            for detection in detections.values()
+        )
+        if (active := asset.state.incidents.active(condition)) and active.stale != stale:
+            monitoring.record(asset, [Change(lifecycle.amend(active, stale=stale), None)], now_ns)
+
+
+def _silent(asset: Asset, now_ns: int) -> list[str]:
+    state, stated_s = asset.state, asset.policy.cadence_s
+    if state.awaited_since_ns and not state.sensors:
+        unheard = Cadence(state.awaited_since_ns, state.awaited_since_ns)
+        return [EVERY_SENSOR] if unheard.is_silent(now_ns, stated_s) else []
+    return [name for name, s in state.sensors.items() if s.cadence.is_silent(now_ns, stated_s)]
+
+
+def _badly_timed(asset: Asset) -> list[str]:
     state = asset.state
-    for alarm in list(state.incidents.alarms.values()):
-        _record(asset, lifecycle.pass_time(alarm, utc(now_ns)), now_ns)
-    if not caught_up:
-        return
-    for condition, witnesses in state.panel.witnesses.items():
-        judged_ns = max(witness.judged_at_ns for witness in witnesses.values())
-        stale, active = asset.is_quiet(judged_ns, now_ns), state.incidents.active(condition)
-        if active and active.stale != stale:
-            _record(asset, [Change(lifecycle.amend(active, stale=stale), None)], now_ns)
-    if not state.out_of_service:
-        stated_s = asset.policy.cadence_s
-        silent = [name for name, c in state.cadences.items() if c.is_silent(now_ns, stated_s)]
-        _monitor(asset, SENSOR_SILENT, sorted(silent), now_ns)
-    if state.trend and now_ns - (asset.heard_ns or 0) > trends.HOUR_NS:
-        trends.close_trend(asset)
-
-
-def note_absent_models(system: Asset, absent: Sequence[str], now_ns: int) -> None:
-    if not system.state.out_of_service:
-        _monitor(system, INFERENCE_ABSENT, sorted(absent), now_ns)
-
-
-def _monitor(asset: Asset, condition: str, failing: list[str], now_ns: int) -> None:
-    """Keep one monitoring incident active for as long as anything is failing."""
-    incidents = asset.state.incidents
-    active = incidents.active(condition)
-    if failing == (active.evidence.sensors if active else []):
-        return
-    if active and not failing:
-        _record(asset, lifecycle.clear(active, utc(now_ns)), now_ns)
-        return
-    meaning, cause = meaning_of(condition), _cause(asset, now_ns)
-    evidence = Evidence(
-        summary=f"{meaning.words}: {', '.join(failing)}.",
-        sensors=failing,
-        confirm_with=list(meaning.confirm_with),
-    )
-    alarm, incident = incidents.alarms.get(condition), cause.incident_id(condition)
-    changes = lifecycle.raise_alarm(alarm, condition, incident, evidence, cause.time, cause.time)
-    _record(asset, changes, now_ns)
-
-
-def _record(asset: Asset, changes: list[Change], now_ns: int) -> None:
-    if changes:
-        asset.pending.alerts += asset.state.incidents.record(changes, _cause(asset, now_ns))
-        asset.pending.changed = True
-
-
-def _cause(asset: Asset, now_ns: int) -> Cause:
-    return Cause(asset.name, f"after event {asset.state.incidents.sequence}", utc(now_ns))
+    names = {
+        name for name, s in state.sensors.items() if s.clock.needs_attention(s.cadence.heard_ns)
+    }
+    for layout in state.layouts.values():
+        if layout.clock.needs_attention(layout.heard_ns):
+            names.update(layout.sensors)
+    return list(names)

@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 
-from coilwatch.schema import trends
 from coilwatch.schema.documents import utc
 from coilwatch.schema.trends import Trend
 from coilwatch.schema.verdicts import DE_ENERGISED, TRANSIENT
-from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Window
-from coilwatch_alerting.state import Asset
+from coilwatch_alerting.state import Asset, OpenTrend
 
-HOUR_NS = 3600 * 10**9
-
+_HOUR_NS = 3600 * 10**9
 _MOST_SERIES = 4096
+"""A fuller record is published early. The hour's records are merged by their counts."""
 _DOUBLINGS = 16
 """Healthy windows are kept 2 s apart at first, then 4 s, 8 s, and at last 18 hours."""
 
@@ -20,37 +18,38 @@ _DOUBLINGS = 16
 def add_to_trend(
     asset: Asset, time_ns: int, values: Mapping[str, float | None], backfill: bool
 ) -> None:
-    hour = utc(time_ns - time_ns % HOUR_NS)
-    trend = asset.state.trend
-    if trend and (trend.hour != hour or len(trend.means) > _MOST_SERIES):
-        close_trend(asset)
-    trend = asset.state.trend = asset.state.trend or Trend(asset=asset.name, hour=hour)
-    trend.add(values)
+    """Add to the mean of an hour. Backfill has its own, so that it can come amid live data."""
+    source, hour_ns = "backfill" if backfill else "live", time_ns - time_ns % _HOUR_NS
+    trends = asset.state.trends
+    current = trends.get(source)
+    if current is None or current.hour_ns != hour_ns or len(current.trend.means) > _MOST_SERIES:
+        _close(asset, source)
+        current = trends[source] = OpenTrend(hour_ns, Trend(asset=asset.name, hour=utc(hour_ns)))
+    current.trend.add(values)
 
 
-def add_reading(asset: Asset, reading: Reading) -> None:
-    hottest = asset.state.readings.operating_at(reading.time_ns).temperature
-    values = {
-        trends.LOAD: reading.load_pu,
-        trends.VOLTAGE: reading.voltage_pu,
-        trends.TEMPERATURE: hottest if reading.temperatures_c else None,
-    }
-    add_to_trend(asset, reading.time_ns, values, reading.backfill)
+def close_finished(asset: Asset, now_ns: int) -> None:
+    """Publish the hours to which nothing more is likely to come."""
+    if asset.state.trends:
+        _close(asset, "backfill")
+        if now_ns - (asset.heard_ns or 0) > _HOUR_NS:
+            _close(asset, "live")
 
 
-def close_trend(asset: Asset) -> None:
-    if trend := asset.state.trend:
-        asset.pending.trends.append(trend)
-        asset.pending.changed = True
-        asset.state.trend = None
-
-
-def keep_if_healthy(asset: Asset, window: Window) -> None:
+def keep_if_healthy(asset: Asset, window: Window, time_ns: int, labels: set[str]) -> None:
+    """`labels` are the latest verdicts on the window's layout."""
     state = asset.state
     interval_ns = 2 ** min(state.healthy_kept, _DOUBLINGS) * 10**9
-    if abs(window.end_ns - state.healthy_kept_ns) < interval_ns:
+    if abs(time_ns - state.healthy_kept_ns) < interval_ns:
         return
     is_suspect = state.incidents.transformer_in_alarm or bool(asset.suspects)
-    if not is_suspect and state.latest_labels.isdisjoint({DE_ENERGISED, TRANSIENT}):
-        state.healthy_kept, state.healthy_kept_ns = state.healthy_kept + 1, window.end_ns
+    if not is_suspect and labels.isdisjoint({DE_ENERGISED, TRANSIENT}):
+        state.healthy_kept, state.healthy_kept_ns = state.healthy_kept + 1, time_ns
         asset.pending.kept.append((window, ""))
+
+
+def _close(asset: Asset, source: str) -> None:
+    if current := asset.state.trends.pop(source, None):
+        asset.pending.changed = True
+        if current.trend.means:
+            asset.pending.trends.append(current.trend)

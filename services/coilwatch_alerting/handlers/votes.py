@@ -1,17 +1,19 @@
 """The one way in which a detector's handler raises and clears its conditions."""
 
+from dataclasses import replace
+
 from coilwatch.schema.alarms import Evidence
-from coilwatch.schema.verdicts import NORMAL, is_fault
-from coilwatch.signals.captures import stable_id
+from coilwatch.schema.verdicts import NORMAL, UNKNOWN, is_fault
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.handlers import evidence
 from coilwatch_alerting.handlers.evidence import Explain
+from coilwatch_alerting.rules.clocks import Timing
 from coilwatch_alerting.rules.debounce import Rule
 from coilwatch_alerting.rules.voting import Vote
 from coilwatch_alerting.state import Asset
 
-_AT_ONCE = Rule(needed=1, last=1, calm=1, hold_s=0)
+_AT_ONCE = Rule(needed=1, last=1, calm=1, hold_s=0, interval_s=1200)
 
 
 def cast(
@@ -27,17 +29,30 @@ def cast(
     Cast votes on live data only, never on backfill. Out of service they are ignored.
 
     `explain` is called only if this vote finds its condition. The fields that it sets replace
-    those of the default evidence: the vote's sensors, the condition's tests, and the asset's
-    latest opinions, departures and temperatures. `window` is the vote's basis, and is kept if an
-    incident comes to rest on it.
+    those of the default evidence: the vote's sensors, the condition's tests, the temperatures, and
+    the opinions and departures of a subject that is a layout. `window` is the vote's basis, and is
+    kept if an incident comes to rest on it.
     """
-    if asset.state.out_of_service:
+    debouncer, is_for_condition = asset.state.debouncer, is_fault(vote.label)
+    if asset.state.out_of_service or (debouncer.is_idle and not is_for_condition):
         return
-    transitions = asset.state.panel.count(vote, rule, now_ns)
-    if window and is_fault(vote.label):
-        evidence.file_window(asset, window, vote.label)
+    if asset.timing is Timing.WRONG and vote.label == NORMAL:
+        vote = replace(vote, label=UNKNOWN)
+    transitions = debouncer.count(vote, rule, now_ns, asset.timing is not Timing.OUT_OF_ORDER)
+    if window and is_for_condition:
+        evidence.keep_window(asset, window, vote.label)
     for transition in transitions:
-        evidence.act_on(asset, transition, now_ns, explain)
+        evidence.apply_transition(asset, transition, vote, now_ns, explain)
+
+
+def confirm(asset: Asset, vote: Vote, window: Window, now_ns: int) -> None:
+    """Raise a vote's condition without counting the vote."""
+    debouncer = asset.state.debouncer
+    if asset.timing is Timing.OUT_OF_ORDER and debouncer.was_cleared(vote):
+        return
+    evidence.keep_window(asset, window, vote.label)
+    for transition in debouncer.confirm(vote, asset.policy.rule, now_ns):
+        evidence.apply_transition(asset, transition, vote, now_ns, None)
 
 
 def set_condition(
@@ -49,15 +64,11 @@ def set_condition(
     renews the evidence, keeps the alarm from going stale, and raises it again after a `close`.
     """
     state = asset.state
-    if found is None and condition not in state.panel.witnesses:
+    was_found = condition in state.debouncer.detections
+    if found is None and not was_found:
         return
-    label, basis = condition if found else NORMAL, stable_id(time_ns)
-    vote = Vote(condition, "", frozenset(), label, time_ns, basis)
-    if found is None:
-        cast(asset, vote, _AT_ONCE, now_ns)
-    elif condition in state.panel.witnesses and (alarm := state.incidents.active(condition)):
-        cast(asset, vote, _AT_ONCE, now_ns)
+    vote = Vote(condition, "", frozenset(), condition if found else NORMAL, time_ns, str(time_ns))
+    cast(asset, vote, _AT_ONCE, now_ns, (lambda: found) if found else None)
+    if found and was_found and (alarm := state.incidents.active(condition)):
         renewed = evidence.overlay(alarm.evidence, found)
         state.incidents.alarms[condition] = lifecycle.amend(alarm, evidence=renewed)
-    else:
-        cast(asset, vote, _AT_ONCE, now_ns, lambda: found)

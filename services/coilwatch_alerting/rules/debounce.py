@@ -1,21 +1,20 @@
-"""Votes to findings: when a condition has persisted, and when it has gone.
+"""The 3-of-5 rule: when a condition has lasted long enough to be raised, and when it has gone.
 
-Each voter is counted alone, and none has a veto. A condition is present while any voter that
-found it, its witness, has not yet seen it go.
+A detector is one voter on one subject, such as a model on a layout. Each is counted alone, and
+none has a veto. A condition is present while any detector that found it has not seen it go.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from pydantic import BaseModel, Field
-
+from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.verdicts import NORMAL, UNKNOWN, is_fault
-from coilwatch_alerting.recency import remember
 from coilwatch_alerting.rules.voting import Vote
 
 RECURS_WITHIN_S = 7 * 86_400
-"""A condition that is back this soon is the same trouble, and the same incident."""
-_SEATS = 64
-_SETTLED_SPANS = 8
+"""A condition that is back this soon is the same incident."""
+_CLEARED_SPANS = 8
 
 
 @dataclass(frozen=True)
@@ -27,111 +26,155 @@ class Rule:
     calm: int = 10
     hold_s: float = 86_400
     """One that has come back must also stay away this long: many faults hide at night load."""
+    interval_s: float = 0
+    """The longest time between votes, for a detector that votes less often than data comes."""
 
 
 @dataclass(frozen=True)
 class Transition:
     condition: str
     present: bool
-    vote: Vote
-    """The one that settled it."""
 
 
-class Detection(BaseModel):
+class CountedVote(NamedTuple):
+    time_ns: int
+    label: str
+    basis: str
+
+
+@dataclass(slots=True)
+class Detection:
+    """One detector's finding that a condition is present."""
+
     voter: str
     sensors: list[str]
     since_ns: int
     supported_ns: int
+    """The time of its newest vote for the condition."""
+    judged_ns: int
+    """The time up to which its votes say whether the condition is there."""
     calm_votes: int = 0
-    judged_at_ns: int
-    """By our clock: when it last said that the condition was, or was not, there."""
 
 
-class Debouncer(BaseModel):
-    votes: dict[str, list[tuple[str, str]]] = Field(default_factory=dict)
-    """By seat: the label and basis of each recent vote."""
-    witnesses: dict[str, dict[str, Detection]] = Field(default_factory=dict)
-    """By condition, then by seat."""
-    settled_ns: dict[str, list[tuple[int, int]]] = Field(default_factory=dict)
-    """By condition: stretches of data that have already had their alarm."""
+@dataclass(slots=True)
+class Debouncer:
+    votes: dict[str, list[CountedVote]] = field(default_factory=dict)
+    """By detector: its recent votes, while any of them is for a condition."""
+    detections: dict[str, dict[str, Detection]] = field(default_factory=dict)
+    """By condition, then by detector."""
+    cleared_ns: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+    """By condition: spans of data that have had their alarm."""
+    doubts: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
+    """By detector whose latest vote was for a fault of the transformer: its time and sensors."""
 
-    def count(self, vote: Vote, rule: Rule, now_ns: int) -> list[Transition]:
-        if self._is_settled(vote):
+    @property
+    def is_idle(self) -> bool:
+        """Only a vote for a condition could change anything."""
+        return not (self.votes or self.detections or self.doubts)
+
+    def count(self, vote: Vote, rule: Rule, now_ns: int, in_order: bool = True) -> list[Transition]:
+        """Count a vote. One that is out of order neither displaces newer votes, nor raises again
+        an alarm that its data has already had."""
+        key = vote.detector
+        if not in_order and self.was_cleared(vote):
             vote = replace(vote, label=UNKNOWN)
-        recent = [*self.votes.get(vote.seat, ()), (vote.label, vote.basis)][-rule.last :]
-        remember(self.votes, vote.seat, recent, _SEATS)
+        is_for_condition = is_fault(vote.label)
+        if is_for_condition and meaning_of(vote.label).is_alarm:
+            self.doubts[key] = min(vote.time_ns, now_ns), sorted(vote.sensors)
+        elif in_order:
+            self.doubts.pop(key, None)
+        recent = self.votes.pop(key, [])
+        if recent or is_for_condition:
+            recent.append(CountedVote(vote.time_ns, vote.label, vote.basis))
+            recent = (recent if in_order else sorted(recent))[-rule.last :]
+            if any(is_fault(counted.label) for counted in recent):
+                self.votes[key] = recent
         if vote.label == NORMAL:
-            return self._calm(vote, rule, now_ns)
-        is_witness = vote.seat in self.witnesses.get(vote.label, ())
-        persists = sum(label == vote.label for label, _ in recent) >= rule.needed
+            return self._count_calm(vote, rule, now_ns)
+        if not is_for_condition:
+            return []
+        persists = sum(counted.label == vote.label for counted in recent) >= rule.needed
         return (
-            self.confirm(vote, now_ns) if is_fault(vote.label) and (is_witness or persists) else []
+            self.confirm(vote, rule, now_ns) if persists or self.has_found(vote.label, key) else []
         )
 
-    def confirm(self, vote: Vote, now_ns: int) -> list[Transition]:
-        """Take a voter's word for a condition, without counting."""
-        if self._is_settled(vote):
-            return []
-        witnesses = self.witnesses.setdefault(vote.label, {})
-        earlier = witnesses.get(vote.seat)
-        witness = Detection(
-            voter=vote.voter,
-            sensors=earlier.sensors if earlier else sorted(vote.sensors),
-            since_ns=earlier.since_ns if earlier else vote.time_ns,
-            supported_ns=vote.time_ns,
-            judged_at_ns=now_ns,
+    def confirm(self, vote: Vote, rule: Rule, now_ns: int) -> list[Transition]:
+        """Take a vote's condition as found, without counting."""
+        detections = self.detections.setdefault(vote.label, {})
+        is_new = vote.detector not in detections
+        if is_new:
+            found = Detection(vote.voter, sorted(vote.sensors), vote.time_ns, vote.time_ns, 0)
+            detections[vote.detector] = found
+        detection = detections[vote.detector]
+        detection.supported_ns = max(detection.supported_ns, vote.time_ns)
+        detection.calm_votes = 0
+        _note_judged(detection, vote, rule, now_ns)
+        return [Transition(vote.label, True)] if is_new else []
+
+    def follows(self, conditions: Iterable[str]) -> bool:
+        """Tell whether a `normal` vote could matter to any of the conditions."""
+        if self.is_idle:
+            return False
+        voted = {counted.label for recent in self.votes.values() for counted in recent}
+        return any(c in voted or c in self.detections for c in conditions) or bool(
+            self.doubts.keys() - self.votes.keys()
         )
-        remember(witnesses, vote.seat, witness, _SEATS)
-        return [] if earlier else [Transition(vote.label, True, vote)]
+
+    def has_found(self, condition: str, detector: str) -> bool:
+        return detector in self.detections.get(condition, ())
+
+    def was_cleared(self, vote: Vote) -> bool:
+        return any(
+            start <= vote.time_ns < end for start, end in self.cleared_ns.get(vote.label, ())
+        )
 
     def forget(self, condition: str) -> None:
         """Make a condition persist afresh before it is found again."""
-        self.witnesses.pop(condition, None)
-        for seat, recent in self.votes.items():
-            self.votes[seat] = [
-                (UNKNOWN if old == condition else old, basis) for old, basis in recent
+        self.detections.pop(condition, None)
+        for key, recent in self.votes.items():
+            self.votes[key] = [
+                counted._replace(label=UNKNOWN) if counted.label == condition else counted
+                for counted in recent
             ]
 
-    def bases(self, condition: str | None = None) -> list[str]:
-        """Return what the recent votes for a condition, or for any fault, rested on."""
-        cast = (vote for recent in self.votes.values() for vote in recent)
-        chosen = (b for label, b in cast if (label == condition if condition else is_fault(label)))
-        return list(dict.fromkeys(chosen))
+    def bases(self, condition: str) -> list[str]:
+        """Return the ids of the windows or readings behind the recent votes for a condition."""
+        cast = (counted for recent in self.votes.values() for counted in recent)
+        return list(dict.fromkeys(counted.basis for counted in cast if counted.label == condition))
 
-    def _calm(self, vote: Vote, rule: Rule, now_ns: int) -> list[Transition]:
-        findings = []
-        for condition, witnesses in list(self.witnesses.items()):
-            for seat, witness in list(witnesses.items()):
-                if not _can_clear(vote, witness):
+    def _count_calm(self, vote: Vote, rule: Rule, now_ns: int) -> list[Transition]:
+        transitions = []
+        for condition, detections in list(self.detections.items()):
+            for key, detection in list(detections.items()):
+                if not _can_clear(vote, detection):
                     continue
-                witness.calm_votes += 1
-                witness.judged_at_ns = now_ns
-                held_ns = rule.hold_s * 1e9 if self._came_back(condition, witness) else 0
-                if (
-                    witness.calm_votes >= rule.calm
-                    and vote.time_ns - witness.supported_ns >= held_ns
-                ):
-                    del witnesses[seat]
-                    spans = [*self.settled_ns.get(condition, ()), (witness.since_ns, vote.time_ns)]
-                    self.settled_ns[condition] = spans[-_SETTLED_SPANS:]
-            if not witnesses:
+                detection.calm_votes += 1
+                _note_judged(detection, vote, rule, now_ns)
+                held_ns = rule.hold_s * 1e9 if self._came_back(condition, detection) else 0
+                is_held = vote.time_ns - detection.supported_ns < held_ns
+                if detection.calm_votes >= rule.calm and not is_held:
+                    del detections[key]
+                    spans = self.cleared_ns.setdefault(condition, [])
+                    spans[:] = [*spans, (detection.since_ns, vote.time_ns)][-_CLEARED_SPANS:]
+            if not detections:
                 self.forget(condition)
-                findings.append(Transition(condition, False, vote))
-        return findings
+                transitions.append(Transition(condition, False))
+        return transitions
 
-    def _came_back(self, condition: str, witness: Detection) -> bool:
-        ends_ns = (end for _, end in self.settled_ns.get(condition, ()))
-        return any(0 <= witness.since_ns - end <= RECURS_WITHIN_S * 10**9 for end in ends_ns)
-
-    def _is_settled(self, vote: Vote) -> bool:
-        spans = self.settled_ns.get(vote.label, ())
-        return any(start <= vote.time_ns < end for start, end in spans)
+    def _came_back(self, condition: str, detection: Detection) -> bool:
+        ends_ns = (end for _, end in self.cleared_ns.get(condition, ()))
+        return any(0 <= detection.since_ns - end <= RECURS_WITHIN_S * 10**9 for end in ends_ns)
 
 
-def _can_clear(vote: Vote, witness: Detection) -> bool:
+def _note_judged(detection: Detection, vote: Vote, rule: Rule, now_ns: int) -> None:
+    judged_ns = min(vote.time_ns, now_ns) + round(rule.interval_s * 1e9)
+    detection.judged_ns = max(detection.judged_ns, judged_ns)
+
+
+def _can_clear(vote: Vote, detection: Detection) -> bool:
     """Neither older data nor data from fewer sensors than showed the fault can say it is gone."""
     return (
-        vote.voter == witness.voter
-        and vote.time_ns > witness.supported_ns
-        and vote.sensors.issuperset(witness.sensors)
+        vote.voter == detection.voter
+        and vote.time_ns > detection.supported_ns
+        and vote.sensors.issuperset(detection.sensors)
     )

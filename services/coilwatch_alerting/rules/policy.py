@@ -2,25 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from coilwatch.baseline.detector import Commissioning
 from coilwatch.schema.alarms import Nameplate
 from coilwatch_alerting.rules.debounce import Rule
+from coilwatch_alerting.rules.limits import IndicatorLimit, temperature_limits_c
 
 READING_RULE = Rule(needed=2, last=3, calm=3, hold_s=0)
 """A load or temperature is measured, not inferred: it needs only a glitch ruled out."""
 ARC_WINDOWS = 3
 """An arc is raised on this many sure windows in a row. One knock can touch only two."""
 ARC_CONFIDENCE = 0.9
-
-
-@dataclass(frozen=True)
-class IndicatorLimit:
-    pattern: str
-    """An indicator's name, in which `*` stands for any text."""
-    is_upper: bool
-    value: float
-    """In the indicator's own unit."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +26,10 @@ class Policy:
     sensitivity: float = 1.0
     """The thresholds of what is learnt of the unit are divided by this."""
     limits: tuple[IndicatorLimit, ...] = ()
+
+    @cached_property
+    def temperature_limits_c(self) -> Mapping[str, float]:
+        return temperature_limits_c(self.nameplate)
 
 
 @dataclass(frozen=True)

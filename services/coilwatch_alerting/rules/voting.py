@@ -6,18 +6,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from coilwatch.features.condition_indicators import typical
-from coilwatch.schema.verdicts import UNKNOWN
+from coilwatch.schema.documents import Document
+from coilwatch.schema.verdicts import UNKNOWN, majority
 from coilwatch.signals.captures import Capture, stable_id
 from coilwatch.signals.recipe import CYCLES
 from coilwatch.signals.sources import Source
 from coilwatch.signals.windows import Window
-from coilwatch_alerting.recency import remember
-
-_REMEMBERED_CAPTURES = 128
-_OPEN_BALLOTS = 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Vote:
     """The id of the window or reading that decided it."""
 
     @property
-    def seat(self) -> str:
+    def detector(self) -> str:
         return detector_key(self.voter, self.subject)
 
 
@@ -74,14 +71,6 @@ def ballot_of(capture: Capture, index: int) -> range:
     return range(ceil(second * per_second), end)
 
 
-class Ballot(BaseModel):
-    first_index: int
-    counts: dict[str, dict[str, int]] = Field(default_factory=dict)
-    """By voter, then by label."""
-    cast: list[str] = Field(default_factory=list)
-    indicators: list[dict[str, float]] = Field(default_factory=list)
-
-
 @dataclass(frozen=True)
 class Count:
     labels: Mapping[str, str]
@@ -90,34 +79,33 @@ class Count:
     """The medians over the ballot, once its last window is in."""
 
 
-class Ballots(BaseModel):
-    next_index: dict[str, int] = Field(default_factory=dict)
-    """By capture key. A capture's windows come in order, so an earlier index is a repeat."""
-    open: dict[str, Ballot] = Field(default_factory=dict)
+class Ballot(Document):
+    """The windows so far of one vote."""
 
-    def is_repeat(self, window: Window) -> bool:
-        return window.index < self.next_index.get(window.capture.key, 0)
+    first_index: int
+    heard_ns: int = 0
+    counts: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """By voter, then by label."""
+    cast: list[str] = Field(default_factory=list)
+    indicators: list[dict[str, float]] = Field(default_factory=list)
+
+    @property
+    def revision(self) -> int:
+        return len(self.indicators)
 
     def count(
         self, window: Window, labels: Mapping[str, str], indicators: dict[str, float]
     ) -> Count:
         """Count each voter's label. A vote is cast as soon as no later window could change it."""
-        key = window.capture.key
         together = ballot_of(window.capture, window.index)
-        ballot = self.open.pop(key, None)
-        if ballot is None or ballot.first_index != together.start:
-            ballot = Ballot(first_index=together.start)
-        ballot.indicators.append(indicators)
+        self.indicators.append(indicators)
         is_last = window.index == together[-1]
         decided = {}
         for voter, label in labels.items():
-            counts = ballot.counts.setdefault(voter, {})
+            counts = self.counts.setdefault(voter, {})
             counts[label] = counts.get(label, 0) + 1
-            has_majority = 2 * counts[label] > len(together)
-            if voter not in ballot.cast and (has_majority or is_last):
-                ballot.cast.append(voter)
-                decided[voter] = label if has_majority else UNKNOWN
-        remember(self.next_index, key, window.index + 1, _REMEMBERED_CAPTURES)
-        if not is_last:
-            remember(self.open, key, ballot, _OPEN_BALLOTS)
-        return Count(decided, typical(ballot.indicators) if is_last else None)
+            winner = majority(counts, len(together))
+            if voter not in self.cast and (winner or is_last):
+                self.cast.append(voter)
+                decided[voter] = winner or UNKNOWN
+        return Count(decided, typical(self.indicators) if is_last else None)

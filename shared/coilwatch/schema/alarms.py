@@ -11,6 +11,7 @@ from pydantic import AwareDatetime, ConfigDict, Field, computed_field, model_val
 from coilwatch.schema.baseline_status import BaselineStatus, Departure
 from coilwatch.schema.conditions import Category, Severity, is_advisory
 from coilwatch.schema.documents import Document, Form
+from coilwatch.schema.thermal_status import ThermalStatus
 from coilwatch.signals.captures import MAX_NAME_LENGTH
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -18,6 +19,11 @@ Health = Literal["alarm", "normal", "unknown", "out_of_service"]
 
 SYSTEM_ASSET = "coilwatch"
 """Carries the alarms about Coilwatch's own services."""
+
+
+def is_system_asset(name: str) -> bool:
+    """A partition that does not hold SYSTEM_ASSET has its own, such as `coilwatch:3`."""
+    return name.partition(":")[0] == SYSTEM_ASSET
 
 
 class State(StrEnum):
@@ -50,6 +56,7 @@ class Action(StrEnum):
     CLOSE = "close"
     REMOVE_FROM_SERVICE = "remove_from_service"
     RETURN_TO_SERVICE = "return_to_service"
+    REMOVE_ASSET = "remove_asset"
     RELEARN = "relearn"
     TEST = "test"
 
@@ -67,6 +74,10 @@ class Opinion(Form):
     source_weights: dict[str, float]
     votes: list[str]
     """Its latest votes, oldest first."""
+    time: AwareDatetime | None = None
+    """When the data that it judged was taken."""
+    stale: bool = False
+    """It says nothing of the present: it is old, or the model has missed newer data."""
 
 
 class Evidence(Form):
@@ -177,6 +188,7 @@ class Receipt(Form):
     command: Command
     time: AwareDatetime
     refusal: str | None = None
+    """Why it changed nothing, as when another operator had acted first."""
 
 
 class Nameplate(Form):
@@ -201,6 +213,21 @@ class Nameplate(Form):
     """How much its loss would cost."""
 
 
+class SensorStatus(Form):
+    """A waveform source, a temperature probe, or the load, voltage or ambient readings."""
+
+    name: str
+    status: Literal["ok", "overdue", "late", "faulty"]
+    """`overdue`: nothing has arrived for too long. `late`: what arrives is dated too long ago, or
+    by a wrong clock. `faulty`: a monitoring alarm names it, or its latest value is not valid."""
+    heard: AwareDatetime
+    """When its data last arrived."""
+    taken: AwareDatetime | None
+    """When its newest data was taken."""
+    value: float | None
+    """Of a reading, at that time: in °C or per unit."""
+
+
 class AssetCondition(Document):
     """A record of the condition topic: all that is true of an asset now."""
 
@@ -210,13 +237,14 @@ class AssetCondition(Document):
     time: AwareDatetime
     health: Health
     heard: AwareDatetime | None
-    """When data last came."""
+    """When live data last reached the topic of windows."""
     nameplate: Nameplate
     alarms: list[Alarm]
     """Every incident that is not closed."""
     models: list[Opinion]
     baselines: list[BaselineStatus]
     load_pu: float | None
+    """This and the next two hold only what is current. `sensors` has the last known values."""
     voltage_pu: float | None
     temperatures_c: dict[str, float]
     receipts: list[Receipt]
@@ -227,6 +255,15 @@ class AssetCondition(Document):
     """By model: how many of those windows the model missed."""
     watch_list: bool = False
     """An advisory is active: an incident of category `transformer` and severity `low`."""
+    taken: AwareDatetime | None = None
+    """When the newest live data was taken."""
+    reason: str = ""
+    """Why its health is `unknown`, in a sentence."""
+    cannot_see: list[str] = Field(default_factory=list)
+    """Sentences that say which faults its sensors, as they are now, would not show."""
+    sensors: list[SensorStatus] = Field(default_factory=list)
+    thermal: ThermalStatus | None = None
+    """As of its own `time`, which may be long past."""
 
 
 class Heartbeat(Document):
@@ -237,5 +274,9 @@ class Heartbeat(Document):
     time: AwareDatetime
     assets: int
     caught_up: bool
-    """Alerting has reached the end of this partition's windows since the last heartbeat."""
+    """Alerting and windowing have kept up with this partition since the last heartbeat."""
     absent_models: list[str]
+    behind_s: float = 0
+    """Alerting has judged every window that is older than this. It is 1 or 2 while it keeps up."""
+    windowing_behind_s: float = 0
+    """The same for windowing and its samples. It is up to 15 while that keeps up."""

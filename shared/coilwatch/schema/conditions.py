@@ -40,6 +40,18 @@ SENSOR_DEAD = "sensor_dead"
 SENSOR_CLIPPED = "sensor_clipped"
 SENSOR_SILENT = "sensor_silent"
 INFERENCE_ABSENT = "inference_absent"
+INDICATOR_LIMIT = "indicator_limit"
+DC_BIAS = "dc_bias"
+HARMONIC_LOAD = "harmonic_load"
+UNBALANCED_LOAD = "unbalanced_load"
+HUM_CHANGE = "hum_change"
+DRIFT = "drift"
+SENSOR_MOVED = "sensor_moved"
+CLOCK_WRONG = "clock_wrong"
+NO_VERDICT = "no_verdict"
+DATA_REFUSED = "data_refused"
+DATA_LOST = "data_lost"
+WINDOWING_BEHIND = "windowing_behind"
 TEST = "test"
 
 
@@ -51,11 +63,17 @@ class Meaning:
     category: Category = Category.TRANSFORMER
     learnt: bool = False
     """It is a departure from what was learnt of the unit, so `relearn` clears it."""
+    latched: bool = False
+    """It reports an event, which no data can clear. It closes when it is acknowledged."""
 
     @property
     def is_alarm(self) -> bool:
         """The transformer is at fault, and needs action."""
         return self.category is Category.TRANSFORMER and self.severity is not Severity.LOW
+
+
+def _advisory(words: str, test: str) -> Meaning:
+    return Meaning(words, Severity.LOW, (test,), learnt=True)
 
 
 _SHORT_TESTS = ("turns ratio", "winding resistance")
@@ -76,9 +94,9 @@ _MEANINGS = {
     ABNORMAL_CHANGE: Meaning(
         "Lasting change from its own baseline", Severity.MEDIUM, ("visual inspection",), learnt=True
     ),
-    WINDING_HOT: Meaning("Winding near its insulation's limit", Severity.HIGH, _HEAT_TESTS),
+    WINDING_HOT: Meaning("Winding near its temperature limit", Severity.HIGH, _HEAT_TESTS),
     WINDING_OVERHEATED: Meaning(
-        "Winding above its insulation's limit", Severity.CRITICAL, _HEAT_TESTS
+        "Winding above its temperature limit", Severity.CRITICAL, _HEAT_TESTS
     ),
     COOLING_DEGRADED: Meaning(
         "Windings hotter than load and ambient explain",
@@ -94,6 +112,48 @@ _MEANINGS = {
     ),
     FAST_RISE: Meaning(
         "Temperature rising too fast for the load", Severity.HIGH, _COOLING_TESTS, learnt=True
+    ),
+    INDICATOR_LIMIT: Meaning(
+        "Indicator past the site's limit", Severity.MEDIUM, ("visual inspection",)
+    ),
+    DC_BIAS: _advisory("Core biased by direct current", "neutral DC current measurement"),
+    HARMONIC_LOAD: _advisory("Load current rich in harmonics", "power quality survey"),
+    UNBALANCED_LOAD: _advisory("Load unbalanced between phases", "phase current check"),
+    HUM_CHANGE: _advisory(
+        "Hum changed as load or a neighbour could change it", "switching log check"
+    ),
+    DRIFT: _advisory("Drifting from its own baseline", "visual inspection"),
+    SENSOR_MOVED: Meaning(
+        "Sensor has been moved", Severity.LOW, ("mounting check",), Category.MONITORING, learnt=True
+    ),
+    CLOCK_WRONG: Meaning(
+        "Sender's clock is wrong, or its data comes late",
+        Severity.LOW,
+        ("clock and link check",),
+        Category.MONITORING,
+    ),
+    NO_VERDICT: Meaning(
+        "Signals cannot be judged",
+        Severity.LOW,
+        ("mounting check", "visual inspection"),
+        Category.MONITORING,
+        learnt=True,
+    ),
+    DATA_REFUSED: Meaning(
+        "Data was set aside",
+        Severity.LOW,
+        ("sender check", "dead letter check"),
+        Category.MONITORING,
+        latched=True,
+    ),
+    DATA_LOST: Meaning(
+        "Data was lost", Severity.MEDIUM, ("service check",), Category.MONITORING, latched=True
+    ),
+    WINDOWING_BEHIND: Meaning(
+        "Windowing service is stopped or behind",
+        Severity.MEDIUM,
+        ("service check",),
+        Category.MONITORING,
     ),
     SENSOR_STUCK: Meaning(
         "Temperature probe is stuck", Severity.LOW, ("sensor and cable check",), Category.MONITORING
@@ -116,12 +176,14 @@ _MEANINGS = {
     INFERENCE_ABSENT: Meaning(
         "Inference service is absent", Severity.MEDIUM, ("service check",), Category.MONITORING
     ),
-    TEST: Meaning("Test alarm, which needs no action", Severity.LOW, (), Category.TEST),
+    TEST: Meaning(
+        "Test alarm, which needs no action", Severity.LOW, (), Category.TEST, latched=True
+    ),
 }
 CONDITIONS = tuple(_MEANINGS)
 
 
 def meaning_of(condition: str) -> Meaning:
     """Look a condition up. A label from a site's own model counts as a serious fault."""
-    own = Meaning(f"Fault {condition}", Severity.HIGH, ("visual inspection",))
-    return _MEANINGS.get(condition, own)
+    known = _MEANINGS.get(condition)
+    return known or Meaning(f"Fault {condition}", Severity.HIGH, ("visual inspection",))

@@ -25,10 +25,15 @@ def is_fault(label: str) -> bool:
     return label != NORMAL and label not in UNDECIDED
 
 
+def majority(counts: Mapping[str, int], total: int) -> str | None:
+    """Return the label that more than half of `total` verdicts have, if any has."""
+    return next((label for label, count in counts.items() if 2 * count > total), None)
+
+
 @dataclass(frozen=True)
 class Prediction:
     model: str
-    """One of ARCHITECTURES."""
+    """The name under which the model is served."""
     version: str
     label: str
     """One of the model's classes, or one of UNDECIDED."""
