@@ -114,7 +114,7 @@ class Deployment:
     def assets(self):
         """Return each asset as a new owner of its partition would find it."""
         stored = {record.key: record.value for record in self.records(topics.ALERTING_STATE)}
-        return Store({k: value for k, value in stored.items() if value}, Fleet().policy_of).assets
+        return Store({k: value for k, value in stored.items() if value}, Fleet()).assets
 
     def wait_until_judged(self, captures):
         """Wait until alerting has stored its verdict on the last window of every capture."""
@@ -122,7 +122,7 @@ class Deployment:
         def judged():
             seen = {}
             for asset in self.assets().values():
-                seen |= asset.state.ballots.next_index
+                seen |= asset.state.next_index
             return all(seen.get(capture.key) == capture.windows for capture in captures)
 
         eventually(judged)

@@ -6,7 +6,10 @@ from coilwatch_cli.commands import serve
 @pytest.mark.parametrize("service", serve.command.commands.values(), ids=lambda one: one.name)
 def test_each_flag_of_a_service_is_also_a_variable(service):
     for option in service.params:
-        assert option.envvar == option.opts[0].replace("--", "coilwatch_").replace("-", "_").upper()
+        variable = option.opts[0].replace("--", "coilwatch_").replace("-", "_").upper()
+        # COILWATCH_MODEL is the inference service's folder.
+        is_plural = (service.name, variable) == ("alerting", "COILWATCH_MODEL")
+        assert option.envvar == variable + "S" * is_plural
 
 
 def test_the_gateway_takes_its_file_flags_from_variables(monkeypatch):

@@ -82,7 +82,7 @@ class Site:
             changed.add(name)
         for name in changed:
             stored = {key: value for key, value in self._stored[name].items() if value}
-            self._assets |= Store(stored, Fleet().policy_of).assets
+            self._assets |= Store(stored, Fleet()).assets
         return self._assets
 
     def wait(self, what: str, has_happened: Callable[[], object], every_s: float = 0.2) -> None:

@@ -63,12 +63,12 @@ def test_every_timed_window_meets_both_models_and_a_commissioned_baseline(worklo
         (status,) = asset.state.baselines.values()
         assert (asset.state.windows - before[name], asset.state.not_judged) == (5, {})
         assert (status.label, status.progress, len(status.sensors)) == ("normal", 1, 3)
-        for voter in ("gaf", "convnext", "baseline"):
-            (votes,) = (v for seat, v in asset.state.panel.votes.items() if seat.startswith(voter))
-            assert len({window for _, window in votes}) == 5
-            assert not any(
-                window.encode() in b"".join(stored.alerting.values()) for _, window in votes
-            )
+        (layout,) = asset.state.layouts.values()
+        assert [len(layout.opinions[model].votes) for model in ("gaf", "convnext")] == [5, 5]
+        assert not any(
+            capture.encode() in b"".join(stored.alerting.values())
+            for capture in list(asset.state.next_index)[-5:]
+        )
 
 
 def test_a_model_that_would_skip_the_benchs_sensors_is_refused():

@@ -11,9 +11,9 @@ from coilwatch.schema.documents import utc
 from coilwatch.signals.readings import Reading
 from coilwatch_alerting.exporters.fleet_counts import FleetCounts
 from coilwatch_alerting.exporters.prometheus import FleetGauges
-from coilwatch_alerting.handlers import measurements, timers
+from coilwatch_alerting.handlers import measurements, monitoring
 from coilwatch_alerting.rules.policy import Policy
-from coilwatch_alerting.state import Asset
+from coilwatch_alerting.state import Asset, Layout
 from tests.monitoring.shipped import DECLARED, ROOT
 
 S = 10**9
@@ -42,10 +42,11 @@ def alarmed(condition, **fields):
 
 def with_baselines(*statuses, judged_ago_s=0):
     asset = reading(Asset("T"))
-    asset.state.judged_ns = NOW - judged_ago_s * S
+    judged = utc(NOW - judged_ago_s * S)
     for layout, (label, score, progress) in enumerate(statuses):
         rest = {"sensors": [], "awaiting": "", "departures": [], "likely_causes": []}
-        status = BaselineStatus(label=label, score=score, progress=progress, **rest)
+        status = BaselineStatus(label=label, score=score, progress=progress, time=judged, **rest)
+        asset.state.layouts[str(layout)] = Layout([])
         asset.state.baselines[str(layout)] = status
     return asset
 
@@ -89,7 +90,7 @@ def test_an_alarm_is_open_until_closed_and_its_condition_present_only_while_it_i
 
 def test_coilwatch_itself_has_alarms_but_is_no_transformer():
     system = Asset(SYSTEM_ASSET)
-    timers.note_absent_models(system, ["gaf"], NOW)
+    monitoring.track(system, "inference_absent", ["gaf"], NOW)
     census = census_of(system)
 
     assert census.conditions == {("monitoring", "inference_absent"): 1}

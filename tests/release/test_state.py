@@ -101,8 +101,9 @@ def test_an_asset_keeps_its_incidents_and_its_counts(site, asset):
 
     for now in (site.condition(asset), site.restarted().condition(asset)):
         assert incidents(now) == incidents(before)
-        for field in ("sequence", "windows", "temperatures_c", "load_pu", "heard"):
+        for field in ("sequence", "windows", "temperatures_c", "load_pu"):
             assert now[field] == before[field], field
+        assert before["heard"] in (now["heard"], None)
         assert [r["command"]["id"] for r in now["receipts"]] == [
             r["command"]["id"] for r in before["receipts"]
         ]

@@ -12,7 +12,7 @@ from coilwatch.schema.documents import utc
 from coilwatch.schema.records import Output, Record
 from coilwatch.schema.topics import Topic
 from coilwatch.stream.position import POSITION_KEY, Position
-from coilwatch_alerting.state import AssetState
+from coilwatch_alerting.state_store import stored_sequence
 from coilwatch_cli.admin.backup_file import BACKED_UP
 
 Read = Callable[[Topic, int], Iterable[Record]]
@@ -65,9 +65,8 @@ def _states(read: Read, partitions: int) -> Iterator[Record]:
 
 def _sequence_of(state: bytes) -> float:
     """Keep every event of an asset whose state cannot be read."""
-    with suppress(BadInputError):
-        return AssetState.from_bytes(state).incidents.sequence
-    return inf
+    sequence = stored_sequence(state)
+    return inf if sequence is None else sequence
 
 
 def _is_later(value: bytes, sequences: Mapping[str, float]) -> bool:

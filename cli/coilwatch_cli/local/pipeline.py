@@ -17,7 +17,7 @@ from coilwatch.schema.records import Output, Record
 from coilwatch.stream.local import Clock, LocalJob, LocalRunner, MemoryLog
 from coilwatch_alerting import processor as alerting
 from coilwatch_alerting.rules.policy import Fleet
-from coilwatch_alerting.state_store import Store
+from coilwatch_alerting.state_store import SERVICE, Store
 from coilwatch_gateway.intake import Intake
 from coilwatch_windowing import processor as windowing
 from coilwatch_windowing.aligner import BufferLimits
@@ -74,12 +74,12 @@ class LocalPipeline:
             return windowing.Windowing(BufferLimits(), state)
 
         def make_alerting(state: Mapping[bytes, bytes]) -> alerting.Alerting:
-            store = Store(state, policies.policy_of)
+            store = Store(state, policies)
             return alerting.Alerting(alerting.Assignment(0, 1), store, models, clock)
 
         self._intake = Intake()
         cutting = windowing.SERVICE, topics.SAMPLES, topics.WINDOWING_STATE
-        judging = alerting.SERVICE, topics.WINDOWS, topics.ALERTING_STATE
+        judging = SERVICE, topics.WINDOWS, topics.ALERTING_STATE
         self.windowing = LocalRunner(
             LocalJob(*cutting, make_windowing, _SAMPLES_BATCH), self.log, clock
         )

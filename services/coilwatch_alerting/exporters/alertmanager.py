@@ -91,7 +91,7 @@ class AlertmanagerExporter:
         clock = asyncio.get_running_loop().time
         while True:
             await asyncio.sleep(_POLL_S)
-            events = [(processor.place, processor.events) for processor in self._owned()]
+            events = [(processor.assignment, processor.events) for processor in self._owned()]
             if events != sent_events or clock() >= next_round:
                 is_failing = not await self.send_round(datetime.now(UTC))
                 sent_events, next_round = events, clock() + (_RETRY_S if is_failing else _RESEND_S)
@@ -140,7 +140,8 @@ class AlertmanagerExporter:
             if "kafka_cluster" not in labels:  # From before an upgrade, or not from Coilwatch.
                 return labels.get("incident") in open_ids
             return labels["kafka_cluster"] == self._labels["kafka_cluster"] and any(
-                "asset" in labels and processor.place.holds(labels["asset"]) for processor in owned
+                "asset" in labels and processor.assignment.holds(labels["asset"])
+                for processor in owned
             )
 
         over = (one for one in held if frozenset(one.labels.items()) not in wanted)
