@@ -102,6 +102,14 @@ def test_files_wait_while_their_flags_are_wrong(site):
     )
 
 
+def test_a_folders_rate_is_only_for_files_that_state_none(site, wav):
+    recording, data = wav()
+    drop(site.drops / "rated" / "flags.txt", b"--rate 8000")
+    drop(site.drops / "rated" / "a.wav", data)
+
+    assert_same_signals(windows_of(site.deployment, "rated", 1), recording.windows())
+
+
 def test_a_file_whose_writer_stalls_is_taken_whole(site, wav, tmp_path):
     recording, data = wav(1)
     drop(tmp_path / "drops" / "stalled" / "slow.wav", data[: len(data) // 2])

@@ -104,7 +104,9 @@ class FolderWatcher:
 
     def _options_for(self, folder: Path) -> ReadOptions:
         flags = folder / FLAGS
-        return self._settings.read_flags(flags) if flags.exists() else self._settings.options
+        options = self._settings.read_flags(flags) if flags.exists() else self._settings.options
+        # The flags are for all that will ever be dropped, and nobody is there to read a warning.
+        return replace(options, overrides_rate=False)
 
     async def _take(self, drop: Drop, options: ReadOptions, is_final: bool) -> bool:
         """Send or refuse it, and tell whether it was archived. `is_final` ends all waiting."""
