@@ -52,6 +52,8 @@ class ReadOptions:
     """A name, a number from 1, or `none`."""
     scale: float | None = None
     sheet: str | None = None
+    overrides_rate: bool = True
+    """If false, `rate_hz` is only for files that state none."""
 
     @classmethod
     def from_flags(

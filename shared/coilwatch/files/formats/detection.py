@@ -40,7 +40,9 @@ def apply_options(
     if not (streams := [stream for stream in contents.streams if stream.length > 0]):
         raise BadInputError(f"{file} holds no samples")
     # Where some channels have no rate, it is those that --rate is meant for.
-    overrides_rate &= all(stream.rate_hz is not None for stream in streams)
+    overrides_rate &= options.overrides_rate and all(
+        stream.rate_hz is not None for stream in streams
+    )
     streams = [_rated(file, stream, options.rate_hz, overrides_rate) for stream in streams]
     if options.scale is not None:
         streams = [stream.times(options.scale) for stream in streams]
