@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from coilwatch.schema.verdicts import NORMAL, NOT_APPLICABLE, is_fault
-from coilwatch_cli.commands.learn import read_baseline
 from coilwatch_cli.options import read_options
+from coilwatch_cli.refusals import Refusals
+from coilwatch_cli.terminal import say
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from coilwatch.api.result import Result
     from coilwatch.baseline.assessment import Assessment
     from coilwatch.files import ReadOptions
     from coilwatch.models.bundle import Manifest
     from coilwatch.models.diagnosis import Diagnosis
-    from coilwatch.signals.sources import Kind
+    from coilwatch.signals.recording import Recording
+    from coilwatch.signals.windows import Window
+
+_SHOWN_DEVIATIONS = 3
 
 
 @click.command()
@@ -27,7 +33,7 @@ if TYPE_CHECKING:
     "--model",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="A bundle, or a folder that holds gaf/, convnext/ or both. Default: the shipped models.",
+    help="A bundle, or a folder of bundles. Default: the shipped models.",
 )
 @click.option(
     "--baseline",
@@ -54,100 +60,90 @@ def command(
 ) -> None:
     """Give each model's verdict on each recording.
 
-    The shipped models have seen only simulated transformers, and call real signals unknown.
+    The shipped models have seen only simulated transformers. A file that cannot be read is named,
+    the others are judged, and the exit status is 2.
     """
-    from tqdm import tqdm
+    from dataclasses import replace
 
-    from coilwatch.baseline.recordings import compare
+    from coilwatch.api.baselines import read_baseline
+    from coilwatch.api.diagnosing import diagnose, load_models, with_fallbacks
     from coilwatch.files import open_recording
-    from coilwatch.models.bundle import common_line_hz, find_bundles
-    from coilwatch.models.classifier import Classifier
-    from coilwatch.models.diagnosis import diagnose
+    from coilwatch.files.outputs import check_output, is_report
     from coilwatch_console.pages.report import check_report, study, write_report
 
     if report:
         check_report(report, len(files))
-    classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
-    options = options.with_fallbacks(
-        [kind for classifier in classifiers for kind in classifier.kinds],
-        common_line_hz(classifier.manifest for classifier in classifiers),
-    )
+        check_output(report, is_report, files)
+    classifiers = load_models(model)
     baseline = read_baseline(baseline_path) if baseline_path else None
-    if baseline:
-        options = options.with_fallbacks(baseline.watch.memories, baseline.line_hz)
-    cases = []
+    options = with_fallbacks(options, classifiers, baseline)
+    cases, refusals = [], Refusals()
     for file in files:
-        recording = open_recording(Path(file), options)
-        capture = recording.capture()
-        assessment = compare(recording, baseline) if baseline else None
-        windows = recording.windows(capture)
-        shown = tqdm(windows, total=capture.windows, unit="window", leave=False, disable=None)
-        diagnoses = diagnose(shown, classifiers)
-        if report:
-            cases.append(study(recording, classifiers, diagnoses, assessment))
-        if as_json:
-            verdicts = [asdict(diagnosis) for diagnosis in diagnoses]
-            line = {"file": file, "windows": capture.windows, "verdicts": verdicts}
-            click.echo(json.dumps(line | (_as_fields(assessment) if assessment else {})))
-        else:
-            click.echo(f"{file}: {capture.windows} window(s)")
-            channels = {source.kind: len(source.channels) for source in capture.sources}
-            for diagnosis, classifier in zip(diagnoses, classifiers, strict=True):
-                caveat = _caveat(diagnosis, classifier.manifest, channels, diagnoses)
-                click.echo(_describe(diagnosis) + caveat)
-            if assessment:
-                click.echo(_describe_change(assessment))
-    if report:
+        with refusals.noted():
+            recording = replace(open_recording(Path(file), options), name=file)
+            result = diagnose(recording, baseline, classifiers, progress=_progress)
+            if report:
+                cases.append(study(recording, classifiers, result.verdicts, result.baseline))
+            if as_json:
+                click.echo(json.dumps(dict(result)))
+                continue
+            for line in _describe(result, recording, [each.manifest for each in classifiers]):
+                say(line)
+    if report and cases:
         write_report(cases, report, shipped=model is None)
         click.echo(f"Wrote {report}", err=True)
+    refusals.exit_if_any()
 
 
-def _describe(diagnosis: Diagnosis) -> str:
-    confidence = f"{diagnosis.confidence:.1%}" if diagnosis.confidence else ""
-    line = f"  {diagnosis.model:<9} {diagnosis.label:<18} {confidence:>6}"
-    if len(diagnosis.windows) > 1:
-        line += f"  ({', '.join(f'{n} {label}' for label, n in diagnosis.windows.items())})"
+def _progress(windows: Iterator[Window], count: int) -> Iterable[Window]:
+    from tqdm import tqdm
+
+    return tqdm(windows, total=count, unit="window", leave=False, disable=None)
+
+
+def _describe(result: Result, recording: Recording, models: list[Manifest]) -> Iterator[str]:
+    yield f"{result.file}: {result.windows} window(s)"
+    for one in result.defects:
+        yield f"  {one.kind} channel {one.channel}: {one.defect} in {one.windows} window(s)"
+    faults = [verdict.label for verdict in result.verdicts if is_fault(verdict.label)]
+    for verdict, model in zip(result.verdicts, models, strict=True):
+        yield _describe_verdict(verdict)
+        if verdict.label == NOT_APPLICABLE:
+            yield f"    {_misfit(recording, model)}"
+        unlearnt = [fault for fault in faults if fault not in model.labels]
+        if verdict.label == NORMAL and (unseen := [*verdict.cannot_see, *unlearnt]):
+            yield f"    it cannot see {', '.join(dict.fromkeys(unseen))}"
+    if result.baseline:
+        yield from _describe_change(result.baseline)
+
+
+def _describe_verdict(verdict: Diagnosis) -> str:
+    confidence = f"{verdict.confidence:.1%}" if verdict.confidence else ""
+    line = f"  {verdict.model:<9} {verdict.label:<18} {confidence:>6}"
+    if verdict.during_s:
+        line += "  from {:g} to {:g} s".format(*verdict.during_s)
+    if len(verdict.windows) > 1:
+        line += f"  ({', '.join(f'{n} {label}' for label, n in verdict.windows.items())})"
     return line.rstrip()
 
 
-def _caveat(
-    diagnosis: Diagnosis, model: Manifest, channels: dict[Kind, int], said: list[Diagnosis]
-) -> str:
+def _misfit(recording: Recording, model: Manifest) -> str:
+    has = {kind: len(track.source.channels) for kind, track in recording.tracks.items()}
     takes = {kind: model.inputs[kind].channels for kind in model.kinds}
-    if diagnosis.label == NOT_APPLICABLE:
-        has, wants = (", ".join(f"{n} of {k}" for k, n in c.items()) for c in (channels, takes))
-        advice = "; choose with --signal KIND=1" if takes.keys() & channels.keys() else ""
-        return f"\n    the channels are {has}, and it takes {wants}{advice}"
-    fitting = {kind for kind, count in takes.items() if channels.get(kind) == count}
-    blind = [fault for b in model.blends if set(b.kinds) == fitting for fault in b.blind]
-    faults = (other.label for other in said if is_fault(other.label))
-    unseen = [fault for fault in faults if fault in blind or fault not in model.labels]
-    return f"  (it cannot see {unseen[0]})" if unseen and diagnosis.label == NORMAL else ""
+    held, wanted = (", ".join(f"{n} of {k}" for k, n in each.items()) for each in (has, takes))
+    advice = "; choose with --signal KIND=CHANNELS" if takes.keys() & has.keys() else ""
+    return f"the channels are {held}, and it takes {wanted}{advice}"
 
 
-def _as_fields(assessment: Assessment) -> dict[str, object]:
-    """A recording that could not be judged is neither anomalous nor healthy, so both are null."""
-    return {
-        "anomalous": assessment.score >= 1 if assessment.is_decided else None,
-        "score": assessment.score if assessment.is_decided else None,
-        "baseline": {
-            "label": assessment.label,
-            "causes": assessment.causes,
-            "departures": [asdict(departure) for departure in assessment.departures],
-        },
-    }
-
-
-def _describe_change(assessment: Assessment) -> str:
-    lines = [f"  {'baseline':<9} {assessment.label}"]
-    if assessment.is_decided:
-        lines[0] = f"{lines[0]:<30} score {assessment.score:.2f} (abnormal from 1)"
+def _describe_change(assessment: Assessment) -> Iterator[str]:
+    line = f"  {'baseline':<9} {assessment.label}"
+    is_scored = assessment.is_decided
+    yield f"{line:<30} score {assessment.score:.2f} (abnormal from 1)" if is_scored else line
     if assessment.causes:
-        lines.append(f"    likely causes: {', '.join(assessment.causes)}")
-        lines += [
+        yield f"    likely causes: {', '.join(assessment.causes)}"
+        yield from (
             f"    {one.indicator}: {one.value:.3g} {one.unit}, "
             f"expected {one.expected:.3g} ({one.deviations:+.1f} standard deviations)"
             for one in assessment.departures
-            if abs(one.deviations) >= 3
-        ]
-    return "\n".join(lines)
+            if abs(one.deviations) >= _SHOWN_DEVIATIONS
+        )

@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     "--model",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="A bundle, or a folder that holds gaf/, convnext/ or both. Default: the shipped models.",
+    help="A bundle, or a folder of bundles. Default: the shipped models.",
 )
 @click.option(
     "--report",
     type=click.Path(path_type=Path, dir_okay=False),
     metavar="FILE.html",
-    help="Write the scores and charts as one page; for two models, FILE-gaf and FILE-convnext.",
+    help="Write the scores and charts as one page; for several models, FILE-NAME.html for each.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each model.")
 @read_options
@@ -38,8 +38,8 @@ def command(
 
     The scores mean something only for groups that the model was not trained on.
     """
-    from coilwatch.models.bundle import common_line_hz, find_bundles
-    from coilwatch.models.classifier import Classifier
+    from coilwatch.api.diagnosing import load_models, with_fallbacks
+    from coilwatch.files.outputs import check_output, is_report
     from coilwatch_lab import summary
     from coilwatch_lab.evaluation import NothingToJudgeError, evaluate
     from coilwatch_lab.examples import stream_examples
@@ -47,11 +47,11 @@ def command(
     if report:
         from coilwatch_lab.report import write_report
 
-    classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
-    options = options.with_fallbacks(
-        [kind for classifier in classifiers for kind in classifier.kinds],
-        common_line_hz(classifier.manifest for classifier in classifiers),
-    )
+    classifiers = load_models(model)
+    options = with_fallbacks(options, classifiers)
+    pages = _pages(report, [classifier.name for classifier in classifiers]) if report else {}
+    for page in [report, *pages.values()] if report else []:
+        check_output(page, is_report, [manifest])
     refusals = []
     for classifier in classifiers:
         try:
@@ -60,16 +60,21 @@ def command(
             refusals.append(f"{manifest}: {error}")
             continue
         if as_json:
-            named = {"model": classifier.architecture, "version": classifier.version}
+            named = {"model": classifier.name, "version": classifier.version}
             click.echo(json.dumps(named | summary.as_record(scores)))
         else:
-            click.echo(f"{classifier.architecture} {classifier.version}\n{summary.as_text(scores)}")
+            click.echo(f"{classifier.name} {classifier.version}\n{summary.as_text(scores)}")
         if report:
-            ending = f"-{classifier.architecture}" if classifiers[1:] else ""
-            path = report.with_stem(report.stem + ending)
+            path = pages[classifier.name]
             write_report(scores, path, manifest.name, scores.simulated)
             click.echo(f"Wrote {path}", err=True)
     if len(refusals) == len(classifiers):
         raise BadInputError(refusals[-1])
     for refusal in refusals:
         click.echo(f"coilwatch: {refusal}", err=True)
+
+
+def _pages(report: Path, models: list[str]) -> dict[str, Path]:
+    if len(models) == 1:
+        return {models[0]: report}
+    return {model: report.with_stem(f"{report.stem}-{model}") for model in models}

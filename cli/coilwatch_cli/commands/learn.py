@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from coilwatch.errors import BadInputError
 from coilwatch_cli.options import read_options
+from coilwatch_cli.refusals import Refusals
+from coilwatch_cli.terminal import say
 
 if TYPE_CHECKING:
-    from coilwatch.baseline.recordings import BaselineFile
-    from coilwatch.files import ReadOptions
+    from collections.abc import Iterator
 
-_LARGEST_BASELINE = 2**21
-"""Bytes. Sixteen channels of each kind make a fifth of this."""
+    from coilwatch.files import ReadOptions
+    from coilwatch.signals.recording import Recording
 
 
 @click.command()
@@ -34,18 +33,27 @@ _LARGEST_BASELINE = 2**21
 def command(files: tuple[str, ...], out: Path, as_json: bool, options: ReadOptions) -> None:
     """Learn a baseline from recordings of one healthy asset, for `diagnose --baseline`.
 
-    Recordings from several days and loads make the most sensitive one.
+    Recordings from several days and loads make the most sensitive one. A file that cannot be
+    read is named and left out, and the exit status is 2.
     """
     from tqdm import tqdm
 
-    from coilwatch.baseline.recordings import learn
+    from coilwatch.api import learn
     from coilwatch.files import open_recording
 
-    _check_replaceable(out)
-    shown = tqdm(files, unit="recording", leave=False, disable=None)
-    baseline = learn(open_recording(Path(file), options) for file in shown)
-    _write(baseline, out)
+    refusals, learnt_from = Refusals(), []
 
+    def readable() -> Iterator[Recording]:
+        for file in tqdm(files, unit="recording", leave=False, disable=None):
+            with refusals.noted():
+                recording = open_recording(Path(file), options)
+                recording.capture()  # refuses one that is shorter than a window
+                learnt_from.append(file)
+                yield recording
+        if not learnt_from:
+            refusals.exit_if_any()
+
+    baseline = learn(readable(), out)
     sources = {
         kind: {"channels": baseline.channels(kind), "windows": memory.observations}
         for kind, memory in baseline.watch.memories.items()
@@ -53,41 +61,9 @@ def command(files: tuple[str, ...], out: Path, as_json: bool, options: ReadOptio
     if as_json:
         report = {"baseline": str(out), "line_hz": baseline.line_hz, "sources": sources}
         click.echo(json.dumps(report))
-        return
-    click.echo(f"{out}: a baseline at {baseline.line_hz} Hz, from {len(files)} recording(s)")
-    for kind, memory in baseline.watch.memories.items():
-        channels = ", ".join(baseline.channels(kind))
-        click.echo(f"  {kind:<11} {memory.observations} windows, channel(s) {channels}")
-
-
-def read_baseline(path: Path) -> BaselineFile:
-    from coilwatch.baseline.recordings import BaselineFile
-
-    try:
-        with path.open("rb") as file:
-            return BaselineFile.from_bytes(file.read(_LARGEST_BASELINE))
-    except OSError as error:
-        raise BadInputError(f"{path} cannot be read: {error.strerror}") from error
-    except BadInputError as error:
-        raise BadInputError(f"{path} is {error}. Make one with `coilwatch learn`.") from error
-
-
-def _check_replaceable(out: Path) -> None:
-    """`learn --out *.wav` would otherwise write over the first recording."""
-    with suppress(OSError):
-        if not (out.is_file() and out.stat().st_size):
-            return
-        try:
-            read_baseline(out)
-        except BadInputError:
-            raise BadInputError(f"{out} exists and is no baseline. Choose another --out.") from None
-
-
-def _write(baseline: BaselineFile, out: Path) -> None:
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(baseline.to_bytes())
-    except OSError as error:
-        raise BadInputError(
-            f"{out} cannot be written: {error.strerror}. Choose another --out."
-        ) from error
+    else:
+        say(f"{out}: a baseline at {baseline.line_hz} Hz, from {len(learnt_from)} recording(s)")
+        for kind, memory in baseline.watch.memories.items():
+            channels = ", ".join(baseline.channels(kind))
+            say(f"  {kind:<11} {memory.observations} windows, channel(s) {channels}")
+    refusals.exit_if_any()

@@ -14,7 +14,9 @@ _HEAD_BYTES = 4_096
 _REPORT = re.compile(rb'<meta name="generator" content="Coilwatch|\xc2\xb7 Coilwatch</title>')
 
 
-def check_output(path: Path, is_own: IsOwn, inputs: Iterable[Path | str] = ()) -> None:
+def check_output(
+    path: Path, is_own: IsOwn, inputs: Iterable[Path | str] = (), what: str = "such file"
+) -> None:
     """Refuse to write over one of `inputs`, under any name, or over a file of another making."""
     with suppress(OSError):  # nothing is there, or the write will fail and say why
         if path.is_dir():
@@ -25,7 +27,7 @@ def check_output(path: Path, is_own: IsOwn, inputs: Iterable[Path | str] = ()) -
             raise BadInputError(f"{path} is one of the inputs. Name another file to write.")
         if path.stat().st_size and not _is_earlier_output(path, is_own):
             raise BadInputError(
-                f"{path} exists, and is no earlier output of this command. "
+                f"{path} exists, and is no {what} that Coilwatch wrote. "
                 "Name another file to write, or remove it."
             )
 

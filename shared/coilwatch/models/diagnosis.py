@@ -1,16 +1,23 @@
 """One verdict for a whole recording, from those of its windows."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
 from coilwatch.models.classifier import BATCH, Classifier
-from coilwatch.schema.verdicts import BAD_DATA, UNKNOWN, Prediction
+from coilwatch.schema.verdicts import BAD_DATA, NORMAL, UNKNOWN, Prediction, is_fault
+from coilwatch.signals.recipe import CYCLES, DEFAULT_LINE_HZ
+from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Window
 
 Item = TypeVar("Item")
+
+_RUN = 6
+"""Windows in about a second, which is what the alerting service takes a vote over."""
+_DOUBTFUL_SHARE = 0.2
+"""With so many windows that name faults, however scattered, a recording is not called normal."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +25,16 @@ class Diagnosis:
     model: str
     version: str
     label: str
-    """What more than half of the sound windows were called, or `unknown` if they disagree."""
+    """A fault that has the majority of the valid windows, or of any one second of them. Else what
+    has the majority, or `unknown` if nothing has."""
     confidence: float
-    """The mean over the sound windows of the probability of `label`; 0 when it is no class."""
+    """The mean probability of `label` over the windows that decided it; 0 when it is no class."""
     windows: dict[str, int]
     """How many windows got each verdict, the commonest first."""
+    during_s: tuple[float, float] | None = None
+    """From the first to the last sign of a fault that only a part of the recording shows."""
+    cannot_see: tuple[str, ...] = ()
+    """With `normal`, the model's own faults that the sources which it judged would not show."""
 
 
 class Tally:
@@ -31,31 +43,75 @@ class Tally:
     def __init__(self, model: str, version: str) -> None:
         self._model, self._version = model, version
         self._counts: Counter[str] = Counter()
-        self._probabilities: dict[str, float] = {}
+        self._probabilities: dict[str, float] = defaultdict(float)
+        self._confidences: dict[str, float] = defaultdict(float)
+        self._recent: deque[str] = deque(maxlen=_RUN)
+        self._spans: dict[str, range] = {}
+        self.sources: Counter[frozenset[Kind]] = Counter()
+        """How many windows were judged by each set of sources."""
 
     def add(self, predictions: Iterable[Prediction]) -> None:
         for prediction in predictions:
             self._counts[prediction.label] += 1
+            self._confidences[prediction.label] += prediction.confidence
             for label, probability in prediction.probabilities.items():
-                self._probabilities[label] = self._probabilities.get(label, 0) + probability
+                self._probabilities[label] += probability
+            if prediction.source_weights:
+                self.sources[frozenset(prediction.source_weights)] += 1
+            self._follow(prediction)
 
-    def diagnosis(self) -> Diagnosis:
-        sound = Counter({name: count for name, count in self._counts.items() if name != BAD_DATA})
-        label, confidence = BAD_DATA, 0.0
-        if sound:
-            label, count = sound.most_common(1)[0]
-            label = label if 2 * count > sound.total() else UNKNOWN
-            confidence = self._probabilities.get(label, 0) / sound.total()
+    def diagnosis(self, window_s: float = CYCLES / DEFAULT_LINE_HZ) -> Diagnosis:
         counts = dict(self._counts.most_common())
+        valid = Counter({label: count for label, count in counts.items() if label != BAD_DATA})
+        if not valid:
+            return Diagnosis(self._model, self._version, BAD_DATA, 0.0, counts)
+        label = majority(valid) or UNKNOWN
+        if self._spans and not is_fault(label):
+            fault = max(self._spans, key=valid.__getitem__)
+            confidence, span = self._confidences[fault] / valid[fault], self._spans[fault]
+            during_s = round(span.start * window_s, 2), round(span.stop * window_s, 2)
+            return Diagnosis(self._model, self._version, fault, confidence, counts, during_s)
+        faulty = sum(count for name, count in valid.items() if is_fault(name))
+        if label == NORMAL and faulty >= max(_RUN / 2, _DOUBTFUL_SHARE * valid.total()):
+            label = UNKNOWN
+        confidence = self._probabilities.get(label, 0) / valid.total()
         return Diagnosis(self._model, self._version, label, confidence, counts)
+
+    def _follow(self, prediction: Prediction) -> None:
+        """Note where a fault has the majority of a second. A tentative one is too weak for that."""
+        self._recent.append(UNKNOWN if prediction.tentative else prediction.label)
+        label, end = self._recent[-1], self._counts.total()
+        if (
+            is_fault(label)
+            and len(self._recent) == _RUN
+            and majority(Counter(self._recent)) == label
+        ):
+            first = self._spans.get(label, range(end - _RUN + self._recent.index(label), end)).start
+            self._spans[label] = range(first, end)
+
+
+def majority(counts: Counter[str]) -> str | None:
+    label, count = counts.most_common(1)[0]
+    return label if 2 * count > counts.total() else None
 
 
 def diagnose(windows: Iterable[Window], classifiers: Sequence[Classifier]) -> list[Diagnosis]:
-    tallies = [Tally(classifier.architecture, classifier.version) for classifier in classifiers]
+    tallies = {each: Tally(each.name, each.version) for each in classifiers}
+    line_hz = DEFAULT_LINE_HZ
     for batch in batches(windows):
-        for classifier, tally in zip(classifiers, tallies, strict=True):
+        line_hz = batch[0].capture.line_hz
+        for classifier, tally in tallies.items():
             tally.add(classifier.classify(batch))
-    return [tally.diagnosis() for tally in tallies]
+    return [_verdict(classifier, tally, line_hz) for classifier, tally in tallies.items()]
+
+
+def _verdict(classifier: Classifier, tally: Tally, line_hz: float) -> Diagnosis:
+    verdict = tally.diagnosis(CYCLES / line_hz)
+    if verdict.label != NORMAL:
+        return verdict
+    ((usual, _),) = tally.sources.most_common(1)
+    blends = [blend for blend in classifier.manifest.blends if set(blend.kinds) == usual]
+    return replace(verdict, cannot_see=tuple(fault for blend in blends for fault in blend.blind))
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:

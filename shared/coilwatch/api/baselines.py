@@ -1,0 +1,55 @@
+"""`coilwatch.learn`, and the file that holds a baseline."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from coilwatch.api.reading import Readable, read
+from coilwatch.baseline import recordings as detector
+from coilwatch.baseline.recordings import BaselineFile
+from coilwatch.errors import BadInputError
+from coilwatch.files.input_file import InputFile
+from coilwatch.files.outputs import check_output
+from coilwatch.signals.recording import Recording
+
+_LARGEST_BYTES = 16 << 20
+"""Several times what sixteen channels of each kind make."""
+
+
+def learn(
+    recordings: Iterable[Readable] | Recording | str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    **flags: Any,
+) -> BaselineFile:
+    """Return the baseline of one healthy asset, and write it to `out` if that is given.
+
+    Recordings from several days and loads make the most sensitive one. `flags` are those of `read`.
+    Only an earlier baseline is written over.
+    """
+    if isinstance(recordings, Recording | str | PathLike):
+        recordings = [recordings]
+    if out is not None:
+        check_output(Path(out), lambda path: bool(read_baseline(path)), what="baseline")
+    baseline = detector.learn(read(recording, **flags) for recording in recordings)
+    if out is not None:
+        _write(baseline, Path(out))
+    return baseline
+
+
+def read_baseline(path: Path) -> BaselineFile:
+    data = InputFile.at(path).read(0, _LARGEST_BYTES)
+    try:
+        return BaselineFile.from_bytes(data)
+    except BadInputError as error:
+        raise BadInputError(f"{path} is {error}. Make one with `coilwatch learn`.") from error
+
+
+def _write(baseline: BaselineFile, out: Path) -> None:
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(baseline.to_bytes())
+    except OSError as error:
+        raise BadInputError(
+            f"{out} cannot be written: {error.strerror}. Choose another --out."
+        ) from error

@@ -1,0 +1,80 @@
+"""`coilwatch.diagnose`: the models' verdicts on a recording, and its distance from a baseline."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from coilwatch.api.baselines import read_baseline
+from coilwatch.api.reading import Readable, as_recording
+from coilwatch.api.result import DefectCounter, Result
+from coilwatch.baseline.recordings import BaselineFile, compare
+from coilwatch.files import ReadOptions
+from coilwatch.models import diagnosis
+from coilwatch.models.bundle import common_line_hz, find_bundles
+from coilwatch.models.classifier import Classifier
+from coilwatch.signals.windows import Window
+
+Model = Classifier | str | PathLike[str]
+
+
+def diagnose(
+    recording: Readable,
+    baseline: BaselineFile | str | PathLike[str] | None = None,
+    models: Model | Iterable[Model] | None = None,
+    *,
+    progress: Callable[[Iterator[Window], int], Iterable[Window]] | None = None,
+    **flags: Any,
+) -> Result:
+    """Return each model's verdict, and with a baseline whether the asset has changed.
+
+    `baseline` is one from `learn`, or its file. `models` are folders from `coilwatch train`; the
+    default is the shipped ones, and `[]` is none. `progress` wraps the windows, given their number.
+    `flags` are those of `read`.
+    """
+    classifiers = load_models(models)
+    if isinstance(baseline, str | PathLike):
+        baseline = read_baseline(Path(baseline))
+    options = with_fallbacks(ReadOptions.from_flags(**flags), classifiers, baseline)
+    recording = as_recording(recording, options)
+    capture = recording.capture()
+    assessment = compare(recording, baseline) if baseline else None
+    defects = DefectCounter()
+    windows = defects.counting(recording.windows(capture))
+    shown = progress(windows, capture.windows) if progress else windows
+    return Result(
+        file=recording.name,
+        windows=capture.windows,
+        verdicts=tuple(diagnosis.diagnose(shown, classifiers)),
+        defects=defects.found(),
+        warnings=recording.warnings,
+        baseline=assessment,
+    )
+
+
+def load_models(models: Model | Iterable[Model] | None) -> list[Classifier]:
+    if models is None:
+        return list(_shipped())
+    if isinstance(models, Classifier):
+        return [models]
+    if isinstance(models, str | PathLike):
+        return [Classifier(folder) for folder in find_bundles(Path(models)).values()]
+    return [classifier for model in models for classifier in load_models(model)]
+
+
+def with_fallbacks(
+    options: ReadOptions, classifiers: Sequence[Classifier], baseline: BaselineFile | None = None
+) -> ReadOptions:
+    """Assume the kinds and the grid of the baseline, or else of the models, where nothing says."""
+    if baseline:
+        return options.with_fallbacks(baseline.watch.memories, baseline.line_hz)
+    return options.with_fallbacks(
+        [kind for classifier in classifiers for kind in classifier.kinds],
+        common_line_hz(classifier.manifest for classifier in classifiers),
+    )
+
+
+@cache
+def _shipped() -> tuple[Classifier, ...]:
+    return tuple(map(Classifier, find_bundles(None).values()))
