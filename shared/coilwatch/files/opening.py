@@ -93,10 +93,11 @@ def read_parts(whole: InputFile, options: ReadOptions) -> Iterator[Part]:
                 f"Leave out --signal {signal.kind}."
             )
         signals[signal.kind] = (*signals.get(signal.kind, ()), signal)
+    if len(signals) > 1:  # one rate cannot be meant for several kinds
+        options = replace(options, overrides_rate=False)
     for kind, own in signals.items():
         file = unpack(found.beside(files[kind]))
-        # One rate cannot be meant for several kinds, so there it only fills in.
-        contents = read_contents(file, options, overrides_rate=len(signals) == 1)
+        contents = read_contents(file, options)
         yield file, contents, replace(options, signals=own)
 
 

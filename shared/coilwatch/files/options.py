@@ -36,7 +36,6 @@ class ReadOptions:
     signals: tuple[Signal, ...] = ()
     line_hz: float | None = None
     rate_hz: float | None = None
-    """Comes before the rate that a file states."""
     heterodyned: bool = False
     unit: str = ""
     """For channels that state no unit, or with `scale` for all."""
@@ -53,7 +52,7 @@ class ReadOptions:
     scale: float | None = None
     sheet: str | None = None
     overrides_rate: bool = True
-    """If false, `rate_hz` is only for files that state none."""
+    """Without it, `rate_hz` is only for the channels whose file states no rate."""
 
     @classmethod
     def from_flags(

@@ -15,7 +15,10 @@ _REPORT = re.compile(rb'<meta name="generator" content="Coilwatch|\xc2\xb7 Coilw
 
 
 def check_output(
-    path: Path, is_own: IsOwn, inputs: Iterable[Path | str] = (), what: str = "such file"
+    path: Path,
+    is_own: IsOwn,
+    inputs: Iterable[Path | str] = (),
+    what: str = "earlier output of this command",
 ) -> None:
     """Refuse to write over one of `inputs`, under any name, or over a file of another making."""
     with suppress(OSError):  # nothing is there, or the write will fail and say why
@@ -27,8 +30,7 @@ def check_output(
             raise BadInputError(f"{path} is one of the inputs. Name another file to write.")
         if path.stat().st_size and not _is_earlier_output(path, is_own):
             raise BadInputError(
-                f"{path} exists, and is no {what} that Coilwatch wrote. "
-                "Name another file to write, or remove it."
+                f"{path} exists, and is no {what}. Name another file to write, or remove it."
             )
 
 

@@ -27,23 +27,18 @@ _UFF = re.compile(rb"\s*    -1 *\r?\n {1,5}\d{1,4}b?\s")
 _SAME_RATE = 2e-3
 
 
-def read_contents(file: InputFile, options: ReadOptions, overrides_rate: bool = True) -> Contents:
-    """Return what a file holds. Without `overrides_rate`, a rate that it states stands."""
+def read_contents(file: InputFile, options: ReadOptions) -> Contents:
     with file.reading():
         contents = _reader_for(file, options)(file, options)
-    return apply_options(file, contents, options, overrides_rate)
+    return apply_options(file, contents, options)
 
 
-def apply_options(
-    file: InputFile, contents: Contents, options: ReadOptions, overrides_rate: bool = True
-) -> Contents:
+def apply_options(file: InputFile, contents: Contents, options: ReadOptions) -> Contents:
     if not (streams := [stream for stream in contents.streams if stream.length > 0]):
         raise BadInputError(f"{file} holds no samples")
     # Where some channels have no rate, it is those that --rate is meant for.
-    overrides_rate &= options.overrides_rate and all(
-        stream.rate_hz is not None for stream in streams
-    )
-    streams = [_rated(file, stream, options.rate_hz, overrides_rate) for stream in streams]
+    overrides = options.overrides_rate and all(stream.rate_hz is not None for stream in streams)
+    streams = [_rated(file, stream, options.rate_hz, overrides) for stream in streams]
     if options.scale is not None:
         streams = [stream.times(options.scale) for stream in streams]
     return replace(contents, streams=tuple(streams))
