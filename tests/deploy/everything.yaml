@@ -20,7 +20,12 @@ components:
     mqtt: {url: "mqtts://mqtt", caSecret: mqtt-ca, passwordSecret: mqtt, certificateSecret: mqtt-tls}
     modbus: "asset,device,quantity,register\nT1,192.0.2.11:5020,load_pu,10\n"
     watchClaim: drops
-    settings: {burst-every-s: 5, max-assets: 2000000, mqtt-username: "$(HOME): #1"}
+    settings:
+      burst-every-s: 5
+      max-assets: 2000000
+      mqtt-username: "$(HOME): #1"
+      mqtt-topic: plant
+      mqtt-client-id: plant-gateway
   windowing:
     autoscaling: {enabled: true, maxReplicas: 12}
     settings: {lateness-s: 2.5}
@@ -28,9 +33,14 @@ components:
   inference-gaf:
     autoscaling: {enabled: true}
     bundle: {volume: {persistentVolumeClaim: {claimName: models}}, path: site/v2}
+  inference-north:
+    bundle: {volume: {configMap: {name: north}}}
   alerting:
     fleet: "asset,name\nT1,{{ Pumps }}\n"
     alertmanagers: ["http://first:9094", "https://second"]
+    alertmanagerLabels: {team: plant, installation: ""}
+    alertmanagerCaSecret: alertmanager-ca
+    alertmanagerTokenSecret: alertmanager
     extraEnv: [{name: TZ, value: UTC}]
   console: {usersSecret: operators}
   maintenance: {enabled: true}

@@ -1,6 +1,7 @@
 """What the chart renders, and what it refuses."""
 
 import json
+import re
 import subprocess
 
 import click
@@ -12,6 +13,7 @@ from coilwatch_cli.main import coilwatch as cli
 from tests.deploy.chart import (
     CHART,
     EVERYTHING,
+    ROOT,
     container,
     environment,
     nested,
@@ -106,12 +108,20 @@ def test_an_empty_list_of_scrapers_admits_nobody():
 
 
 def test_a_pod_may_call_only_the_ports_that_it_was_given(default, everything):
-    assert may_call(default, "gateway") == {53, 9093}
+    assert may_call(default, "gateway") == {53, 5353, 9093}
     assert may_call(default, "inference-gaf") == set()
-    shared = {53, 9093, 9095, 15012}
+    shared = {53, 5353, 9093, 9095, 15012}
     assert may_call(everything, "gateway") == shared | {8883, 502, 5020}
     assert may_call(everything, "alerting") == shared | {19051, 19052, 9094, 443}
     assert admitted(everything, "gateway")[19050] == EVERYTHING["networkPolicy"]["senders"]
+
+
+def test_dns_is_reached_on_openshift_too(default):
+    rules = default.by_component("NetworkPolicy")["gateway"]["spec"]["egress"]
+    (rule,) = [rule for rule in rules if rule["ports"][0]["port"] == 5353]
+
+    assert {port["protocol"] for port in rule["ports"]} == {"UDP", "TCP"}
+    assert "openshift-dns" in json.dumps(rule["to"])
 
 
 def test_containers_are_read_only_probed_and_budgeted(default):
@@ -171,6 +181,63 @@ def test_a_model_that_is_left_out_is_not_called():
     assert environment(manifest.pods["alerting"])["COILWATCH_GAF"] == "none"
 
 
+def test_an_added_model_is_served_called_and_admits_alerting(everything):
+    name, address = environment(everything.pods["alerting"])["COILWATCH_MODELS"].split("=")
+    host, port = address.split(":")
+    served, number = everything.reach(host, int(port))
+
+    assert (name, served) == ("north", "inference-north")
+    assert container(everything.pods[served])["args"][-2:] == ["--name", "north"]
+    assert everything.by_component("Deployment")[served]["spec"]["replicas"] == 2
+    assert host in everything.by_component("Certificate")[served]["spec"]["dnsNames"]
+    assert "alerting" in json.dumps(admitted(everything, served)[number])
+    assert "north" not in json.dumps(render(nested("components.inference-north.enabled", False)))
+
+
+def test_incidents_carry_the_labels_of_the_rules_alerts_and_the_sites(default, everything):
+    usual, own = (environment(manifest.pods["alerting"]) for manifest in (default, everything))
+
+    assert usual["COILWATCH_ALERTMANAGER_LABEL"] == "installation=plant/coilwatch namespace=plant"
+    assert own["COILWATCH_ALERTMANAGER_LABEL"] == "namespace=plant team=plant"
+    assert {"COILWATCH_ALERTMANAGER_CA", "COILWATCH_ALERTMANAGER_TOKEN_FILE"} <= set(own)
+
+
+def test_a_new_prefix_is_refused_until_the_mqtt_topic_and_session_are_stated():
+    def rendered(prefix, **settings):
+        gateway = {"mqtt": {"url": "mqtt://broker"}, "settings": settings}
+        return template({"kafka": {"prefix": prefix}, "components": {"gateway": gateway}})
+
+    assert rendered("coilwatch").returncode == 0
+    assert "mqtt-topic" in rendered("second").stderr
+    assert "mqtt-client-id" in rendered("second", **{"mqtt-topic": "coilwatch"}).stderr
+    assert rendered("second", **{"mqtt-topic": "a", "mqtt-client-id": "b"}).returncode == 0
+
+
+def test_neither_helm_nor_argo_cd_removes_a_topic(everything):
+    notes = [topic["metadata"]["annotations"] for topic in everything.named("KafkaTopic").values()]
+
+    assert {note["helm.sh/resource-policy"] for note in notes} == {"keep"}
+    assert {note["argocd.argoproj.io/sync-options"] for note in notes} == {
+        "Prune=false,Delete=false"
+    }
+
+
+def test_the_manuals_strimzi_recipe_renders_and_its_kafka_can_serve_it():
+    manual = (ROOT / "docs" / "deploying.md").read_text()
+    kafka, values = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)[:2])
+    users = render(values).named("KafkaUser").values()
+
+    (listener,) = kafka["spec"]["kafka"]["listeners"]
+    assert values["kafka"]["brokers"][0].endswith(f":{listener['port']}")
+    assert {user["spec"]["authentication"]["type"] for user in users} == {
+        listener["authentication"]["type"]
+    }
+    assert {user["spec"]["authorization"]["type"] for user in users} == {
+        kafka["spec"]["kafka"]["authorization"]["type"]
+    }
+    assert set(kafka["spec"]["entityOperator"]) == {"topicOperator", "userOperator"}
+
+
 def test_strimzi_gets_the_topics_that_the_command_would_create(everything):
     declared = {name: topic["spec"] for name, topic in everything.named("KafkaTopic").items()}
 
@@ -203,7 +270,7 @@ def test_the_service_monitor_finds_every_service_and_no_task(everything):
 
     assert {
         n for n, pod in everything.pods.items() if selects(service["selector"], pod)
-    } == SERVICES
+    } == SERVICES | {"inference-north"}
     assert service["publishNotReadyAddresses"]
 
 
@@ -224,6 +291,9 @@ def test_the_service_monitor_finds_every_service_and_no_task(everything):
         ("components.alerting.autoscaling", {"enabled": True, "maxReplicas": 1}, "maxReplicas"),
         ("components.gateway", {"replicas": 2, "mqtt": {"url": "mqtt://a"}}, "replicas to 1"),
         ("components.inference-gaf.bundle.path", "gaf", "no volume"),
+        ("components.inference-north.replicas", 1, "needs bundle.volume"),
+        ("components.inference-North.replicas", 1, "inference-North"),
+        ("components.alerting.alertmanagerLabels.team", "two words", "team"),
         ("kafka", {"authentication": "plain", "tls": {"enabled": False}}, "kafka.tls.enabled"),
         ("strimzi.users", True, "strimzi.cluster"),
     ],

@@ -29,13 +29,29 @@ strimzi:
   cluster: "" # the Kafka resource's name
   namespace: "" # where its operators watch; the release's by default
   apiVersion: kafka.strimzi.io/v1
-  users: false # a KafkaUser for each component, with only the rights that it needs
+  # A KafkaUser for each component, with only the rights that it needs. The Kafka resource must have
+  # `authorization: {type: simple}`, or Strimzi makes no user and no Secret.
+  users: false
 
 # The gateway, the models and alerting use mutual TLS, and the console HTTPS. Each has the Secret
 # NAME-COMPONENT-tls, or its `tlsSecret`, with tls.crt, tls.key and (but for the console) ca.crt.
 tls:
   grpcOpenToAnyone: false # no TLS on gRPC: whoever reaches the gateway writes any asset's data
   issuerRef: {} # has cert-manager fill those Secrets, as in {name: plant-ca, kind: ClusterIssuer}
+
+# Each further model is a component inference-NAME with a bundle, and takes the rest from here.
+addedModelDefaults: &inference
+  enabled: true
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 512Mi}
+  autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
+  tlsSecret: ""
+  bundle:
+    volume: {} # your own model, as in {persistentVolumeClaim: {claimName: models}}
+    path: "" # within it: a bundle, or a folder that holds several
+  settings: {}
 
 # The requests, over these replicas, cover what 1,000 transformers with a burst every 5 s were
 # measured to take. No service uses more than one core, so none has a CPU limit.
@@ -52,7 +68,7 @@ components:
     senders: "" # the text of a `sender,asset` CSV: what a certificate may write besides its CN
     spool: {sizeGi: 5, storageClass: ""} # a volume for each replica; records may fill 45% of it
     mqtt:
-      url: "" # mqtts://HOST[:PORT]
+      url: "" # mqtts://HOST[:PORT]; with your own kafka.prefix, also set mqtt-topic and mqtt-client-id
       caSecret: "" # holds ca.crt
       passwordSecret: "" # holds `password`, for the setting mqtt-username
       certificateSecret: "" # holds tls.crt and tls.key
@@ -66,18 +82,7 @@ components:
       limits: {memory: 1280Mi} # late sources can hold 128 MiB in each partition
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     settings: {}
-  inference-gaf: &inference
-    enabled: true
-    replicas: 2
-    resources:
-      requests: {cpu: 100m, memory: 192Mi}
-      limits: {memory: 512Mi}
-    autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
-    tlsSecret: ""
-    bundle:
-      volume: {} # your own model, as in {persistentVolumeClaim: {claimName: models}}
-      path: "" # within it: a bundle, or a folder that holds gaf/ and convnext/
-    settings: {}
+  inference-gaf: *inference
   inference-convnext: *inference
   alerting:
     replicas: 2
@@ -88,6 +93,9 @@ components:
     tlsSecret: ""
     fleet: "" # the text of the fleet file
     alertmanagers: [] # a URL for each member of the cluster
+    alertmanagerLabels: {} # over `namespace` and `installation`; "" leaves one out
+    alertmanagerCaSecret: "" # holds ca.crt
+    alertmanagerTokenSecret: "" # holds `token`
     settings: {}
   console:
     enabled: true

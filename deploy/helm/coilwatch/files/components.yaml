@@ -1,7 +1,8 @@
 # What each program is and needs. What a site chooses is in values.yaml.
 #   port    where it takes calls      grpc   its side of mutual TLS
 #   kafka   the topics that it reads and writes, and whether it owns partitions in a group,
-#           creates the topics, or inspects every topic and group
+#           creates the topics, or inspects every topic. It may also read other groups' positions
+#           (describesGroups) or change them (movesGroups)
 services:
   gateway:
     args: [serve, gateway]
@@ -35,6 +36,7 @@ services:
     grpc: client
     kafka:
       group: true
+      describesGroups: [windowing]
       reads: [windows, commands, alerting-state]
       writes: [alerts, condition, heartbeats, trends, evidence, snapshots, alerting-state, dead-letters]
   console:
@@ -44,6 +46,11 @@ services:
     kafka:
       reads: [alerts, condition, commands, heartbeats, trends, evidence, snapshots]
       writes: [commands]
+# For each further inference-NAME in the values.
+addedModel:
+  port: {name: grpc, number: 19051}
+  metrics: 19462
+  grpc: server
 tasks:
   topics:
     args: [topics]
@@ -58,4 +65,5 @@ tasks:
     command: [sleep, infinity]
     kafka:
       inspects: true
-      writes: [samples, windows, alerts, commands, trends, evidence, snapshots, alerting-state]
+      movesGroups: [windowing, alerting]
+      writes: [samples, windows, alerts, commands, trends, evidence, snapshots, dead-letters, windowing-state, alerting-state]

@@ -30,8 +30,15 @@ names that follow from both. Templates of one component take a dict of `root` an
 {{- define "coilwatch.components" -}}
 {{- $facts := .Files.Get "files/components.yaml" | fromYaml -}}
 {{- $all := dict -}}
-{{- range $name, $own := merge dict $facts.services $facts.tasks -}}
-  {{- $c := merge dict $own (deepCopy (get $.Values.components $name)) -}}
+{{- $known := merge dict $facts.services $facts.tasks -}}
+{{- range $name, $given := .Values.components -}}
+  {{- $own := get $known $name -}}
+  {{- if not $own -}}
+    {{- $model := trimPrefix "inference-" $name -}}
+    {{- $own = merge (dict "model" $model "added" true "args" (list "serve" "inference" "--name" $model)) (deepCopy $facts.addedModel) -}}
+    {{- $given = mergeOverwrite (deepCopy $.Values.addedModelDefaults) (deepCopy $given) -}}
+  {{- end -}}
+  {{- $c := merge dict $own (deepCopy $given) -}}
   {{- $full := printf "%s-%s" (include "coilwatch.name" $) $name -}}
   {{- $_ := set $c "name" $name -}}
   {{- $_ = set $c "fullName" $full -}}

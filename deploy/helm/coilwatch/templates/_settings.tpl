@@ -61,12 +61,27 @@ One component's settings, each under the name of its flag:
 {{- else if $c.model -}}
   {{- if $c.bundle.volume }}{{ $_ = set $folders "model" (set (deepCopy $c.bundle) "readOnly" true) }}{{ end -}}
 {{- else if eq $c.name "alerting" -}}
-  {{- $all := include "coilwatch.components" .root | fromYaml -}}
-  {{- range $model := list "gaf" "convnext" -}}
-    {{- $_ = set $values $model "none" -}}
-    {{- with get $all (print "inference-" $model) }}{{ $_ = set $values $model (printf "%s:%v" .host .port.number) }}{{ end -}}
+  {{- $_ = merge $values (dict "gaf" "none" "convnext" "none") -}}
+  {{- $added := list -}}
+  {{- range include "coilwatch.components" .root | fromYaml -}}
+    {{- if .added -}}
+      {{- $added = append $added (printf "%s=%s:%v" .model .host .port.number) -}}
+    {{- else if .model -}}
+      {{- $_ = set $values .model (printf "%s:%v" .host .port.number) -}}
+    {{- end -}}
   {{- end -}}
+  {{- with $added }}{{ $_ = set $values "models" (join " " .) }}{{ end -}}
   {{- with $c.alertmanagers }}{{ $_ = set $values "alertmanager" (join " " .) }}{{ end -}}
+  {{- /* The labels that the alerts of the Prometheus rules have, so that one route takes both. */ -}}
+  {{- $release := .root.Release -}}
+  {{- $usual := dict "namespace" $release.Namespace "installation" (printf "%s/%s" $release.Namespace $release.Name) -}}
+  {{- $labels := list -}}
+  {{- range $label, $value := mergeOverwrite $usual $c.alertmanagerLabels -}}
+    {{- if $value }}{{ $labels = append $labels (printf "%s=%s" $label $value) }}{{ end -}}
+  {{- end -}}
+  {{- with $labels }}{{ $_ = set $values "alertmanager-label" (join " " .) }}{{ end -}}
+  {{- with $c.alertmanagerCaSecret }}{{ $_ = set $secrets "alertmanager-ca" (list . "ca.crt") }}{{ end -}}
+  {{- with $c.alertmanagerTokenSecret }}{{ $_ = set $secrets "alertmanager-token-file" (list . "token") }}{{ end -}}
 {{- else if eq $c.name "console" -}}
   {{- $_ = set $secrets "users" (list ($c.usersSecret | default (print $c.fullName "-users")) "users.json") -}}
 {{- else if eq $c.name "topics" -}}

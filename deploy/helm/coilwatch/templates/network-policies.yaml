@@ -46,6 +46,10 @@ spec:
       {{- with $policy.dns }}
       to: {{ toJson . }}
       {{- end }}
+    {{- /* A policy sees the pod's port, not the Service's, and OpenShift's DNS pods listen on 5353. */}}
+    {{- $openShift := dict "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" "openshift-dns")) }}
+    - ports: [{port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+      to: {{ $policy.dns | default (list $openShift) | toJson }}
     - ports: {{- range toStrings $kafkaPorts | uniq }}
         - port: {{ . }}
         {{- end }}

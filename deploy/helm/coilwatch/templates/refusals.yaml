@@ -19,6 +19,13 @@
 {{- fail "Gateways cannot share an MQTT session, Modbus registers or a watched folder. Set components.gateway.replicas to 1." }}
 {{- end }}
 
+{{- /* The gateway names both after the prefix, which changes whenever the partition count does. */}}
+{{- if and $gateway.mqtt.url (ne $v.kafka.prefix "coilwatch") }}
+{{- if not (and (get $gateway.settings "mqtt-topic") (get $gateway.settings "mqtt-client-id")) }}
+{{- fail "The MQTT topic and session would follow kafka.prefix, and senders that use the old topic would go unheard. Set mqtt-topic and mqtt-client-id in components.gateway.settings. Until now they were PREFIX and PREFIX-gateway, with the prefix that the gateway ran under." }}
+{{- end }}
+{{- end }}
+
 {{- if and $v.tls.grpcOpenToAnyone (or $gateway.senders $gateway.sendersCaSecret) }}
 {{- fail "With tls.grpcOpenToAnyone no sender is known by name. Unset it, or the gateway's senders and sendersCaSecret." }}
 {{- end }}
@@ -37,6 +44,12 @@
   {{- end }}
   {{- if and $c.bundle $c.bundle.path (not $c.bundle.volume) }}
   {{- fail (printf "components.%s.bundle has a path but no volume, so the shipped model would be served." $name) }}
+  {{- end }}
+  {{- if and $c.added (not $c.bundle.volume) }}
+  {{- fail (printf "components.%s is no shipped model, so it needs bundle.volume." $name) }}
+  {{- end }}
+  {{- if gt (len $c.fullName) 63 }}
+  {{- fail (printf "%s is longer than the 63 characters of a Service's name. Shorten the name of the model or of the release." $c.fullName) }}
   {{- end }}
   {{- if and $v.strimzi.users $c.kafka }}
     {{- with get $users $c.user.name }}

@@ -24,6 +24,8 @@ metadata:
   annotations:
     # Strimzi deletes a topic with its resource, and these hold the baselines and the history.
     helm.sh/resource-policy: keep
+    # Argo CD prunes what a new prefix no longer renders, whatever Helm's annotation says.
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   partitions: {{ $partitions }}
   replicas: {{ $replicas }}
@@ -63,16 +65,14 @@ spec:
           - Create
           {{- end }}
       {{- end }}
-      {{- if $c.kafka.inspects }}
-      {{- range list "windowing" "alerting" }}
+      {{- range $c.kafka.describesGroups }}
       - resource: {type: group, name: {{ $prefix }}.{{ . }}, patternType: literal}
         operations: [Describe]
       {{- end }}
-      {{- end }}
-      {{- if $c.kafka.group }}
-      - resource: {type: group, name: {{ $prefix }}.{{ $c.name }}, patternType: literal}
+      {{- range ternary (list $c.name) $c.kafka.movesGroups (hasKey $c.kafka "group") }}
+      - resource: {type: group, name: {{ $prefix }}.{{ . }}, patternType: literal}
         operations: [Read]
-      - resource: {type: transactionalId, name: {{ $prefix }}.{{ $c.name }}., patternType: prefix}
+      - resource: {type: transactionalId, name: {{ $prefix }}.{{ . }}., patternType: prefix}
         operations: [Write]
       {{- end }}
 {{- end }}

@@ -118,6 +118,14 @@ groups:
           summary: The replicas of {{ $labels.model }} serve {{ $value }} different bundles.
           runbook: docs/runbook.md#coilwatchmodelversionsdiffer
 
+      - alert: CoilwatchBundleRejected
+        expr: max by (namespace, installation, model) (coilwatch_model_rejected) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The new bundle of {{ $labels.model }} cannot be loaded, so the old one is served.
+          runbook: docs/runbook.md#coilwatchbundlerejected
+
       - alert: CoilwatchAlertmanagerUnreachable
         expr: max by (namespace, installation) (coilwatch_alertmanagers_failing) > 0
         for: 5m
