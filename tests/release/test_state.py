@@ -35,13 +35,9 @@ class Upgraded:
         asyncio.run(self._pipeline.tick())
         return self
 
-    def receives(self, samples):
-        self._pipeline.log.commit(samples, NOW_NS)
+    def receives(self, records):
+        self._pipeline.log.commit(records, NOW_NS)
         asyncio.run(self._pipeline.drain())
-
-    def is_sent(self, commands):
-        self._pipeline.log.commit(commands, NOW_NS)
-        self._pipeline.alerting.apply_commands()
 
     def published(self, topic, asset):
         return [r.value for r in self.records if r.topic == topic and r.key == asset.encode()]
@@ -117,7 +113,7 @@ def test_health_is_as_it_was(site):
 
 def test_an_old_incident_is_acknowledged_and_the_sequence_goes_on(site):
     (alarm,) = [a for a in condition_before("T2")["alarms"] if a["state"] == "unacknowledged"]
-    site.is_sent([command("T2", "acknowledge", incident=alarm["incident"])])
+    site.receives([command("T2", "acknowledge", incident=alarm["incident"])])
 
     (alert,) = site.alerts("T2")
     assert (alert["incident"], alert["state"]) == (alarm["incident"], "acknowledged")
@@ -125,7 +121,7 @@ def test_an_old_incident_is_acknowledged_and_the_sequence_goes_on(site):
 
 
 def test_commands_that_were_applied_are_not_applied_again(site):
-    site.is_sent([record for record in held(topics.COMMANDS) if record.key != b"T9"])
+    site.receives([record for record in held(topics.COMMANDS) if record.key != b"T9"])
 
     assert site.alerts("T1") == site.alerts("T2") == site.alerts("T3") == []
 

@@ -101,6 +101,8 @@ class LocalPipeline:
         return [each.refusal for each in admitted if each.refusal]
 
     async def drain(self) -> None:
+        """Process all that waits in the topics, commands first."""
+        self.alerting.apply_commands()
         async with self._busy:
             await self.windowing.drain()
             await self.alerting.drain()

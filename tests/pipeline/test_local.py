@@ -1,0 +1,125 @@
+"""What only the local pipeline does: its runner's recovery, and playback in the data's time."""
+
+import asyncio
+import json
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coilwatch.schema import topics
+from coilwatch.schema.documents import utc
+from coilwatch.schema.records import Output, Step
+from coilwatch.signals.readings import Reading
+from coilwatch.stream.local import LocalJob, LocalRunner, ManualClock, MemoryLog
+from coilwatch_cli.local.pipeline import LocalPipeline
+from coilwatch_cli.local.playback import Playback
+from tests.transformers import blocks_in, captures_of
+
+START_NS = 1_700_000_000 * 10**9
+ROW_NS = 600 * 10**9
+
+
+class Pairing:
+    """Joins each two records, and counts the pairs in its state. It raises on `!`."""
+
+    def __init__(self, state):
+        self._pairs, self._held = int(state.get(b"pairs", 0)), None
+
+    async def process(self, records):
+        outputs = []
+        for record in records:
+            if record.value == b"!":
+                self._pairs += 100
+                raise ValueError("a fault in the processor")
+            if self._held is None:
+                self._held = record
+                continue
+            self._pairs += 1
+            pair = b"%d:%b%b" % (self._pairs, self._held.value, record.value)
+            outputs += [Output(topics.ALERTS, b"k", pair)]
+            outputs += [Output(topics.WINDOWING_STATE, b"pairs", b"%d" % self._pairs)]
+            self._held = None
+        return Step(outputs, self._held and self._held.offset)
+
+
+@given(st.lists(st.sampled_from(["a", "b", "!", "drain", "restart"]), max_size=30))
+def test_restarts_and_records_that_raise_change_no_other_result(steps):
+    log, written = MemoryLog(), []
+    log.listeners.append(written.append)
+    job = LocalJob("pairing", topics.SAMPLES, topics.WINDOWING_STATE, Pairing, batch=4)
+    runner = LocalRunner(job, log, ManualClock(1))
+    for step in [*steps, "drain"]:
+        if step == "drain":
+            asyncio.run(runner.drain())
+        elif step == "restart":
+            runner.restart()
+        else:
+            log.commit([Output(topics.SAMPLES, b"k", step.encode())], 1)
+
+    valid = "".join(step for step in steps if step in "ab")
+    pairs = [f"{n + 1}:{valid[2 * n : 2 * n + 2]}" for n in range(len(valid) // 2)]
+    assert [one.value.decode() for one in written if one.topic == topics.ALERTS] == pairs
+    assert sum(one.topic == topics.DEAD_LETTERS for one in written) == steps.count("!")
+    if len(valid) % 2 == 0:
+        held = log.read(topics.SAMPLES, log.position(topics.SAMPLES).rewind, 100)
+        assert {record.value for record in held} <= {b"!"}
+
+
+def rows(numbers, hot=()):
+    for n in numbers:
+        degrees = (146 if n in hot else 120) + math.sin(n)
+        yield Reading("T1", START_NS + n * ROW_NS, 0.8, temperatures_c={"A": degrees})
+
+
+def alerts_among(records):
+    return [json.loads(record.value) for record in records if record.topic == topics.ALERTS]
+
+
+def played(items):
+    records = []
+    playback = Playback(publish=records.append)
+
+    async def play():
+        assert await playback.feed(items) == []
+        return await playback.finish()
+
+    return asyncio.run(play()), records
+
+
+def test_playback_gives_the_alerts_that_the_same_rows_give_live():
+    items, live, clock = list(rows(range(100), hot=range(40, 50))), [], ManualClock()
+    pipeline = LocalPipeline(publish=live.append, clock=clock)
+
+    async def send():
+        for item in items:
+            clock.now_ns = item.time_ns
+            await pipeline.tick()
+            await pipeline.push([item])
+
+    asyncio.run(send())
+    conditions, records = played(items)
+
+    raised, cleared = alerts_among(records)
+    assert [raised, cleared] == alerts_among(live)
+    assert raised["time"] == utc(items[41].time_ns).isoformat().replace("+00:00", "Z")
+    assert conditions["T1"].temperatures_c == pytest.approx(items[-1].temperatures_c)
+
+
+def test_a_gap_in_the_rows_is_a_silence_that_is_noticed_within_it():
+    _, records = played(rows([*range(50), *range(500, 520)]))
+
+    raised, cleared = alerts_among(records)[:2]
+    assert (raised["condition"], cleared["event"]) == ("sensor_silent", "cleared")
+    assert raised["time"] < utc(START_NS + 63 * ROW_NS).isoformat()
+
+
+def test_recordings_are_judged_at_their_own_time_even_the_last_with_a_source_missing():
+    first, last = (captures_of("T1", ["normal"], start_ns=START_NS + n * ROW_NS) for n in (0, 1))
+    incomplete = [block for block in blocks_in(last) if block.kind != "ultrasound"]
+
+    conditions, _ = played(blocks_in(first) + incomplete)
+
+    assert conditions["T1"].windows == 2
+    assert abs(conditions["T1"].heard - utc(START_NS + ROW_NS)).total_seconds() < 60
