@@ -65,6 +65,7 @@ def test_the_verdict_follows_each_way_of_failing(tmp_path):
             {series("up", "windowing", "y"): 0},
             {series("coilwatch_ready", "gateway", "y"): 0},
             {series("coilwatch_live", "console"): 0},
+            {series("coilwatch_model_rejected", "inference-gaf", model="gaf"): 1},
             {series("coilwatch_model_up", "alerting", model="gaf"): 0},
             {series("coilwatch_gateway_inputs_down", "gateway", input="mqtt"): 1},
             {series("coilwatch_spool_bytes", "gateway"): 60},

@@ -53,6 +53,7 @@ def _verdict() -> str:
         f"{_READY} == 0",
         f"{select('coilwatch_live')} == 0",
         f"{_MODEL_UP} == 0",
+        f"{select('coilwatch_model_rejected')} == 1",
         f"{stages.BEHIND} > 60",
         f"{stages.INPUTS_DOWN} > 0",
         f"{stages.SPOOL} > 0.5",

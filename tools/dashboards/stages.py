@@ -79,10 +79,10 @@ def _gateway() -> list[Panel]:
     return [
         graph(
             "Offers",
-            "What became of what was sent, by input.",
+            "What became of what was sent. Warned: taken, with a value dropped or a new time.",
             {
                 "{{input}} " + fate: rate(f"coilwatch_gateway_{fate}_total", by="input")
-                for fate in ("taken", "refused", "pushed_back")
+                for fate in ("taken", "warned", "refused", "pushed_back")
             },
             unit="cps",
         ),

@@ -266,3 +266,18 @@ tests:
             exp_annotations:
               summary: Alerting cannot send incidents to 1 of its Alertmanagers.
               runbook: docs/runbook.md#coilwatchalertmanagerunreachable
+
+  - name: a bundle that is being copied, and later one that stays unfit
+    interval: 1m
+    input_series:
+      - series: coilwatch_model_rejected{installation="a", model="gaf"}
+        values: 0 1 0x7 1x20
+    alert_rule_test:
+      - {alertname: CoilwatchBundleRejected, eval_time: 12m, exp_alerts: []}
+      - alertname: CoilwatchBundleRejected
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, installation: a, model: gaf}
+            exp_annotations:
+              summary: The new bundle of gaf cannot be loaded, so the old one is served.
+              runbook: docs/runbook.md#coilwatchbundlerejected
