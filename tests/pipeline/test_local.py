@@ -3,16 +3,20 @@
 import asyncio
 import json
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from coilwatch.schema import topics
+from coilwatch.schema.alarms import Command
 from coilwatch.schema.documents import utc
 from coilwatch.schema.records import Output, Step
 from coilwatch.signals.readings import Reading
-from coilwatch.stream.local import LocalJob, LocalRunner, ManualClock, MemoryLog
+from coilwatch.stream.jobs import WINDOWING
+from coilwatch.stream.local import LocalRunner, ManualClock, MemoryLog
+from coilwatch_alerting.processor import Alerting
 from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_cli.local.playback import Playback
 from tests.transformers import blocks_in, captures_of
@@ -48,8 +52,7 @@ class Pairing:
 def test_restarts_and_records_that_raise_change_no_other_result(steps):
     log, written = MemoryLog(), []
     log.listeners.append(written.append)
-    job = LocalJob("pairing", topics.SAMPLES, topics.WINDOWING_STATE, Pairing, batch=4)
-    runner = LocalRunner(job, log, ManualClock(1))
+    runner = LocalRunner(replace(WINDOWING, batch=4), Pairing, log, ManualClock(1))
     for step in [*steps, "drain"]:
         if step == "drain":
             asyncio.run(runner.drain())
@@ -62,9 +65,28 @@ def test_restarts_and_records_that_raise_change_no_other_result(steps):
     pairs = [f"{n + 1}:{valid[2 * n : 2 * n + 2]}" for n in range(len(valid) // 2)]
     assert [one.value.decode() for one in written if one.topic == topics.ALERTS] == pairs
     assert sum(one.topic == topics.DEAD_LETTERS for one in written) == steps.count("!")
+    assert len(log.losses) == steps.count("!")
     if len(valid) % 2 == 0:
         held = log.read(topics.SAMPLES, log.position(topics.SAMPLES).rewind, 100)
         assert {record.value for record in held} <= {b"!"}
+
+
+def test_a_command_that_raises_is_set_aside_and_reported_and_the_next_applies(monkeypatch):
+    records, ticks, apply = [], [], Alerting.apply_commands
+
+    def fail_on_the_first(processor, commands):
+        return 1 / 0 if commands[0].offset == 0 else apply(processor, commands)
+
+    monkeypatch.setattr(Alerting, "apply_commands", fail_on_the_first)
+    monkeypatch.setattr(Alerting, "on_tick", lambda _, tick: ticks.append(tick) or Step())
+    pipeline = LocalPipeline(publish=records.append)
+    for id_ in "ab":
+        asyncio.run(pipeline.command(Command(id=id_, asset="T1", action="test", by="operator")))
+        asyncio.run(pipeline.tick())
+
+    assert [alert["sequence"] for alert in alerts_among(records)] == [1]
+    assert sum(record.topic == topics.DEAD_LETTERS for record in records) == 1
+    assert [[loss.topic for loss in tick.losses] for tick in ticks] == [["commands"], []]
 
 
 def rows(numbers, hot=()):

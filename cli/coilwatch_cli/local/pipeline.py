@@ -14,13 +14,14 @@ import structlog
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import AssetCondition, Command
 from coilwatch.schema.records import Output, Record
-from coilwatch.stream.local import Clock, LocalJob, LocalRunner, MemoryLog
-from coilwatch_alerting import processor as alerting
+from coilwatch.stream import jobs
+from coilwatch.stream.local import Clock, LocalRunner, MemoryLog
+from coilwatch_alerting.processor import Alerting, Assignment
 from coilwatch_alerting.rules.policy import Fleet
-from coilwatch_alerting.state_store import SERVICE, Store
+from coilwatch_alerting.state_store import Store
 from coilwatch_gateway.intake import Intake
-from coilwatch_windowing import processor as windowing
 from coilwatch_windowing.aligner import BufferLimits
+from coilwatch_windowing.processor import Windowing
 
 if TYPE_CHECKING:
     from coilwatch.generated.coilwatch_pb2 import PushRequest
@@ -29,9 +30,6 @@ if TYPE_CHECKING:
     from coilwatch.signals.captures import Block
     from coilwatch.signals.readings import Reading
     from coilwatch.signals.windows import Window
-
-_SAMPLES_BATCH = 96
-_WINDOWS_BATCH = 32
 
 
 class LocalModel:
@@ -70,22 +68,16 @@ class LocalPipeline:
         self._busy = asyncio.Lock()
         models, policies = list(map(LocalModel, classifiers)), fleet or Fleet()
 
-        def make_windowing(state: Mapping[bytes, bytes]) -> windowing.Windowing:
-            return windowing.Windowing(BufferLimits(), state)
+        def make_windowing(state: Mapping[bytes, bytes]) -> Windowing:
+            return Windowing(BufferLimits(), state)
 
-        def make_alerting(state: Mapping[bytes, bytes]) -> alerting.Alerting:
+        def make_alerting(state: Mapping[bytes, bytes]) -> Alerting:
             store = Store(state, policies)
-            return alerting.Alerting(alerting.Assignment(0, 1), store, models, clock)
+            return Alerting(Assignment(0, 1), store, models, clock)
 
         self._intake = Intake()
-        cutting = windowing.SERVICE, topics.SAMPLES, topics.WINDOWING_STATE
-        judging = SERVICE, topics.WINDOWS, topics.ALERTING_STATE
-        self.windowing = LocalRunner(
-            LocalJob(*cutting, make_windowing, _SAMPLES_BATCH), self.log, clock
-        )
-        self.alerting = LocalRunner(
-            LocalJob(*judging, make_alerting, _WINDOWS_BATCH), self.log, clock
-        )
+        self.windowing = LocalRunner(jobs.WINDOWING, make_windowing, self.log, clock)
+        self.alerting = LocalRunner(jobs.ALERTING, make_alerting, self.log, clock)
 
     async def push(self, items: Iterable[Block | Reading]) -> list[str]:
         """Send items as a sender does, and wait for what they lead to. Return any refusals."""

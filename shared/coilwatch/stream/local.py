@@ -4,23 +4,26 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, cast
 
 import structlog
 
 from coilwatch.schema import topics
+from coilwatch.schema.documents import utc
 from coilwatch.schema.records import (
     CommandProcessor,
+    Loss,
     Output,
-    Processor,
     Record,
     Step,
     Tick,
     dead_letter,
+    within_limit,
 )
 from coilwatch.schema.topics import Topic
+from coilwatch.stream.guard import P
+from coilwatch.stream.jobs import Job
 
-P = TypeVar("P", bound=Processor)
 Clock = Callable[[], int]
 """Returns the time in nanoseconds since 1970."""
 
@@ -54,12 +57,14 @@ class MemoryLog:
 
     That is each key's latest value in a compacted topic, and the records of an input from its
     reader's `rewind` on. Anything else goes to the listeners and is forgotten. The runner uses
-    only `commit`, `read`, `position` and `latest`, so a database can take this class's place.
+    only `commit`, `read`, `position`, `latest` and `losses`, so a database can take its place.
     """
 
     def __init__(self) -> None:
         self.listeners: list[Callable[[Record], None]] = []
         """Each is given every record, once its commit is whole."""
+        self.losses: list[Loss] = []
+        """What was set aside, until alerting has been told."""
         self._ends: Counter[str] = Counter()
         self._queues: dict[str, deque[Record]] = {topic.name: deque() for topic in _QUEUED}
         self._positions = {topic.name: ReadPosition(topic) for topic in _QUEUED}
@@ -105,65 +110,71 @@ class MemoryLog:
         return record
 
 
-@dataclass(frozen=True)
-class LocalJob(Generic[P]):
-    service: str
-    reads: Topic
-    state: Topic
-    make_processor: Callable[[Mapping[bytes, bytes]], P]
-    batch: int
-    """The most records in one call of `process`."""
-
-
 class LocalRunner(Generic[P]):
     """Keeps the runner's side of the `Processor` contract. Its calls must not overlap, except
     that `apply_commands` may come while `drain` waits."""
 
-    def __init__(self, job: LocalJob[P], topic_log: MemoryLog, clock: Clock) -> None:
-        self._job, self._log, self._clock = job, topic_log, clock
+    def __init__(
+        self,
+        job: Job,
+        make_processor: Callable[[Mapping[bytes, bytes]], P],
+        topic_log: MemoryLog,
+        clock: Clock,
+    ) -> None:
+        self._job, self._make_processor = job, make_processor
+        self._log, self._clock = topic_log, clock
         self.recovers = True
-        """Whether a record that makes the processor raise is set aside. If not, `drain` raises."""
+        """Whether a processor that raises is replaced. If not, the caller gets the exception."""
         self.restart()
 
     def restart(self) -> None:
         """Forget all that was not committed, as a crash would."""
-        self.processor = self._job.make_processor(self._log.latest(self._job.state))
+        self.processor = self._make_processor(self._log.latest(self._job.state))
         self._next_offset = self._log.position(self._job.reads).rewind
 
     async def drain(self) -> None:
         """Process every record that is waiting."""
         singly_until, failed = 0, set[int]()
         while records := self._next_records(singly_until):
-            end = records[-1].offset + 1
-            if records[0].offset in failed:
+            first, end, processor = records[0], records[-1].offset + 1, self.processor
+            if first.offset in failed:
                 self._next_offset = end
                 continue
             try:
-                step = await self.processor.process(records)
+                step = await processor.process(records)
             except Exception as error:
-                if not self.recovers:
-                    raise
+                self._recover(error)
                 singly_until = max(singly_until, end)
                 if len(records) == 1:
-                    failed.add(records[0].offset)
-                    self._set_aside(records[0], error)
-                self.restart()
+                    failed.add(first.offset)
+                    self._set_aside(first, error, self._log.position(first.topic).rewind)
             else:
-                self._next_offset = end
-                self._commit(step, self._position_after(step))
+                if processor is self.processor:  # Or else a command failed meanwhile.
+                    self._next_offset = end
+                    self._commit(step, self._position_after(step))
 
     def tick(self) -> None:
         """Run the processor's timers. Drain first, since the tick says that nothing is waiting."""
-        step = self.processor.on_tick(Tick(self._clock()))
-        self._commit(step, self._position_after(step))
+        losses = tuple(self._log.losses) if self._job.upstream else ()
+        try:
+            step = self.processor.on_tick(Tick(self._clock(), losses=losses))
+        except Exception as error:
+            self._recover(error)
+        else:
+            del self._log.losses[: len(losses)]
+            self._commit(step, self._position_after(step))
 
     def apply_commands(self) -> None:
-        assert isinstance(self.processor, CommandProcessor)
-        offset = self._log.position(topics.COMMANDS).processed
-        while records := self._log.read(topics.COMMANDS, offset, self._job.batch):
-            offset = records[-1].offset + 1
-            step = self.processor.apply_commands(records)
-            self._commit(step, ReadPosition(topics.COMMANDS, offset, offset))
+        topic = topics.COMMANDS
+        while records := self._log.read(topic, self._log.position(topic).processed, 1):
+            end = records[0].offset + 1
+            try:
+                step = cast(CommandProcessor, self.processor).apply_commands(records)
+            except Exception as error:
+                self._recover(error)
+                self._set_aside(records[0], error, end)
+            else:
+                self._commit(step, ReadPosition(topic, end, end))
 
     def _next_records(self, singly_until: int) -> list[Record]:
         most = 1 if self._next_offset < singly_until else self._job.batch
@@ -176,14 +187,28 @@ class LocalRunner(Generic[P]):
         rewind = taken_to if step.oldest_needed is None else step.oldest_needed
         return ReadPosition(topic, rewind, max(taken_to, self._log.position(topic).processed))
 
-    def _set_aside(self, record: Record, error: Exception) -> None:
+    def _recover(self, error: Exception) -> None:
+        if not self.recovers:
+            raise error
+        log.error("the processor failed", exc_info=error)
+        self.restart()
+
+    def _set_aside(self, record: Record, error: Exception, rewind: int) -> None:
         if not record.reread:
-            log.error("dead letter", topic=record.topic.name, offset=record.offset, exc_info=error)
-            letter = dead_letter(self._job.service, record, f"it could not be processed: {error!r}")
-            position = self._log.position(record.topic)._replace(processed=record.offset + 1)
-            self._log.commit([letter], self._clock(), position)
+            reason = f"{self._job.service} failed on it: {type(error).__name__}"
+            self._report(record.topic, f"A record was set aside, as {reason}.")
+            letter = dead_letter(self._job.service, record, reason)
+            self._commit(Step([letter]), ReadPosition(record.topic, rewind, record.offset + 1))
+
+    def _report(self, topic: Topic, summary: str) -> None:
+        service, now = self._job.service, utc(self._clock())
+        loss = Loss(service=service, topic=topic.name, partition=0, time=now, summary=summary)
+        self._log.losses.append(loss)
 
     def _commit(self, step: Step, position: ReadPosition) -> None:
-        self._log.commit(step.outputs, self._clock(), position)
+        outputs, refused = within_limit(self._job.service, step.outputs)
+        for output in refused:
+            self._report(output.topic, "A record was too large, and was set aside.")
+        self._log.commit(outputs, self._clock(), position)
         for action in step.once_written:
             action()
