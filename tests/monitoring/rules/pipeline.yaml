@@ -281,3 +281,40 @@ tests:
             exp_annotations:
               summary: The new bundle of gaf cannot be loaded, so the old one is served.
               runbook: docs/runbook.md#coilwatchbundlerejected
+
+  - name: a loss in a process that goes on, and one in a process that starts with it
+    interval: 10m
+    input_series:
+      - series: coilwatch_data_losses_total{installation="a", instance="x", topic="samples"}
+        values: 0x8 1x20
+      - series: coilwatch_data_losses_total{installation="a", instance="y", topic="commands"}
+        values: _x9 1x20
+    alert_rule_test:
+      - {alertname: CoilwatchDataLost, eval_time: 80m, exp_alerts: []}
+      - alertname: CoilwatchDataLost
+        eval_time: 100m
+        exp_alerts:
+          - exp_labels: {severity: critical, installation: a, topic: samples}
+            exp_annotations:
+              summary: Records of the topic samples were lost or set aside.
+              runbook: docs/runbook.md#coilwatchdatalost
+          - exp_labels: {severity: critical, installation: a, topic: commands}
+            exp_annotations:
+              summary: Records of the topic commands were lost or set aside.
+              runbook: docs/runbook.md#coilwatchdatalost
+      - {alertname: CoilwatchDataLost, eval_time: 170m, exp_alerts: []}
+
+  - name: one window cut early, and later many
+    interval: 10m
+    input_series:
+      - series: coilwatch_windows_cut_early_total{installation="a"}
+        values: 0 1x8 20x3
+    alert_rule_test:
+      - {alertname: CoilwatchWindowsCutEarly, eval_time: 60m, exp_alerts: []}
+      - alertname: CoilwatchWindowsCutEarly
+        eval_time: 110m
+        exp_alerts:
+          - exp_labels: {severity: warning, installation: a}
+            exp_annotations:
+              summary: Full buffers forced windows out before all their sources had come.
+              runbook: docs/runbook.md#coilwatchwindowscutearly

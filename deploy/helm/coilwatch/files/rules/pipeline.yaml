@@ -89,6 +89,26 @@ groups:
           summary: Alarms come {{ $value | humanizeDuration }} late, because of {{ $labels.job }}.
           runbook: docs/runbook.md#coilwatchfarbehind
 
+      # A loss may restart the service, whose new series then starts above 0.
+      - alert: CoilwatchDataLost
+        expr: |
+          group by (namespace, installation, topic) (
+            increase(coilwatch_data_losses_total[1h]) > 0
+            or (coilwatch_data_losses_total > 0 unless coilwatch_data_losses_total offset 1h)
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Records of the topic {{ $labels.topic }} were lost or set aside.
+          runbook: docs/runbook.md#coilwatchdatalost
+
+      - alert: CoilwatchWindowsCutEarly
+        expr: |
+          sum by (namespace, installation) (increase(coilwatch_windows_cut_early_total[1h])) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: Full buffers forced windows out before all their sources had come.
+          runbook: docs/runbook.md#coilwatchwindowscutearly
+
       - alert: CoilwatchDeadLetters
         expr: |
           sum by (namespace, installation, job) (
