@@ -38,8 +38,8 @@ def main(models: Path | None, folder: Path) -> None:
             if not kafka.running:
                 click.echo("kafka died; restarting it", err=True)
                 kafka.start()
-            for news in supervisor.look():
-                click.echo(news, err=True)
+            for restart in supervisor.look():
+                click.echo(restart, err=True)
     except (BadInputError, UnavailableError) as error:
         click.echo(f"coilwatch: {error}", err=True)
         sys.exit(2 if isinstance(error, BadInputError) else 1)

@@ -11,7 +11,7 @@ from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
 from coilwatch.schema import topics
 from coilwatch.serving.heap import settle_heap
-from coilwatch_cli.bench.timed_fleet import TimedFleet, mature
+from coilwatch_cli.bench.timed_fleet import TimedFleet, commissioned_state
 from coilwatch_cli.bench.timing import ROUNDS
 from coilwatch_cli.bench.workload import CADENCE_S, UNITS, Workload
 
@@ -41,11 +41,11 @@ async def _compare(minutes: int) -> None:
     settle_heap()
     workload = Workload()
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
-    stored = await mature(workload, classifiers)
+    stored = await commissioned_state(workload, classifiers)
     fleets = {n: TimedFleet(workload, classifiers, n, stored.of_fleet(n)) for n in (_SMALL, _LARGE)}
     for fleet in fleets.values():
         await fleet.play_round()
-        fleet.forget_costs()
+        fleet.reset_costs()
     for _ in range(ROUNDS):
         for fleet in fleets.values():
             await fleet.play_round()

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.speed.outsiders import least_ms
+from benchmarks.speed.peer_timings import least_ms
 from coilwatch.features.model_features import Floats, measure
 from coilwatch.features.network_inputs import prepare
 from coilwatch.models.classifier import BATCH, open_graph

@@ -10,8 +10,8 @@ import click
 import numpy as np
 
 from benchmarks.peers import sets
-from benchmarks.speed import outsiders
-from benchmarks.speed.outsiders import least_ms
+from benchmarks.speed import peer_timings
+from benchmarks.speed.peer_timings import least_ms
 from coilwatch.features.gaf import angles, fields
 from coilwatch.models.classifier import Classifier
 from coilwatch.signals.sources import Kind
@@ -29,7 +29,7 @@ _STEPS = 20
 def _ask(scratch: Path, **arrays: np.ndarray) -> dict[str, float]:
     np.savez(scratch / "windows.npz", allow_pickle=False, **arrays)
 
-    script = [_PYTHON, "-I", outsiders.__file__, scratch / "windows.npz"]
+    script = [_PYTHON, "-I", peer_timings.__file__, scratch / "windows.npz"]
     answer = subprocess.run(list(map(str, script)), stdout=subprocess.PIPE, check=True)
     costs_ms: dict[str, float] = json.loads(answer.stdout)
     return costs_ms

@@ -19,8 +19,8 @@ from coilwatch.schema.alarms import Alert, Event
 from coilwatch.schema.conditions import ARC
 from coilwatch.signals.recipe import shortest_capture_s
 from coilwatch_alerting.rules.policy import ARC_WINDOWS
-from coilwatch_cli.bench.timed_fleet import mature
-from coilwatch_cli.bench.timing import Rival, time_rival
+from coilwatch_cli.bench.timed_fleet import commissioned_state
+from coilwatch_cli.bench.timing import Peer, time_peer
 from coilwatch_cli.bench.workload import UNITS, Workload, asset_name
 from coilwatch_lab.paper_reference import Papers
 from coilwatch_lab.simulator.recorder import record
@@ -29,7 +29,7 @@ from coilwatch_lab.simulator.state import State
 _BURST_S = shortest_capture_s(50)
 _ONSETS = 3
 """The arcs begin in so many rounds, and not all at once."""
-_RIVAL_TURNS = 4
+_PEER_TURNS = 4
 _STREAMS = 4
 _IDLE_S = 10
 
@@ -109,8 +109,8 @@ def _idle_cores(deployment: Deployment) -> dict[str, float]:
     return {name: (s - before_s[name]) / _IDLE_S for name, s in deployment.cpu_s().items()}
 
 
-def _papers_ms(papers: Rival, workload: Workload) -> list[float]:
-    return [1e3 * time_rival(papers, workload.bursts[0], not turn) for turn in range(_RIVAL_TURNS)]
+def _papers_ms(papers: Peer, workload: Workload) -> list[float]:
+    return [1e3 * time_peer(papers, workload.bursts[0], not turn) for turn in range(_PEER_TURNS)]
 
 
 @click.command("stack")
@@ -122,14 +122,14 @@ def command(assets: int, windows: int, partitions: int, delay: bool) -> None:
     """CPU, memory and delay of the services, through Apache Kafka and gRPC. Needs Linux."""
     workload, papers = Workload(), Papers().judge
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
-    stored = asyncio.run(mature(workload, classifiers)).of_fleet(assets)
+    stored = asyncio.run(commissioned_state(workload, classifiers)).of_fleet(assets)
     with deployed(stored, partitions) as deployment:
         sender = Sender(deployment, workload, assets)
         sender.run(max(assets, windows // 5))
-        early_mb, rival_ms = deployment.resident_mb(), _papers_ms(papers, workload)
+        early_mb, peer_ms = deployment.resident_mb(), _papers_ms(papers, workload)
         full = sender.run(windows)
         late_mb = deployment.resident_mb()
-        papers_ms = float(np.mean(rival_ms + _papers_ms(papers, workload)))
+        papers_ms = float(np.mean(peer_ms + _papers_ms(papers, workload)))
         idle = _idle_cores(deployment)
         costs = {"flat out": full}
         delays_s: list[float] = []

@@ -67,10 +67,10 @@ class _Servicer:
 
     async def report_liveness(self, health: Health) -> None:
         """Queue behind the batches, so that one which never ends fails the liveness probe."""
-        moved_at = time.monotonic()
-        health.live = lambda: is_recent(moved_at)
+        responded_at = time.monotonic()
+        health.live = lambda: is_recent(responded_at)
         while True:
-            moved_at = await asyncio.wrap_future(self._executor.submit(time.monotonic))
+            responded_at = await asyncio.wrap_future(self._executor.submit(time.monotonic))
             await asyncio.sleep(1)
 
 

@@ -16,7 +16,7 @@ from coilwatch.models.bundle import Input, find_bundles
 from coilwatch.models.classifier import Classifier
 from coilwatch.schema import topics
 from coilwatch.signals.sources import Kind
-from coilwatch_cli.bench.timed_fleet import TimedFleet, mature
+from coilwatch_cli.bench.timed_fleet import TimedFleet, commissioned_state
 from coilwatch_cli.bench.workload import Workload, check_fit
 from coilwatch_lab import paper_reference
 
@@ -49,7 +49,7 @@ def test_bench_reports_every_stage_without_torch():
 
 def test_every_timed_window_meets_both_models_and_a_commissioned_baseline(workload):
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
-    stored = asyncio.run(mature(workload, classifiers))
+    stored = asyncio.run(commissioned_state(workload, classifiers))
     fleet = TimedFleet(workload, classifiers, 9, stored.of_fleet(9), batch=4)
     assets = fleet.pipeline.alerting.processor.store.assets
     before = {name: asset.state.windows for name, asset in assets.items()}

@@ -5,7 +5,7 @@ import os
 import subprocess
 from contextlib import contextmanager
 
-from tests.deploy.machine import Machine
+from tests.deploy.containers import LocalContainers
 from tests.deployment import eventually
 from tools.certificates import Authority
 from tools.local_kafka import free_port, is_listening
@@ -72,10 +72,10 @@ def api_server(folder, namespace):
         "service-cluster-ip-range": "10.96.0.0/24",
         "disable-admission-plugins": "ServiceAccount",
     }
-    with Machine(folder) as machine:
-        machine.spawn("etcd", ["etcd", *(f"--{k}={v}" for k, v in storing.items())])
-        machine.wait_for(lambda: is_listening(etcd_port))
-        machine.spawn("api", ["kube-apiserver", *(f"--{k}={v}" for k, v in serving.items())])
-        machine.wait_for(lambda: is_listening(port))
+    with LocalContainers(folder) as containers:
+        containers.spawn("etcd", ["etcd", *(f"--{k}={v}" for k, v in storing.items())])
+        containers.wait_for(lambda: is_listening(etcd_port))
+        containers.spawn("api", ["kube-apiserver", *(f"--{k}={v}" for k, v in serving.items())])
+        containers.wait_for(lambda: is_listening(port))
         eventually(lambda: kubernetes.attempt("kubectl", "get", "--raw", "/readyz").stdout == "ok")
         yield kubernetes

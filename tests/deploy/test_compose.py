@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from tests.deploy.chart import CHART, ROOT
-from tests.deploy.machine import Machine, fetch
+from tests.deploy.containers import LocalContainers, fetch
 from tools.local_kafka import JARS
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
@@ -52,7 +52,7 @@ class Project:
     def __init__(self, services, folder):
         self._services = services
         self._mounts = {}
-        self.machine = Machine(folder, self._reach)
+        self.containers = LocalContainers(folder, self._reach)
 
     def up(self, names):
         order = TopologicalSorter({n: self._services[n].get("depends_on", {}) for n in names})
@@ -60,9 +60,9 @@ class Project:
         for name in order.static_order():
             for other, need in self._services[name].get("depends_on", {}).items():
                 if other not in met and need["condition"] == "service_healthy":
-                    self.machine.wait_for(lambda other=other: self.is_healthy(other))
+                    self.containers.wait_for(lambda other=other: self.is_healthy(other))
                 elif other not in met:
-                    self.machine.finish(other)
+                    self.containers.finish(other)
                 met.add(other)
             self.start(name)
 
@@ -73,21 +73,23 @@ class Project:
         }
         for target, source in mounts.items():
             if source.suffix == ".yml":
-                mounts[target] = self.machine.folder / source.name
-                mounts[target].write_text(self.machine.localise(name, source.read_text(), mounts))
+                mounts[target] = self.containers.folder / source.name
+                mounts[target].write_text(
+                    self.containers.localise(name, source.read_text(), mounts)
+                )
         entrypoint = service["entrypoint"] or ENTRYPOINTS[service["image"].split(":")[0]]
         command = [*entrypoint, *(service["command"] or []), *more]
-        self.machine.start(name, command, service.get("environment", {}), mounts)
+        self.containers.start(name, command, service.get("environment", {}), mounts)
 
     def is_healthy(self, name):
         _, *test = self._services[name]["healthcheck"]["test"]
-        command = [self.machine.localise(name, word, {}) for word in test]
+        command = [self.containers.localise(name, word, {}) for word in test]
         command[0] = sys.executable if command[0] == "python" else command[0]
         return subprocess.run(command, capture_output=True, timeout=60).returncode == 0
 
     def published(self, name):
         (port,) = self._services[name]["ports"]
-        return self.machine.address(name, port["target"])
+        return self.containers.address(name, port["target"])
 
     def _reach(self, host, port):
         assert host in self._services
@@ -96,7 +98,7 @@ class Project:
     def _source(self, volume):
         if volume["type"] == "bind":
             return Path(volume["source"])
-        folder = self.machine.folder / "volumes" / volume["source"]
+        folder = self.containers.folder / "volumes" / volume["source"]
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
@@ -161,30 +163,30 @@ def test_the_simulated_fleet_raises_an_alarm_in_alertmanager_and_the_console(ser
         labels = [t["labels"] for t in found["data"]["activeTargets"] if t["health"] == "up"]
         return {target["job"] for target in labels if target["installation"] == "compose"}
 
-    with project.machine as machine:
+    with project.containers as containers:
         project.up(set(services) - {"grafana", "fleet"})
         ours = {name for name, s in services.items() if (s["command"] or [""])[0] == "serve"}
         for name in ours:
-            machine.wait_for(lambda name=name: project.is_healthy(name))
+            containers.wait_for(lambda name=name: project.is_healthy(name))
         # The one flag that is added: at its own pace the fleet would keep us a minute.
         project.start("fleet", "--every-s=0.3")
 
         shorted = {("sim-T3", "South", name) for name in ("short_middle", "abnormal_change")}
-        machine.wait_for(lambda: shorted <= incidents())
-        machine.processes["fleet"].terminate()
-        machine.finish("fleet")
+        containers.wait_for(lambda: shorted <= incidents())
+        containers.processes["fleet"].terminate()
+        containers.finish("fleet")
         assert not {asset for asset, _, _ in incidents()} & {"sim-T1", "sim-T2"}
 
         password = (tmp_path / "volumes/console/password").read_text().strip()
         login = {"Authorization": "Basic " + b64encode(f"operator:{password}".encode()).decode()}
         console = f"http://{project.published('console')}/"
-        machine.wait_for(lambda: "Shorted turns" in (fetch(console, login) or ""))
-        machine.wait_for(lambda: scraped() == {f"coilwatch-{name}" for name in ours})
+        containers.wait_for(lambda: "Shorted turns" in (fetch(console, login) or ""))
+        containers.wait_for(lambda: scraped() == {f"coilwatch-{name}" for name in ours})
         groups = ask("prometheus", "/api/v1/rules")["data"]["groups"]
         assert {Path(group["file"]) for group in groups} == set(CHART.glob("files/rules/*.yaml"))
         (told,) = ask("prometheus", "/api/v1/alertmanagers")["data"]["activeAlertmanagers"]
         assert project.published("alertmanager") in told["url"]
 
         project.start("console-user")
-        machine.finish("console-user")
+        containers.finish("console-user")
         assert fetch(console, login)

@@ -15,30 +15,30 @@ from coilwatch.schema import topics
 from coilwatch.schema.records import Output
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.admin.backup_file import BACKED_UP
-from tests.deploy.machine import fetch
-from tests.deploy.plant import MODELS, SERVICES, Site
+from tests.deploy.chart_site import MODELS, SERVICES, Site
+from tests.deploy.containers import fetch
 from tests.deployment import PATIENCE_S
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    with site.machine as machine:
+    with site.containers as containers:
         try:
             site.kafka.start()
             for name in MODELS:
                 site.start(name)
             site.create_users()
             site.start("topics")
-            machine.finish("topics")
+            containers.finish("topics")
             for name in SERVICES:
                 site.start(name)
-            machine.wait_for(
+            containers.wait_for(
                 lambda: all(site.passes(n, "readinessProbe") for n in SERVICES + MODELS)
             )
             yield site
         finally:
-            for process in machine.processes.values():
+            for process in containers.processes.values():
                 process.kill()
             site.kafka.stop()
 
@@ -54,13 +54,13 @@ def test_a_fault_sent_over_mutual_tls_raises_its_alarm(site):
         "rounds": 22,
     }
     command = ["coilwatch", "feed", "--no-history", *(f"--{k}={v}" for k, v in flags.items())]
-    site.machine.spawn("feed", command)
-    site.machine.finish("feed")
+    site.containers.spawn("feed", command)
+    site.containers.finish("feed")
 
     def alarms():
         return [a for a in site.records(topics.ALERTS) if a["category"] == "transformer"]
 
-    assert {(a["asset"], a["condition"]) for a in site.machine.wait_for(alarms)} == {
+    assert {(a["asset"], a["condition"]) for a in site.containers.wait_for(alarms)} == {
         ("sim-T3", "short_middle")
     }
     conditions = {condition["asset"]: condition for condition in site.records(topics.CONDITION)}
@@ -68,13 +68,13 @@ def test_a_fault_sent_over_mutual_tls_raises_its_alarm(site):
     url = f"https://{site.address_of('coilwatch-console', 19080)}/"
     tls = Tls(ca=site.services_ca.certificate).context()
     signed_in = {"Authorization": "Basic " + b64encode(b"operator:a long password").decode()}
-    site.machine.wait_for(lambda: "Chillers" in (fetch(url, signed_in, tls) or ""))
+    site.containers.wait_for(lambda: "Chillers" in (fetch(url, signed_in, tls) or ""))
     assert fetch(url, {}, tls) is None
 
 
 def test_helms_test_raises_a_marked_alarm(site):
     site.start("test")
-    site.machine.finish("test")
+    site.containers.finish("test")
 
     marked = [alert for alert in site.records(topics.ALERTS) if alert["category"] == "test"]
     assert [alert["event"] for alert in marked].count("raised") == 1
@@ -83,17 +83,17 @@ def test_helms_test_raises_a_marked_alarm(site):
 def test_the_maintenance_pod_has_the_rights_for_its_commands(site):
     site.start("maintenance", "doctor", "--json")
     # On a busy machine it may miss a heartbeat, and exit 1. What it may not look at, it skips.
-    site.machine.processes.pop("maintenance").wait(PATIENCE_S)
-    findings = [json.loads(line) for line in site.machine.log("maintenance").splitlines()]
+    site.containers.processes.pop("maintenance").wait(PATIENCE_S)
+    findings = [json.loads(line) for line in site.containers.log("maintenance").splitlines()]
     assert {finding["check"] for finding in findings} >= {"topics", "alerting", "letters"}
     assert {finding["check"] for finding in findings if finding["status"] == "skipped"} <= {
         "clocks"
     }
 
     site.start("maintenance", "backup", "/tmp/backup")
-    site.machine.finish("maintenance")
+    site.containers.finish("maintenance")
 
-    assert (site.machine.folder / "maintenance/tmp/backup").exists()
+    assert (site.containers.folder / "maintenance/tmp/backup").exists()
     user = site.manifest.named("KafkaUser")["coilwatch-maintenance"]
     acls = user["spec"]["authorization"]["acls"]
     written = {acl["resource"]["name"] for acl in acls if "Write" in acl["operations"]}
@@ -130,7 +130,7 @@ def test_the_rights_suffice_to_set_bad_records_aside(site):
     def senders():
         return {letter.get("service") for letter in site.records(topics.DEAD_LETTERS)}
 
-    site.machine.wait_for(lambda: senders() >= {"windowing", "alerting"})
+    site.containers.wait_for(lambda: senders() >= {"windowing", "alerting"})
     with open_admin(Cluster(site.kafka.address)) as admin:
         created = {name for name in admin.list_topics() if not name.startswith("__")}
     assert created == {f"coilwatch.{topic.name}" for topic in topics.TOPICS}
@@ -141,8 +141,8 @@ def test_each_service_is_live_logs_no_secret_and_ends_on_sigterm(site):
     assert all(site.passes(name, "livenessProbe") for name in names)
 
     for name in names:
-        site.machine.processes[name].terminate()
-    logs = "".join(site.machine.finish(name) for name in names)
+        site.containers.processes[name].terminate()
+    logs = "".join(site.containers.finish(name) for name in names)
 
     assert "Authoriz" not in logs
     assert not [s for s in site.secrets.values() if "password" in s and s["password"] in logs]

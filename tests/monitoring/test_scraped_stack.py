@@ -1,6 +1,6 @@
 """A real Prometheus scrapes the running services, with two replicas of alerting.
 
-The tests tell one story, in order: the last ones take services away.
+The tests run in order on one stack: the last ones take services away.
 """
 
 import json

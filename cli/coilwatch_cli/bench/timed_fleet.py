@@ -19,7 +19,7 @@ from coilwatch.schema import topics
 from coilwatch.schema.records import Output, Record
 from coilwatch.stream.local import ManualClock, MemoryLog
 from coilwatch_alerting.rules.policy import Fleet, Policy
-from coilwatch_cli.bench.workload import CADENCE_NS, CADENCE_S, UNITS, Workload, spread
+from coilwatch_cli.bench.workload import CADENCE_NS, CADENCE_S, UNITS, Workload
 from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_windowing.progress import REMEMBERED_CAPTURES
 
@@ -35,7 +35,7 @@ class StoredState:
     alerting: Mapping[bytes, bytes] = field(default_factory=dict)
 
     def of_fleet(self, assets: int) -> "StoredState":
-        windowing, alerting = spread(self.windowing, assets), spread(self.alerting, assets)
+        windowing, alerting = copy_state(self.windowing, assets), copy_state(self.alerting, assets)
         return StoredState(self.time_ns, windowing, alerting)
 
     def outputs(self) -> list[Output]:
@@ -95,7 +95,7 @@ class TimedFleet:
             for _ in range(CADENCE_S):
                 await self.pipeline.tick()
 
-    def forget_costs(self) -> None:
+    def reset_costs(self) -> None:
         self.stopwatch.spent_ns = Counter(dict.fromkeys(self.stopwatch.spent_ns, 0))
         self.records, self.bytes = Counter(), Counter()
 
@@ -114,7 +114,7 @@ class TimedFleet:
         self.bytes[record.topic] += len(record.key) + len(record.value)
 
 
-async def mature(workload: Workload, classifiers: Sequence[Classifier]) -> StoredState:
+async def commissioned_state(workload: Workload, classifiers: Sequence[Classifier]) -> StoredState:
     """Run one asset of each unit until its baseline is frozen and its state has stopped growing.
 
     A new asset is cheaper than one in service, which is the one that a user must pay for.

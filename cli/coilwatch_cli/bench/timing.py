@@ -1,4 +1,4 @@
-"""Times the pipeline for one simulated minute, and a rival in turn with it."""
+"""Times the pipeline for one simulated minute, and a peer in turn with it."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,13 +8,13 @@ from coilwatch.models.classifier import BATCH, Classifier
 from coilwatch.schema import topics
 from coilwatch.serving.heap import settle_heap
 from coilwatch.signals.recording import Recording
-from coilwatch_cli.bench.timed_fleet import TimedFleet, mature
+from coilwatch_cli.bench.timed_fleet import TimedFleet, commissioned_state
 from coilwatch_cli.bench.workload import CADENCE_S, UNITS, Workload
 
-Rival = Callable[[Sequence[Recording]], object]
+Peer = Callable[[Sequence[Recording]], object]
 
 ROUNDS = 60 // CADENCE_S
-RIVAL_BATCH = 4
+PEER_BATCH = 4
 """The papers' pipeline is slower on fewer bursts at once, and no quicker on more."""
 
 
@@ -23,7 +23,7 @@ class Timing:
     windows: int
     stages_ms: dict[str, float]
     """CPU time for a window."""
-    rival_ms: float | None
+    peer_ms: float | None
 
     @property
     def total_ms(self) -> float:
@@ -31,30 +31,30 @@ class Timing:
 
 
 async def time_pipeline(
-    classifiers: Sequence[Classifier], assets: int, rival: Rival | None = None, batch: int = BATCH
+    classifiers: Sequence[Classifier], assets: int, peer: Peer | None = None, batch: int = BATCH
 ) -> Timing:
     """Taking turns, both sides meet the same changes in the machine's speed."""
     settle_heap()
     workload = Workload()
-    stored = await mature(workload, classifiers)
+    stored = await commissioned_state(workload, classifiers)
     fleet = TimedFleet(workload, classifiers, assets, stored.of_fleet(assets), batch)
     # The first round fits the stored baselines, as a service does once when it starts.
     await fleet.play_round()
-    fleet.forget_costs()
-    rival_s = []
+    fleet.reset_costs()
+    peer_s = []
     for round_ in range(ROUNDS):
         await fleet.play_round()
-        if rival:
-            rival_s.append(time_rival(rival, workload.bursts[round_ % UNITS], warm_up=not round_))
+        if peer:
+            peer_s.append(time_peer(peer, workload.bursts[round_ % UNITS], warm_up=not round_))
     windows = fleet.records[topics.WINDOWS]
     stages_ms = {stage: ns / windows / 1e6 for stage, ns in fleet.stopwatch.spent_ns.items()}
-    return Timing(windows, stages_ms, 1e3 * sum(rival_s) / ROUNDS if rival else None)
+    return Timing(windows, stages_ms, 1e3 * sum(peer_s) / ROUNDS if peer else None)
 
 
-def time_rival(rival: Rival, bursts: Sequence[Recording], warm_up: bool) -> float:
+def time_peer(peer: Peer, bursts: Sequence[Recording], warm_up: bool) -> float:
     """Return the CPU seconds for a window."""
     if warm_up:
-        rival(bursts[-RIVAL_BATCH:])
+        peer(bursts[-PEER_BATCH:])
     start_s = time.process_time()
-    rival(bursts[:RIVAL_BATCH])
-    return (time.process_time() - start_s) / RIVAL_BATCH
+    peer(bursts[:PEER_BATCH])
+    return (time.process_time() - start_s) / PEER_BATCH

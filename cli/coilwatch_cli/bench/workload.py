@@ -53,7 +53,7 @@ def check_fit(classifiers: Iterable[Classifier]) -> None:
                 )
 
 
-def spread(state: Mapping[bytes, bytes], assets: int) -> dict[bytes, bytes]:
+def copy_state(state: Mapping[bytes, bytes], assets: int) -> dict[bytes, bytes]:
     """Give each asset of a fleet the stored state of the first that has the same unit."""
     copies = {}
     for number in range(assets):

@@ -45,14 +45,14 @@ def command(assets: int, model: Path | None, papers: bool | None, as_json: bool)
 
     classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
     check_fit(classifiers)
-    rival = None
+    peer = None
     if papers or (papers is None and find_spec("torch") and find_spec("sklearn")):
         from coilwatch_lab.paper_reference import Papers
 
-        rival = Papers().judge
+        peer = Papers().judge
     click.echo(f"Timing a minute of {assets} simulated transformers, on one thread", err=True)
-    timing = asyncio.run(time_pipeline(classifiers, assets, rival))
-    total_ms, papers_ms = timing.total_ms, timing.rival_ms
+    timing = asyncio.run(time_pipeline(classifiers, assets, peer))
+    total_ms, papers_ms = timing.total_ms, timing.peer_ms
     result = {
         "cpu_ms_per_window": round(total_ms, 3),
         "stages_ms": {stage: round(ms, 3) for stage, ms in timing.stages_ms.items()},

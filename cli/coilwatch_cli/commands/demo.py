@@ -24,6 +24,6 @@ def command(with_console: bool, port: int, no_browser: bool, fast: bool, as_json
     demo = Demo(fast, as_json)
     if with_console:
         with suppress(KeyboardInterrupt):
-            asyncio.run(demo.tell_with_console(port, not no_browser))
+            asyncio.run(demo.run_with_console(port, not no_browser))
     else:
-        asyncio.run(demo.tell())
+        asyncio.run(demo.run())

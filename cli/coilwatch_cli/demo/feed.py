@@ -36,7 +36,7 @@ def history(transformers: Sequence[Transformer], now_ns: int, stop: Event) -> It
             item
             for round_ in range(first, min(first + _ROUNDS_IN_A_BATCH, 0))
             for transformer in aged
-            for item in transformer.sends(now_ns + round_ * _PAST_ROUND_NS, round_)
+            for item in transformer.items_of_round(now_ns + round_ * _PAST_ROUND_NS, round_)
         ]
 
 
@@ -45,7 +45,7 @@ def live(
     every_s: float,
     rounds: int | None,
     stop: Event,
-    say: Callable[[str], None],
+    report: Callable[[str], None],
 ) -> Iterator[Batch]:
     """Yield a reading and a burst of each transformer, round after round."""
     due_s = time.monotonic()
@@ -54,6 +54,10 @@ def live(
             return
         due_s, now_ns = time.monotonic() + every_s, time.time_ns()
         for transformer in transformers:
-            if transformer.story and transformer.from_round == round_:
-                say(f"{transformer.asset}: {transformer.story}")
-        yield [i for t in transformers for i in t.sends(now_ns - round(t.burst_s * 1e9), round_)]
+            if transformer.description and transformer.from_round == round_:
+                report(f"{transformer.asset}: {transformer.description}")
+        yield [
+            i
+            for t in transformers
+            for i in t.items_of_round(now_ns - round(t.burst_s * 1e9), round_)
+        ]

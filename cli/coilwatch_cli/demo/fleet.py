@@ -1,4 +1,4 @@
-"""The demo's five transformers: what each is, what befalls it, and what its sensors send."""
+"""The demo's five transformers: their nameplates, their faults and the data that they send."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -22,8 +22,8 @@ HISTORY_HOURS = 7 * 24
 _COMMISSIONING = Commissioning(duration_s=5 * DAY_S, observations=100)
 _FIRST_UNIT = 2_000_000
 """The shipped models were trained on other units."""
-_SETS_IN_OVER = 6
-"""Rounds."""
+_ONSET_ROUNDS = 6
+"""A fault grows to its full severity over this many rounds."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Transformer:
     nameplate: Nameplate
     unit: Unit
     from_round: int = 0
-    story: str = ""
+    description: str = ""
     fault: str = "normal"
     event: str | None = None
     broken_sensor: Kind | None = None
@@ -43,16 +43,16 @@ class Transformer:
         return shortest_capture_s(self.unit.line_hz)
 
     def state(self, round_: int) -> State:
-        # By the round and not by the clock, so that the story is the same at any time of day.
+        # By the round and not by the clock, so that the scenario is the same at any time of day.
         hour = min(round_, 0) + self.unit.seed - _FIRST_UNIT
         load = 0.7 + 0.2 * sin(2 * pi * hour / 24)
         healthy = State(load=load, temperature=35 + 70 * load**2)
         if round_ < self.from_round:
             return healthy
-        severity = min(1.0, (round_ - self.from_round + 1) / _SETS_IN_OVER)
+        severity = min(1.0, (round_ - self.from_round + 1) / _ONSET_ROUNDS)
         return replace(healthy, label=self.fault, severity=severity, event=self.event)
 
-    def sends(self, origin_ns: int, round_: int) -> Iterator[Block | Reading]:
+    def items_of_round(self, origin_ns: int, round_: int) -> Iterator[Block | Reading]:
         """Yield one reading and one burst. Rounds below 0 are history."""
         if round_ < -self.history_hours:
             return
@@ -81,23 +81,26 @@ def make_transformers() -> list[Transformer]:
             transformer(2, "Pumps", "North"),
             from_round=4,
             event="rain",
-            story="rain starts, which is no fault",
+            description="rain starts, which is no fault",
         ),
         replace(
             transformer(3, "Chillers", "South"),
             from_round=10,
             fault="short_middle",
-            story="two turns begin to short",
+            description="two turns begin to short",
         ),
         replace(
-            transformer(4, "Lifts A-D", "South"), from_round=24, fault="arc", story="an arc sets in"
+            transformer(4, "Lifts A-D", "South"),
+            from_round=24,
+            fault="arc",
+            description="an arc sets in",
         ),
         replace(
             transformer(5, "Workshop", "East", "per_phase"),
             from_round=18,
             broken_sensor=Kind.ULTRASOUND,
             history_hours=48,
-            story="its microphone's cable breaks",
+            description="its microphone's cable breaks",
         ),
     ]
 

@@ -11,7 +11,7 @@ from coilwatch.models.bundle import SHIPPED
 from coilwatch.serving.credentials import Tls
 from coilwatch_console.web.users import set_user
 from tests.deploy.chart import container, environment, port_named, render
-from tests.deploy.machine import Machine, fetch
+from tests.deploy.containers import LocalContainers, fetch
 from tools.certificates import Authority
 from tools.local_kafka import free_port
 from tools.secured_kafka import SecuredKafka
@@ -34,8 +34,8 @@ VALUES = {
 _PATTERNS = {"literal": "LITERAL", "prefix": "PREFIXED"}
 
 
-def _shouted(strimzis_word):
-    return re.sub(r"(?<=.)([A-Z])", r"_\1", strimzis_word).upper()
+def _as_kafka_name(strimzi_name):
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", strimzi_name).upper()
 
 
 class Site:
@@ -47,8 +47,8 @@ class Site:
             Authority(folder / name) for name in ("brokers-ca", "services-ca", "senders-ca")
         )
         self.kafka = SecuredKafka(folder / "kafka", free_port(), self.brokers_ca)
-        self.machine = Machine(folder, self._reach)
-        self.machine.ports["kafka", 9093] = int(self.kafka.scram_address.split(":")[1])
+        self.containers = LocalContainers(folder, self._reach)
+        self.containers.ports["kafka", 9093] = int(self.kafka.scram_address.split(":")[1])
         set_user(folder / "users.json", "operator", "a long password")
         self.secrets = {
             "kafka-ca": {"ca.crt": self.brokers_ca.certificate.read_text()},
@@ -65,7 +65,12 @@ class Site:
             self.secrets[name] = {"password": secrets.token_urlsafe()}
             self.kafka.add_user(name, self.secrets[name]["password"])
             rights = [
-                (_shouted(operation), _shouted(r["type"]), r["name"], _PATTERNS[r["patternType"]])
+                (
+                    _as_kafka_name(operation),
+                    _as_kafka_name(r["type"]),
+                    r["name"],
+                    _PATTERNS[r["patternType"]],
+                )
                 for acl in user["spec"]["authorization"]["acls"]
                 for r in [acl["resource"]]
                 for operation in acl["operations"]
@@ -78,20 +83,20 @@ class Site:
         volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
         mounts = {}
         for mount in container(pod)["volumeMounts"]:
-            folder = mounts[mount["mountPath"]] = self.machine.folder / name / mount["name"]
+            folder = mounts[mount["mountPath"]] = self.containers.folder / name / mount["name"]
             folder.mkdir(parents=True, exist_ok=True)
             self._fill(folder, volumes.get(mount["name"], {}))
         command = ["coilwatch", *(arguments or container(pod)["args"])]
-        self.machine.start(name, command, environment(pod), mounts)
+        self.containers.start(name, command, environment(pod), mounts)
 
     def passes(self, name, probe):
         pod = self.manifest.pods[name]
         get = container(pod)[probe]["httpGet"]
-        address = self.machine.address(name, port_named(pod, get["port"]))
+        address = self.containers.address(name, port_named(pod, get["port"]))
         return fetch(f"http://{address}{get['path']}") is not None
 
     def address_of(self, service, port):
-        return self.machine.address(*self.manifest.reach(f"{service}.plant.svc", port))
+        return self.containers.address(*self.manifest.reach(f"{service}.plant.svc", port))
 
     def as_user(self, name):
         login = Login(f"coilwatch-{name}", self.secrets[f"coilwatch-{name}"]["password"])

@@ -1,4 +1,4 @@
-"""MiniRocket and pyts, as a script: `python outsiders.py WINDOWS.npz`. It prints CPU ms a window.
+"""Prints the CPU ms a window of MiniRocket and pyts: `python peer_timings.py WINDOWS.npz`.
 
 aeon holds numpy back, so it has an environment of its own, in which Coilwatch is not installed.
 """

@@ -31,7 +31,7 @@ def fetch(url, headers=None, tls=None):
         return None
 
 
-class Machine:
+class LocalContainers:
     def __init__(self, folder, reach=None):
         """`reach` gives the container and the port behind a host and a port, or raises."""
         self.folder = folder
