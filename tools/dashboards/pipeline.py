@@ -21,6 +21,7 @@ _UP = select("up", OUR_JOBS)
 _READY = select("coilwatch_ready")
 _KAFKA_UP = select("coilwatch_gateway_kafka_up")
 _MODEL_UP = select("coilwatch_model_up")
+_LOSSES = increase("coilwatch_data_losses_total", "1h")
 _AT_WORK = share_of_partitions(f"{stages.STALLED} < 60", owners=2)
 
 
@@ -55,6 +56,7 @@ def _verdict() -> str:
         f"{_MODEL_UP} == 0",
         f"{select('coilwatch_model_rejected')} == 1",
         f"{stages.BEHIND} > 60",
+        f"{_LOSSES} > 0",
         f"{stages.INPUTS_DOWN} > 0",
         f"{stages.SPOOL} > 0.5",
     ]
@@ -73,7 +75,7 @@ def _glance() -> list[Panel]:
         tile(
             "Pipeline",
             "Not working: some alarms cannot reach the control room, or most sensors are silent. "
-            "Degraded: a replica, model or input is out, or there is a backlog. "
+            "Degraded: a replica, model or input is out, or records wait or were lost. "
             "No assets: all is ready, and no transformer in service has sent anything.",
             _verdict(),
             ((None, "red"), (1, "orange"), (2, "blue"), (3, "green")),
@@ -97,7 +99,7 @@ def _glance() -> list[Panel]:
         ),
         tile(
             "Behind by",
-            "The longest that a partition's latest batch had waited in Kafka.",
+            "On the worst partition, all input older than this has been processed.",
             f"max({stages.BEHIND})",
             ((None, "green"), (60, "orange"), (3600, "red")),
             unit="s",
@@ -130,11 +132,17 @@ def _glance() -> list[Panel]:
             ((None, "green"), (0.5, "orange")),
         ),
         tile(
+            "Losses, 1 h",
+            "Times that records were lost, or set aside because a service failed on them.",
+            _LOSSES,
+            ((None, "green"), (0.5, "red")),
+        ),
+        tile(
             "Rules firing",
             "Each has an entry in docs/runbook.md. It also reads None if the rules are not loaded.",
             {"{{alertname}}": f"group by (alertname) ({firing}) or on () {none}"},
             ((None, "green"), (1, "red")),
-            width=24,
+            width=20,
             text=BigValueTextMode.NAME,
         ),
     ]

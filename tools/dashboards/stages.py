@@ -53,12 +53,15 @@ def _flow() -> list[Panel]:
         ),
         graph(
             "Backlog",
-            "Records that wait in Kafka.",
-            {"{{job}}": over_partitions("coilwatch_consumer_lag", by="job")},
+            "Records that wait in Kafka, and assets that wait behind their own backfill.",
+            {
+                "{{job}}": over_partitions("coilwatch_consumer_lag", by="job"),
+                "{{job}} assets": over_partitions("coilwatch_delayed_assets", by="job"),
+            },
         ),
         graph(
             "Behind and stalled",
-            "On the worst partition: how long records waited, and the time since any progress.",
+            "On the worst partition: the age of the oldest unread record, and the time since any progress.",
             {
                 "{{job}} behind": f"max by (job) ({BEHIND})",
                 "{{job}} stalled": f"max by (job) ({STALLED})",
@@ -107,9 +110,10 @@ def _windowing() -> list[Panel]:
     return [
         graph(
             "Windows",
-            "Windows cut, and blocks that were repeats or came too late to be in one.",
+            "Windows cut, those that full buffers forced out, and blocks that were in none.",
             {
                 "windows": rate("coilwatch_windows_total"),
+                "cut early": rate("coilwatch_windows_cut_early_total"),
                 "unused blocks": rate("coilwatch_unused_blocks_total"),
             },
             unit="cps",
