@@ -61,7 +61,7 @@ def _flow() -> list[Panel]:
         ),
         graph(
             "Behind and stalled",
-            "On the worst partition: the age of the oldest unread record, and the time since any progress.",
+            "On the worst partition: the oldest unread record, and the time since progress.",
             {
                 "{{job}} behind": f"max by (job) ({BEHIND})",
                 "{{job}} stalled": f"max by (job) ({STALLED})",

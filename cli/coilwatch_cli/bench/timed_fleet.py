@@ -19,7 +19,7 @@ from coilwatch.schema import topics
 from coilwatch.schema.records import Output, Record
 from coilwatch.stream.local import ManualClock, MemoryLog
 from coilwatch_alerting.rules.policy import Fleet, Policy
-from coilwatch_cli.bench.workload import CADENCE_NS, CADENCE_S, UNITS, Workload
+from coilwatch_cli.bench.workload import CADENCE_NS, CADENCE_S, UNITS, Workload, copy_state
 from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_windowing.progress import REMEMBERED_CAPTURES
 
