@@ -31,7 +31,7 @@ from tests.deployment import eventually, until
 from tools.certificates import Authority
 from tools.local_kafka import free_port
 
-HOT_C = 147
+HOT_C = 138
 _prefixes = count()
 
 
@@ -100,7 +100,7 @@ class Installation:
         return self
 
     def cools(self):
-        self.reads(130.3, 130.2, 130.1, 130)
+        self.reads(128.3, 128.2, 128.1, 128)
         assert self.alarm.state == "returned_to_normal"
 
     def is_told(self, action, **fields):

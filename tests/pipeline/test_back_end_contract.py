@@ -11,7 +11,7 @@ S = 10**9
 
 def overheating(asset):
     start_ns = time.time_ns() - 5 * S
-    return [Reading(asset, start_ns + n * S, temperatures_c={"A": 146 + n / 2}) for n in range(3)]
+    return [Reading(asset, start_ns + n * S, temperatures_c={"A": 138 + n / 2}) for n in range(3)]
 
 
 def events(pipeline, asset, count):

@@ -91,7 +91,7 @@ def test_a_command_that_raises_is_set_aside_and_reported_and_the_next_applies(mo
 
 def rows(numbers, hot=()):
     for n in numbers:
-        degrees = (146 if n in hot else 120) + math.sin(n)
+        degrees = (140 if n in hot else 125) + math.sin(n)
         yield Reading("T1", START_NS + n * ROW_NS, 0.8, temperatures_c={"A": degrees})
 
 
