@@ -44,7 +44,9 @@ conditions.seek_to_beginning()
 latest = {}
 while any(conditions.position(partition) < end for partition, end in ends.items()):
     for records in conditions.poll(200).values():
-        latest |= {record.key.decode(): json.loads(record.value) for record in records}
+        latest |= {record.key.decode(): record.value for record in records}
+# An asset that was removed has no value.
+latest = {asset: json.loads(value) for asset, value in latest.items() if value}
 sequences = {asset: condition["sequence"] for asset, condition in latest.items()}
 for asset, condition in latest.items():
     for alarm in condition["alarms"]:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
-from coilwatch.errors import BadInputError
-
 
 class Part(Protocol):
     @property
@@ -53,7 +51,7 @@ class Parts:
                 try:
                     parts[id_] = kind.read(value)
                     self._stored[key] = parts[id_], parts[id_].revision
-                except (BadInputError, ValueError, LookupError, TypeError) as error:
+                except Exception as error:
                     self.unreadable.append((key, value, str(error)))
                     self._stored[key] = None
         return parts

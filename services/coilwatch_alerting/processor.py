@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
+from traceback import format_exc
 from typing import Protocol
 
 import structlog
@@ -123,7 +124,7 @@ class Alerting:
                     measurements.on_window(asset, item, indicators[item], said, now_ns, arrived_ns)
             except Exception as error:
                 # Unlike the runner, keep what the other detectors made of the record.
-                log.exception("a detector failed", asset=asset.name, offset=record.offset)
+                log.error("a detector failed", asset=asset.name, traceback=format_exc())
                 reason = f"a detector failed on it ({type(error).__name__}: {error})"
                 monitoring.report(asset, DATA_REFUSED, reason, now_ns)
                 step.outputs.append(_set_aside(record, reason))
@@ -154,7 +155,7 @@ class Alerting:
             self._swept_ns[caught_up] = self._swept_ns[False] = now_ns
         for asset in assets:
             timers.on_tick(asset, now_ns, caught_up and asset.name.encode() not in tick.delayed)
-        if now_ns - self._heartbeat_ns >= _HEARTBEAT_NS:
+        if abs(now_ns - self._heartbeat_ns) >= _HEARTBEAT_NS:
             step.outputs.append(self._heartbeat(tick, now_ns))
         return self._flush(step, assets, now_ns)
 

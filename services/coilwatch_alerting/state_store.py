@@ -111,7 +111,7 @@ class Store:
         published = self._published.setdefault(asset.name, _Published())
         published.is_outdated |= changed
         gist = gist_of(asset, now_ns)
-        is_due = published.is_outdated and now_ns - published.at_ns >= _CONDITION_EVERY_NS
+        is_due = published.is_outdated and abs(now_ns - published.at_ns) >= _CONDITION_EVERY_NS
         if gist == published.gist and not is_due:
             return None
         self._published[asset.name] = _Published(now_ns, gist, is_outdated=False)

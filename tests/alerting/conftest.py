@@ -14,17 +14,13 @@ from coilwatch.signals.windows import Window
 from coilwatch_alerting.handlers import commands, measurements, timers
 from coilwatch_alerting.rules.policy import Fleet, Policy
 from coilwatch_alerting.state_store import Store
+from tests.alerting.partition import Partition, ns
 
-EPOCH_S = 1_800_000_000
 SOURCES = {
     Kind.VIBRATION: Source(Kind.VIBRATION, 25_600, (Channel(),)),
     Kind.ULTRASOUND: Source(Kind.ULTRASOUND, 192_000, (Channel(),)),
 }
 SIGNAL = np.ones((1, POINTS), np.float32)
-
-
-def ns(seconds):
-    return round((EPOCH_S + seconds) * 1e3) * 10**6
 
 
 class Transformer:
@@ -59,11 +55,9 @@ class Transformer:
                     arrives or start, measurements.on_window, window, indicators, predictions
                 )
 
-    def reads(self, at, dated=None, **values):
-        """A reading at each time. `dated` gives the sender's time for it, if that differs."""
+    def reads(self, at, **values):
         for time in at:
-            reading = Reading("T1", ns(dated(time) if dated else time), **values)
-            self._step(time, measurements.on_reading, reading)
+            self._step(time, measurements.on_reading, Reading("T1", ns(time), **values))
 
     def waits(self, until, caught_up=True):
         self._step(until, lambda asset, now_ns: timers.on_tick(asset, now_ns, caught_up))
@@ -109,6 +103,11 @@ class Transformer:
 @pytest.fixture
 def t1():
     return Transformer()
+
+
+@pytest.fixture
+def site():
+    return Partition()
 
 
 @pytest.fixture(scope="session")

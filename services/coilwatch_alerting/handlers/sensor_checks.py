@@ -5,7 +5,13 @@ from functools import partial
 
 from coilwatch.features.catalogue import channel_names
 from coilwatch.schema.alarms import Evidence
-from coilwatch.schema.conditions import NO_VERDICT, SENSOR_CLIPPED, SENSOR_DEAD, meaning_of
+from coilwatch.schema.conditions import (
+    NO_VERDICT,
+    SENSOR_CLIPPED,
+    SENSOR_DEAD,
+    SENSOR_DETACHED,
+    meaning_of,
+)
 from coilwatch.schema.verdicts import BAD_DATA, DE_ENERGISED, NORMAL, UNDECIDED, UNKNOWN
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.sources import Source
@@ -58,7 +64,7 @@ def vote_on_verdicts(asset: Asset, window: Window, time_ns: int, now_ns: int) ->
     if seems_off and load_pu is not None and load_pu > _LOADED_PU:
         loaded_ns = asset.state.sensors[LOAD].taken_ns
         if loaded_ns - layout.de_energised_since_ns >= _SWITCHING_NS:
-            hum = SENSOR_DEAD
+            hum = SENSOR_DETACHED
             _withdraw_de_energised(asset, id_)
 
     is_idle = seems_off or (load_pu is not None and load_pu <= _LOADED_PU)
@@ -73,7 +79,7 @@ def vote_on_verdicts(asset: Asset, window: Window, time_ns: int, now_ns: int) ->
         return
     sensors = valid_sensors(window)
     checks = [
-        ("hum check", hum, f"shows a dead unit at {load_pu or 0:.0%} load. It may have fallen off"),
+        ("hum check", hum, f"at {load_pu or 0:.0%} load"),
         ("verdict check", verdict, f"has been only {' or '.join(sorted(labels))} for a day"),
     ]
     for voter, label, detail in checks:

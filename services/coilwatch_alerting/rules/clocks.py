@@ -11,6 +11,8 @@ _UNSET_BEYOND_NS = 10 * 365 * 86_400 * _S
 _STALLED_AFTER_NS = 30 * _S
 _STALLED_AFTER_RECORDS = 3
 """Records that are delivered twice or out of order come in a rush, with newer ones among them."""
+_REPLAY_SPEED = 2
+"""No clock runs this fast. Old data that is sent again does."""
 _LATE_FOR_NS = 3600 * _S
 """A backlog drains sooner."""
 
@@ -32,7 +34,8 @@ class SenderClock:
     """The latest timestamp so far, but never after its record's arrival."""
     behind: int = 0
     """How many records in a row have been no newer than that."""
-    behind_since_ns: int = 0
+    first_behind_ns: tuple[int, int] = (0, 0)
+    """When the first of them was taken, and when it arrived."""
     is_wrong: bool = False
     late_since_ns: int = 0
     """Since this arrival, every record has been too old to be current. Otherwise 0."""
@@ -51,10 +54,12 @@ class SenderClock:
             return Timing.NEWEST
         else:
             if not self.behind:
-                self.behind_since_ns = arrived_ns
+                self.first_behind_ns = taken_ns, arrived_ns
             self.behind += 1
-            has_lasted = arrived_ns - self.behind_since_ns >= _STALLED_AFTER_NS
-            self.is_wrong = has_lasted and self.behind >= _STALLED_AFTER_RECORDS
+            waited_ns = arrived_ns - self.first_behind_ns[1]
+            is_replay = taken_ns - self.first_behind_ns[0] > _REPLAY_SPEED * waited_ns
+            has_lasted = waited_ns >= _STALLED_AFTER_NS and self.behind >= _STALLED_AFTER_RECORDS
+            self.is_wrong = has_lasted and not is_replay
         return Timing.WRONG if self.is_wrong else Timing.OUT_OF_ORDER
 
     def needs_attention(self, heard_ns: int) -> bool:

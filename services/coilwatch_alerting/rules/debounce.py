@@ -83,12 +83,11 @@ class Debouncer:
             self.doubts[key] = min(vote.time_ns, now_ns), sorted(vote.sensors)
         elif in_order:
             self.doubts.pop(key, None)
-        recent = self.votes.pop(key, [])
+        recent = self.votes.get(key, [])
         if recent or is_for_condition:
             recent.append(CountedVote(vote.time_ns, vote.label, vote.basis))
             recent = (recent if in_order else sorted(recent))[-rule.last :]
-            if any(is_fault(counted.label) for counted in recent):
-                self.votes[key] = recent
+            self._keep(key, recent)
         if vote.label == NORMAL:
             return self._count_calm(vote, rule, now_ns)
         if not is_for_condition:
@@ -131,16 +130,21 @@ class Debouncer:
     def forget(self, condition: str) -> None:
         """Make a condition persist afresh before it is found again."""
         self.detections.pop(condition, None)
-        for key, recent in self.votes.items():
-            self.votes[key] = [
-                counted._replace(label=UNKNOWN) if counted.label == condition else counted
-                for counted in recent
-            ]
+        for key, recent in list(self.votes.items()):
+            self._keep(
+                key, [v._replace(label=UNKNOWN) if v.label == condition else v for v in recent]
+            )
 
     def bases(self, condition: str) -> list[str]:
         """Return the ids of the windows or readings behind the recent votes for a condition."""
         cast = (counted for recent in self.votes.values() for counted in recent)
         return list(dict.fromkeys(counted.basis for counted in cast if counted.label == condition))
+
+    def _keep(self, detector: str, recent: list[CountedVote]) -> None:
+        if any(is_fault(counted.label) for counted in recent):
+            self.votes[detector] = recent
+        else:
+            self.votes.pop(detector, None)
 
     def _count_calm(self, vote: Vote, rule: Rule, now_ns: int) -> list[Transition]:
         transitions = []

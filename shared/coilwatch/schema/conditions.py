@@ -45,7 +45,9 @@ DC_BIAS = "dc_bias"
 HARMONIC_LOAD = "harmonic_load"
 UNBALANCED_LOAD = "unbalanced_load"
 HUM_CHANGE = "hum_change"
+FLOW_CHANGE = "flow_change"
 DRIFT = "drift"
+SENSOR_DETACHED = "sensor_detached"
 SENSOR_MOVED = "sensor_moved"
 CLOCK_WRONG = "clock_wrong"
 NO_VERDICT = "no_verdict"
@@ -122,9 +124,17 @@ _MEANINGS = {
     HUM_CHANGE: _advisory(
         "Hum changed as load or a neighbour could change it", "switching log check"
     ),
+    FLOW_CHANGE: _advisory("Power factor or direction of flow changed", "power quality survey"),
     DRIFT: _advisory("Drifting from its own baseline", "visual inspection"),
     SENSOR_MOVED: Meaning(
         "Sensor has been moved", Severity.LOW, ("mounting check",), Category.MONITORING, learnt=True
+    ),
+    SENSOR_DETACHED: Meaning(
+        "Sensor hears no hum from a running transformer",
+        Severity.LOW,
+        ("mounting check",),
+        Category.MONITORING,
+        learnt=True,
     ),
     CLOCK_WRONG: Meaning(
         "Sender's clock is wrong, or its data comes late",

@@ -20,5 +20,9 @@ _KNOWN = dict.fromkeys(_HEALTHY, NORMAL) | {
 
 
 def as_label(typed: str) -> str:
-    """Every label but `normal` raises an alarm, and a known one sets its severity."""
+    """Return the label for what was typed.
+
+    Every label but `normal` raises an alarm, and a known one sets its severity.
+    """
+    typed = typed.strip().rstrip(".,;:!") or typed
     return _KNOWN.get(_gist(typed), " ".join(typed.split()).lower())
