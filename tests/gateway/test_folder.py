@@ -1,5 +1,6 @@
 import os
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -108,6 +109,34 @@ def test_a_folders_rate_is_only_for_files_that_state_none(site, wav):
     drop(site.drops / "rated" / "a.wav", data)
 
     assert_same_signals(windows_of(site.deployment, "rated", 1), recording.windows())
+
+
+def test_overlapping_logs_give_each_reading_once_and_old_rows_as_history(site, wav):
+    folder, now = site.drops / "logged", datetime.now(UTC).replace(microsecond=0)
+    drop(folder / "flags.txt", b"--reading temperature=W1,W2 --reading current=I --timezone +02:00")
+
+    def export(name, *rows):
+        lines = [
+            f"{now + timedelta(hours=2 - ago_h):%Y-%m-%d %H:%M:%S};{cells}" for ago_h, cells in rows
+        ]
+        drop(folder / name, "\n".join(["Time;W1;W2;I", *lines]).encode())
+        eventually(lambda: not (folder / name).exists())
+
+    export("first.csv", (48, "70;71;400"), (2, "80;81;410"), (1, "90;91;420"))
+    export("again.csv", (1, "90;91;420"), (0.5, "95;96;425"))
+    export("dead-probe.csv", (0.2, "190;;430"), (0, "195;;430"))
+    export("wrong-zone.csv", (0, "80;81;410"), (-1, "80;81;410"))
+    drop(folder / "beside.wav", wav()[1])
+
+    windows_of(site.deployment, "logged", 1)
+    *readings, _ = samples_of(site.deployment, "logged")
+    readings.sort(key=lambda reading: reading.time_ns)
+    assert [max(r.temperatures_c.values()) for r in readings] == [71, 81, 91, 96, 190, 195]
+    assert [r.backfill for r in readings] == [True] + [False] * 5
+    assert readings[-1].time_ns == round(now.timestamp()) * 10**9
+    assert list(readings[-1].currents_a.values()) == [430]
+    (refused,) = archived(folder, "refused")
+    assert "--timezone" in refused.parent.with_suffix(".txt").read_text()
 
 
 def test_a_file_whose_writer_stalls_is_taken_whole(site, wav, tmp_path):

@@ -27,6 +27,7 @@ from coilwatch_gateway.rate_limit import Limits
 
 if TYPE_CHECKING:
     from coilwatch.files import ReadOptions
+    from coilwatch_gateway.inputs.folder import FolderFlags
 
 _PATH = click.Path(path_type=Path)
 _PASSWORD = "COILWATCH_MQTT_PASSWORD"
@@ -73,7 +74,7 @@ class _Range(click.FloatRange):
 @setting(
     "--watch",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Send the recordings that are dropped into DIRECTORY/ASSET/.",
+    help="Send the recordings and logs that are dropped into DIRECTORY/ASSET/.",
 )
 @setting(
     "--settle-s",
@@ -164,21 +165,37 @@ for _option in command.params:
 
 @click.command(add_help_option=False)
 @read_options
-def _flags(options: "ReadOptions") -> "ReadOptions":
-    return options
+@click.option("--reading", multiple=True)
+@click.option("--timezone")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False))
+def _flags(
+    options: "ReadOptions", reading: tuple[str, ...], timezone: str | None, date_order: str | None
+) -> "FolderFlags":
+    from coilwatch.files.logs.options import LogOptions, parse_columns
+    from coilwatch.files.logs.times import parse_zone
+    from coilwatch_gateway.inputs.folder import FolderFlags
+
+    if not (reading or timezone or date_order):
+        return FolderFlags(options)
+    # Nobody is there to check a guess.
+    if not (reading and timezone):
+        raise BadInputError("logs need both --reading and --timezone, such as --timezone UTC")
+    return FolderFlags(
+        options, LogOptions(parse_columns(reading), parse_zone(timezone), date_order)
+    )
 
 
-def _read_flags(path: Path) -> "ReadOptions":
+def _read_flags(path: Path) -> "FolderFlags":
     """Read flags as they are typed, so that a message such as "Pass --rate" applies as it is."""
     text = _read_text(path)
     try:
         with _flags.make_context(path.name, shlex.split(text, comments=True)) as context:
-            options: ReadOptions = _flags.invoke(context)
+            flags: FolderFlags = _flags.invoke(context)
     except click.UsageError as error:
         raise BadInputError(f"{path}: {error.format_message()}") from error
     except (BadInputError, ValueError) as error:
         raise BadInputError(f"{path}: {error}") from error
-    return options
+    return flags
 
 
 def _read_text(path: Path) -> str:

@@ -1,23 +1,26 @@
-"""The watched folder. A recording is sent once it has stopped changing, and archived once safe.
+"""The watched folder. A file is sent once it has stopped changing, and archived once safe.
 
 The folder is polled, because a network share gives no notice of changes.
 """
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import structlog
 
 from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, open_recording
+from coilwatch.files.logs.options import LogOptions
 from coilwatch.serving import metrics
 from coilwatch.signals.captures import check_name, stable_id
 from coilwatch.signals.recording import Recording
 from coilwatch_gateway.ingest import Ingest
 from coilwatch_gateway.inputs import folder_scan
+from coilwatch_gateway.inputs.folder_logs import open_log
 from coilwatch_gateway.inputs.folder_scan import DONE, FLAGS, REFUSED, Drop
 from coilwatch_gateway.intake import InputName
 from coilwatch_gateway.threads import detached
@@ -27,8 +30,16 @@ _INCOMPLETE_WAIT_FACTOR = 6
 """How many times longer a recording that looks unfinished must lie still."""
 _SCANS_PER_SETTLING = 5
 _AT_ONCE = 4
+_READINGS_AT_ONCE = 100
 
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class FolderFlags:
+    recordings: ReadOptions
+    logs: LogOptions | None = None
+    """Without it, every file is a recording."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,7 @@ class FolderSettings:
     root: Path
     settle_s: float
     options: ReadOptions
-    read_flags: Callable[[Path], ReadOptions]
+    read_flags: Callable[[Path], FolderFlags]
     """Reads an asset's own flags, which replace `options`."""
 
 
@@ -94,21 +105,21 @@ class FolderWatcher:
         ):
             return ""
         try:
-            options = await detached(self._options_for, drop.path.parent)
+            flags = await detached(self._flags_for, drop.path.parent)
             async with self._open_files:
-                if not await self._take(drop, options, is_final):
+                if not await self._take(drop, flags, is_final):
                     incomplete.add(drop)
         except (BadInputError, OSError) as error:
             return str(error)
         return ""
 
-    def _options_for(self, folder: Path) -> ReadOptions:
-        flags = folder / FLAGS
-        options = self._settings.read_flags(flags) if flags.exists() else self._settings.options
+    def _flags_for(self, folder: Path) -> FolderFlags:
+        own, settings = folder / FLAGS, self._settings
+        flags = settings.read_flags(own) if own.exists() else FolderFlags(settings.options)
         # The flags are for all that will ever be dropped, and nobody is there to read a warning.
-        return replace(options, overrides_rate=False)
+        return replace(flags, recordings=replace(flags.recordings, overrides_rate=False))
 
-    async def _take(self, drop: Drop, options: ReadOptions, is_final: bool) -> bool:
+    async def _take(self, drop: Drop, flags: FolderFlags, is_final: bool) -> bool:
         """Send or refuse it, and tell whether it was archived. `is_final` ends all waiting."""
         # Made first, so that a folder in which nothing can be archived sends nothing.
         await detached((drop.path.parent / DONE).mkdir, exist_ok=True)
@@ -118,12 +129,9 @@ class FolderWatcher:
                     f"{drop.path} is or holds a symbolic link. Copy the file itself."
                 )
             drop = await detached(drop.with_digest)
-            if not await detached(drop.archive(DONE).exists):
-                recording = await detached(open_recording, drop.path, options)
-                # Half a file looks like a damaged one.
-                if (recording.damaged and not is_final) or not await detached(drop.is_unchanged):
-                    return False
-                await self._send(drop, recording)
+            is_copy = await detached(drop.archive(DONE).exists)
+            if not is_copy and not await self._send_if_whole(drop, flags, is_final):
+                return False
         except Exception as error:
             # Whatever one file does to a reader, it would do again after a restart.
             if is_final and await detached(drop.is_unchanged):
@@ -131,23 +139,31 @@ class FolderWatcher:
                 await self._refuse(drop, str(error) if is_foreseen else f"{drop.path}: {error!r}")
             return is_final
         if not await detached(drop.is_unchanged):
-            log.warning("a recording changed as it was sent, and goes again", path=str(drop.path))
+            log.warning("a file changed as it was sent, and goes again", path=str(drop.path))
             return False
         log.info("sent", path=str(drop.path), archive=str(await detached(drop.move, DONE)))
         return True
 
-    async def _send(self, drop: Drop, recording: Recording) -> None:
-        asset = drop.path.parent.name
-        check_name("the asset's folder", asset)
-        check_time(drop.written_ns, time.time_ns())
-        origin_ns = drop.written_ns - recording.capture(asset).duration_ns
-        capture = replace(recording.capture(asset, origin_ns), id=stable_id(drop.id, drop.digest))
-        blocks = recording.blocks(capture)
-        safe = None
-        while timed := await detached(next, blocks, None):
-            safe = await self._submit(timed[1]) or safe
-        if safe:
-            await safe
+    async def _send_if_whole(self, drop: Drop, flags: FolderFlags, is_final: bool) -> bool:
+        check_name("the asset's folder", drop.path.parent.name)
+        if flags.logs and (rows := await detached(open_log, drop.path, flags.logs, time.time_ns())):
+            if is_whole := await detached(drop.is_unchanged):
+                await self._send(rows.new_readings(), _READINGS_AT_ONCE)
+                await detached(rows.mark_sent)
+            return is_whole
+        recording = await detached(open_recording, drop.path, flags.recordings)
+        # Half a file looks like a damaged one.
+        if is_whole := (is_final or not recording.damaged) and await detached(drop.is_unchanged):
+            await self._send(_blocks(drop, recording), 1)
+        return is_whole
+
+    async def _send(self, items: Iterator[Item], at_once: int) -> None:
+        """Return once all are safe. They are read from the file on a thread, so many at once."""
+        unsafe: list[asyncio.Future[None]] = []
+        while some := await detached(lambda: list(islice(items, at_once))):
+            unsafe = [safe for safe in unsafe if not safe.done()]
+            unsafe += filter(None, [await self._submit(item) for item in some])
+        await asyncio.gather(*unsafe)
 
     async def _submit(self, item: Item) -> asyncio.Future[None] | None:
         admission = self._ingest.intake.admit(InputName.FOLDER, [item], time.time_ns())
@@ -177,3 +193,11 @@ class FolderWatcher:
         self._errors.pop(folder, None)
         if trouble:
             self._errors[folder] = trouble
+
+
+def _blocks(drop: Drop, recording: Recording) -> Iterator[Item]:
+    asset = drop.path.parent.name
+    check_time(drop.written_ns, time.time_ns())
+    origin_ns = drop.written_ns - recording.capture(asset).duration_ns
+    capture = replace(recording.capture(asset, origin_ns), id=stable_id(drop.id, drop.digest))
+    return (block for _, block in recording.blocks(capture))
