@@ -12,7 +12,7 @@ from benchmarks.baseline import live, recorded, simulated
 from benchmarks.baseline.detectors.ours import Ours
 from benchmarks.baseline.detectors.outside import Outsider, Release
 from benchmarks.baseline.detectors.peers import Peers
-from benchmarks.baseline.tables import Table, fault_tables, healthy_table
+from benchmarks.baseline.tables import ResultTable, fault_tables, healthy_table
 from benchmarks.baseline.trials import Bench, Detector
 from coilwatch.errors import BadInputError
 from coilwatch_lab.simulator.wide.events import EVENTS, TUNING_EVENTS
@@ -72,7 +72,7 @@ def main(
         if release:
             detectors.insert(1, Release(outsider(release / ".venv/bin/python", "in_release.py")))
         bench = Bench(detectors, cache)
-        reports: dict[str, Callable[[], Iterable[Table]]] = {
+        reports: dict[str, Callable[[], Iterable[ResultTable]]] = {
             "wide": lambda: _report_wide(bench, seeds, families, events),
             "rig": lambda: _report_rig(bench, seeds),
             "hum": lambda: recorded.report_hum(bench, _needed(data, "--data")),
@@ -103,7 +103,7 @@ def _needed(path: Path | None, flag: str) -> Path:
 
 def _report_wide(
     bench: Bench, seeds: range, families: tuple[str, ...], events: tuple[str, ...]
-) -> Iterator[Table]:
+) -> Iterator[ResultTable]:
     for family in families:
         each = tqdm(seeds, family, unit="unit", disable=None)
         trials = [bench.score(simulated.wide_trial, seed, family, events) for seed in each]
@@ -111,7 +111,7 @@ def _report_wide(
         yield from fault_tables(family, trials)
 
 
-def _report_rig(bench: Bench, seeds: range) -> Iterator[Table]:
+def _report_rig(bench: Bench, seeds: range) -> Iterator[ResultTable]:
     each = tqdm(seeds, "rig", unit="unit", disable=None)
     trials = [bench.score(simulated.rig_trial, seed) for seed in each]
     yield healthy_table("rig", trials)

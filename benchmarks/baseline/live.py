@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from benchmarks.baseline.load_profiles import PROFILES, read_profile
 from benchmarks.baseline.simulated import BURST_S, fitted_unit, with_errors
-from benchmarks.baseline.tables import Table
+from benchmarks.baseline.tables import ResultTable
 from coilwatch.models.bundle import find_bundles
 from coilwatch.models.classifier import Classifier
 from coilwatch.schema import topics
@@ -143,15 +143,15 @@ def upper_rate(count: int, exposure: float) -> float:
 
 def report_healthy(
     lives: Sequence[Life], data: Path, hours: int, dense: bool, cache: Path
-) -> Iterator[Table]:
+) -> Iterator[ResultTable]:
     each = tqdm(lives, unit="unit", disable=None)
     results = {life: _kept(cache, healthy_life, life, data, hours, dense) for life in each}
     rows = {}
     for name, halves in (("With readings", [True]), ("Without", [False]), ("All", [True, False])):
         if chosen := [result for life, result in results.items() if life.readings in halves]:
             rows[name] = _rates(chosen)
-    yield Table(f"One capture {'in 5 s' if dense else 'an hour'}", rows)
-    yield Table(
+    yield ResultTable(f"One capture {'in 5 s' if dense else 'an hour'}", rows)
+    yield ResultTable(
         "What sounded",
         {
             f"{life}, {life.profile}": {
@@ -179,7 +179,7 @@ def _rates(results: Sequence[dict[str, Any]]) -> dict[str, str]:
     return row
 
 
-def report_slow(lives: Sequence[Life], cache: Path) -> Iterator[Table]:
+def report_slow(lives: Sequence[Life], cache: Path) -> Iterator[ResultTable]:
     rows = {}
     for life in tqdm(lives, unit="unit", disable=None):
         label = _SLOW_FAULTS[life.seed // 2 % len(_SLOW_FAULTS)]
@@ -187,4 +187,6 @@ def report_slow(lives: Sequence[Life], cache: Path) -> Iterator[Table]:
         rows[f"{label}, {life}"] = {
             tier: "none" if at is None else f"{at:.2f}" for tier, at in found.items()
         }
-    yield Table(f"Strength at the first sign, of a fault that grows for {_SLOW_DAYS} days", rows)
+    yield ResultTable(
+        f"Strength at the first sign, of a fault that grows for {_SLOW_DAYS} days", rows
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.baseline.rig_life import YEAR_H, fleet_unit, healthy_life
-from benchmarks.baseline.trials import Burst, Trial
+from benchmarks.baseline.trials import SensorBurst, UnitTrial
 from coilwatch.signals.readings import Reading
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import LABELS, RUNNING_EVENTS, State
@@ -53,32 +53,32 @@ def with_errors(true: Reading, rng: np.random.Generator) -> Reading:
     )
 
 
-def wide_trial(seed: int, family: str, events: Sequence[str]) -> Trial:
+def wide_trial(seed: int, family: str, events: Sequence[str]) -> UnitTrial:
     unit, rng = fitted_unit(seed, family), np.random.default_rng([seed, 1])
     start_s = START_S + int(rng.integers(365)) * DAY_S
 
-    def burst(offset_s: float, event: str | None, fault: tuple[str, float] | None) -> Burst:
+    def burst(offset_s: float, event: str | None, fault: tuple[str, float] | None) -> SensorBurst:
         usual = unit.duty.at(start_s + offset_s)
         operation = during(event, unit, usual) if event else usual
         seen = observe(unit, operation, Fault(*fault, seed) if fault else None, BURST_S)
-        return Burst(seen.recording, with_errors(seen.reading, rng))
+        return SensorBurst(seen.recording, with_errors(seen.reading, rng))
 
     return _trial(burst, rng, events, FAULTS, unit.sensors.ultrasound)
 
 
-def rig_trial(seed: int) -> Trial:
+def rig_trial(seed: int) -> UnitTrial:
     """The rig's life has rain, fans, outages and the like of its own, on any day."""
     unit, life = fleet_unit(seed), healthy_life(seed, YEAR_H)
     rng = np.random.default_rng([seed, 3])
 
-    def burst(offset_s: float, event: str | None, fault: tuple[str, float] | None) -> Burst:
+    def burst(offset_s: float, event: str | None, fault: tuple[str, float] | None) -> SensorBurst:
         state, time_s = life[int(offset_s // HOUR_S)], START_S + int(offset_s)
         if event:
             state = replace(state, event=event, event_age_s=600.0)
         if fault:
             state = replace(state, label=fault[0], severity=fault[1])
         reading = with_errors(rig_reading(unit.name, state, time_s), rng)
-        return Burst(record(unit, state, BURST_S, time_s), reading)
+        return SensorBurst(record(unit, state, BURST_S, time_s), reading)
 
     return _trial(burst, rng, RUNNING_EVENTS, _RIG_FAULTS, unit.layout.ultrasound)
 
@@ -90,12 +90,12 @@ def rig_reading(asset: str, state: State, time_s: int) -> Reading:
 
 
 def _trial(
-    burst: Callable[[float, str | None, tuple[str, float] | None], Burst],
+    burst: Callable[[float, str | None, tuple[str, float] | None], SensorBurst],
     rng: np.random.Generator,
     events: Sequence[str],
     faults: Sequence[str],
     has_ultrasound: bool,
-) -> Trial:
+) -> UnitTrial:
     """Events come in the two weeks after commissioning, so that the season does not blur them.
 
     Usual days and faults come at any time of the year. An arc is tried only with ultrasound.
@@ -103,7 +103,7 @@ def _trial(
 
     def day(
         last: int, event: str | None = None, fault: tuple[str, float] | None = None
-    ) -> list[Burst]:
+    ) -> list[SensorBurst]:
         midnight_s = int(rng.integers(15, last)) * DAY_S
         return [burst(midnight_s + offset_s, event, fault) for offset_s in _DAY_S.tolist()]
 
@@ -116,4 +116,4 @@ def _trial(
         if label != "arc" or has_ultrasound
     }
     cases |= {f"{EVENT} {event}": day(29, event) for event in events}
-    return Trial(past, cases)
+    return UnitTrial(past, cases)

@@ -22,7 +22,7 @@ _HEALTHY = {
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     title: str
     rows: Mapping[str, Mapping[str, str]]
     """By row, and then by column."""
@@ -50,13 +50,13 @@ def misses_at(healthy: Floats, faulty: Floats, false_alarms: float) -> int:
     return int((faulty <= np.quantile(healthy, 1 - false_alarms, method="inverted_cdf")).sum())
 
 
-def healthy_table(title: str, trials: Sequence[Scores]) -> Table:
+def healthy_table(title: str, trials: Sequence[Scores]) -> ResultTable:
     events = [name for name in next(iter(trials[0].values())) if name.startswith(EVENT)]
     rows = {name: count_flagged(trials, name) for name in (USUAL, *events)}
-    return Table(f"{title}: healthy days flagged", rows)
+    return ResultTable(f"{title}: healthy days flagged", rows)
 
 
-def fault_tables(title: str, trials: Sequence[Scores]) -> Iterator[Table]:
+def fault_tables(title: str, trials: Sequence[Scores]) -> Iterator[ResultTable]:
     cases = (name for trial in trials for name in next(iter(trial.values())))
     labels = sorted({name.split()[1] for name in cases if name.startswith(FAULT)})
     rows = {
@@ -64,7 +64,7 @@ def fault_tables(title: str, trials: Sequence[Scores]) -> Iterator[Table]:
         for label in labels
         for strength in STRENGTHS
     }
-    yield Table(f"{title}: faults found", rows | {"all": count_flagged(trials, FAULT)})
+    yield ResultTable(f"{title}: faults found", rows | {"all": count_flagged(trials, FAULT)})
 
     faulty = {n: scores_of(trials, n, FAULT) for n in trials[0] if not n.startswith(ANY_CHANGE)}
     rows = {
@@ -76,4 +76,4 @@ def fault_tables(title: str, trials: Sequence[Scores]) -> Iterator[Table]:
         for share in _FALSE_ALARM_SHARES
     }
     total = len(next(iter(faulty.values())))
-    yield Table(f"{title}: misses of {total} faults, with false alarms on", rows)
+    yield ResultTable(f"{title}: misses of {total} faults, with false alarms on", rows)

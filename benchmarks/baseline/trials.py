@@ -19,16 +19,16 @@ VOTES = 5
 
 
 @dataclass(frozen=True)
-class Burst:
+class SensorBurst:
     recording: Recording
     reading: Reading | None = None
     """As the site's instruments give it. A file has none, and no time."""
 
 
 @dataclass(frozen=True)
-class Trial:
-    past: Sequence[Burst]
-    cases: Mapping[str, Sequence[Burst]]
+class UnitTrial:
+    past: Sequence[SensorBurst]
+    cases: Mapping[str, Sequence[SensorBurst]]
     """Each starts again from the baseline that the past left."""
 
     @cached_property
@@ -42,7 +42,7 @@ class Detector(Protocol):
     def key(self) -> str:
         """Differs whenever the scores might: it names the detector and digests its code."""
 
-    def score(self, trial: Trial) -> Scores:
+    def score(self, trial: UnitTrial) -> Scores:
         """Learn from the past alone, and score each case. It may give several variants."""
 
 
@@ -51,7 +51,7 @@ class Bench:
     detectors: Sequence[Detector]
     cache: Path
 
-    def score(self, make: Callable[..., Trial], *arguments: object) -> Scores:
+    def score(self, make: Callable[..., UnitTrial], *arguments: object) -> Scores:
         """Return every detector's scores on `make(*arguments)`, which runs only if one is new."""
         trial = lru_cache(lambda: make(*arguments))
         inputs = (

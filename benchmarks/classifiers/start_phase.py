@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.peers import descent, methods, sets
+from benchmarks.peers import methods, sets, training
 from coilwatch.files import open_recording, read_manifest
 from coilwatch.signals.recording import Track
 from coilwatch.signals.sources import Kind
@@ -41,7 +41,7 @@ def started_anywhere(data: Path, seed: int) -> list[Example]:
 def main(data: Path, seed: int, cache: Path, aeon_python: Path) -> None:
     """Score the default ConvNeXt-1D and three peers, with the leak and without."""
     methods.check_aeon(aeon_python)
-    run = methods.Run(cache, descent.STEPS, aeon_python)
+    run = methods.Run(cache, training.STEPS, aeon_python)
     cases = {_SET: sets.load(data, _SET), f"{_SET}-late-{seed}": started_anywhere(data, seed)}
     click.echo("| Method | As published | Started anywhere |\n|---|---|---|")
     for method in ("minirocket", "lda", "drsn", "convnext"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.peers import descent, methods, sets, table
+from benchmarks.peers import methods, sets, table, training
 from coilwatch.errors import BadInputError
 
 
@@ -26,7 +26,7 @@ from coilwatch.errors import BadInputError
 @click.option(
     "--steps",
     type=click.IntRange(min=20),
-    default=descent.STEPS,
+    default=training.STEPS,
     show_default=True,
     help="Batches that a peer network trains on in each fold.",
 )

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.peers import bands, descent
+from benchmarks.peers import bands, training
 from benchmarks.peers.networks import BODIES
 from benchmarks.peers.sets import Fold, count_groups, folds
 from coilwatch.errors import BadInputError
@@ -83,7 +83,7 @@ def _ask(method: str, fold: Fold, run: Run) -> str:
     if method == "minirocket":
         return _ask_aeon(fold, run.aeon_python)
     start_s = time.process_time()
-    named = bands.classify(fold) if method == "lda" else descent.classify(fold, method, run.steps)
+    named = bands.classify(fold) if method == "lda" else training.classify(fold, method, run.steps)
     return json.dumps([named.tolist(), time.process_time() - start_s])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.peers.sets import load
 from benchmarks.scarce import grid, simulated
-from benchmarks.scarce.fidelity import Fidelity, fidelity
+from benchmarks.scarce.fidelity import FidelityRow, fidelity
 from coilwatch.errors import BadInputError
 
 _GRIDS = {"table": grid.table_six, "designs": grid.designs}
@@ -57,7 +57,7 @@ def _print_cells(title: str, cells: Iterable[grid.Cell]) -> None:
         )
 
 
-def _print_fidelity(title: str, rows: Iterable[Fidelity]) -> None:
+def _print_fidelity(title: str, rows: Iterable[FidelityRow]) -> None:
     levels = "RMS at the edges", "RMS in the centre", "Spectrum error, dB", "Kurtosis"
     judges = "Recognised", "From another group (real)"
     _heading(title, "Real a class", "Method", *judges, *levels, "Nearest (real)", "Copies")

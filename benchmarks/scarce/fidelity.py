@@ -25,7 +25,7 @@ _CASES = (
 
 
 @dataclass(frozen=True)
-class Fidelity:
+class FidelityRow:
     size: int
     method: str
     recognised: float
@@ -45,11 +45,11 @@ class Fidelity:
     copies: float
 
 
-def fidelity(examples: Sequence[Example], name: str, cache: Path) -> Iterator[Fidelity]:
+def fidelity(examples: Sequence[Example], name: str, cache: Path) -> Iterator[FidelityRow]:
     others = split(examples, SIZES[0], seed=0).validation
     test_group = max(example.group for example in examples)
     judge = _judge([one for one in examples if one.group != test_group], cache / f"both-{name}")
-    stranger = _judge(others, cache / f"judge-{name}")
+    other_judge = _judge(others, cache / f"judge-{name}")
     (kind,) = examples[0].window.signals
     for size, method in _CASES:
         training = split(examples, size, seed=0).training
@@ -63,12 +63,12 @@ def fidelity(examples: Sequence[Example], name: str, cache: Path) -> Iterator[Fi
         edges = [ratio for one in classes for ratio in (one.rms_start, one.rms_end)]
         centres = [one.rms_centre for one in classes]
         sharpest = max(classes, key=lambda one: one.real_kurtosis)
-        yield Fidelity(
+        yield FidelityRow(
             size,
             method,
             _recognised(judge, made),
-            _recognised(stranger, made),
-            _recognised(stranger, real),
+            _recognised(other_judge, made),
+            _recognised(other_judge, real),
             (min(edges), max(edges)),
             (min(centres), max(centres)),
             float(np.mean([one.spectrum_error_db for one in classes])),

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.scarce.trials import Outcome, Parts, attempt
+from benchmarks.scarce.trials import GroupSplit, TrialOutcome, run_trial
 from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
 
@@ -24,17 +24,17 @@ NOISE_LEVELS = (0.05, 0.2, 0.5)
 class Cell:
     size: int
     method: str
-    outcomes: list[Outcome]
+    outcomes: list[TrialOutcome]
     noise_level: float | None
 
 
-def split(examples: Sequence[Example], size: int, seed: int) -> Parts:
+def split(examples: Sequence[Example], size: int, seed: int) -> GroupSplit:
     """Where the first group has too few windows of a class, the second trains too."""
     groups = sorted({example.group for example in examples})
     first, second, test = ([one for one in examples if one.group == group] for group in groups)
     if min(Counter(example.label for example in first).values()) < size:
         first, second = first + second, []
-    return Parts(cap_classes(first, size, seed), second, test)
+    return GroupSplit(cap_classes(first, size, seed), second, test)
 
 
 def tune_noise(examples: Sequence[Example], settings: Settings, cache: Path) -> float:
@@ -42,7 +42,7 @@ def tune_noise(examples: Sequence[Example], settings: Settings, cache: Path) -> 
     parts = split(examples, SIZES[0], seed=0)
 
     def merit(level: float) -> tuple[float, float]:
-        score = attempt(parts, "noise", replace(settings, noise_level=level), cache).validation
+        score = run_trial(parts, "noise", replace(settings, noise_level=level), cache).validation
         assert score is not None
         return score.accuracy, score.by_network
 
@@ -61,7 +61,7 @@ def measure(
     level = tune_noise(examples, settings, cache) if method.endswith("noise") else None
     settings = replace(settings, noise_level=level or settings.noise_level)
     outcomes = [
-        attempt(split(examples, size, seed), method, replace(settings, seed=seed), cache)
+        run_trial(split(examples, size, seed), method, replace(settings, seed=seed), cache)
         for seed in runs
     ]
     return Cell(size, method, outcomes, level)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks.scarce.grid import Cell
-from benchmarks.scarce.trials import Parts, attempt
+from benchmarks.scarce.trials import GroupSplit, run_trial
 from coilwatch.schema.verdicts import NORMAL
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
@@ -21,9 +21,9 @@ def procedure(cache: Path) -> Iterator[Cell]:
     """`untrained` has the simulator's flux too, so it shows what the U-Nets add to that."""
     faults = [label for label in CONVNEXT_LABELS if label != NORMAL]
     training = [*_record(HEALTHY_UNITS, [NORMAL]), *_record(FAULTY_UNITS, faults)]
-    parts = Parts(training, [], _record(TEST_UNITS, list(CONVNEXT_LABELS)))
+    parts = GroupSplit(training, [], _record(TEST_UNITS, list(CONVNEXT_LABELS)))
     for method in ("none", "classic", "diffusion", "untrained"):
-        outcome = attempt(parts, method, Settings("convnext"), cache)
+        outcome = run_trial(parts, method, Settings("convnext"), cache)
         yield Cell(len(FAULTY_UNITS), method, [outcome], None)
 
 

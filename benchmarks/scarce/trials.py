@@ -31,7 +31,7 @@ GENERATORS = {
 
 
 @dataclass(frozen=True)
-class Score:
+class TrialScore:
     accuracy: float
     by_network: float
     by_indicators: float
@@ -39,15 +39,15 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    validation: Score | None
-    test: Score
+class TrialOutcome:
+    validation: TrialScore | None
+    test: TrialScore
     cpu_s: float
     """With the generators', unless an earlier trial had already run them."""
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class GroupSplit:
     """Three sets of windows that share no group."""
 
     training: Sequence[Example]
@@ -60,7 +60,7 @@ def generated(training: Sequence[Example], method: str, seed: int, cache: Path) 
     return fill_classes(training, GENERATORS[method], seed, cache / "generators")
 
 
-def attempt(parts: Parts, method: str, settings: Settings, cache: Path) -> Outcome:
+def run_trial(parts: GroupSplit, method: str, settings: Settings, cache: Path) -> TrialOutcome:
     """Train and score, unless the cache holds the outcome of just this trial."""
     mixed_with = method.partition(" and ")[2]
     settings = replace(settings, augment=mixed_with or ("none" if method in GENERATORS else method))
@@ -79,17 +79,17 @@ def attempt(parts: Parts, method: str, settings: Settings, cache: Path) -> Outco
         classifier = Classifier(folder)
         validation = _score(classifier, parts.validation) if parts.validation else None
         test = _score(classifier, parts.test)
-        outcome = Outcome(validation, test, time.process_time() - started_s)
+        outcome = TrialOutcome(validation, test, time.process_time() - started_s)
         record.with_suffix(".part").write_text(json.dumps(asdict(outcome)))
         record.with_suffix(".part").replace(record)
     kept = json.loads(record.read_text())
-    validation = Score(**kept["validation"]) if kept["validation"] else None
-    return Outcome(validation, Score(**kept["test"]), kept["cpu_s"])
+    validation = TrialScore(**kept["validation"]) if kept["validation"] else None
+    return TrialOutcome(validation, TrialScore(**kept["test"]), kept["cpu_s"])
 
 
-def _score(classifier: Classifier, examples: Sequence[Example]) -> Score:
+def _score(classifier: Classifier, examples: Sequence[Example]) -> TrialScore:
     scores = evaluate(classifier, examples)
-    return Score(
+    return TrialScore(
         scores.accuracy,
         float(np.mean(scores.by_network == scores.truth)),
         float(np.mean(scores.by_indicators == scores.truth)),

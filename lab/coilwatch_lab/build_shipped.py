@@ -16,12 +16,12 @@ from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.simulator.state import GAF_LABELS, LABELS
-from coilwatch_lab.thresholds import vet
+from coilwatch_lab.thresholds import set_thresholds
 from coilwatch_lab.training.pipeline import train
 
 UNITS = range(1_000_000, 1_002_000)
 """Far from the seeds that the demo, the tests and `coilwatch simulate` start with."""
-VETTING_UNITS = range(1_100_000, 1_103_000)
+THRESHOLD_UNITS = range(1_100_000, 1_103_000)
 SHIPPED_LABELS = (*LABELS, TRANSIENT)
 """Not `de_energised`: it is only noise, so a model that knew it would give it to any noise."""
 GAF = Settings("gaf", head="logistic", normal_odds=5.0)
@@ -44,7 +44,7 @@ def simulated_examples(
     ]
 
 
-def trying_examples(units: Iterable[int], *loads: tuple[float, float]) -> Iterator[Example]:
+def healthy_examples(units: Iterable[int], *loads: tuple[float, float]) -> Iterator[Example]:
     """Yield each unit healthy in each range of load, more often than not during some event."""
     for unit in tqdm(units, "simulating health", unit="unit", leave=False, disable=None):
         for seed, span in enumerate(loads, 1):
@@ -81,14 +81,14 @@ def for_gaf(examples: Iterable[Example]) -> list[Example]:
 @click.command()
 @click.option("--out", type=click.Path(path_type=Path), default=SHIPPED)
 def main(out: Path) -> None:
-    """Train both default models on simulated transformers, and vet them on healthy ones."""
+    """Train both default models on simulated units, and set their thresholds on healthy ones."""
     # A healthy unit is nearest to a fault at rated load with a rectifier, which is seldom drawn.
-    examples = [*simulated_examples(UNITS), *trying_examples(UNITS, _RATED)]
+    examples = [*simulated_examples(UNITS), *healthy_examples(UNITS, _RATED)]
     data = f"simulator, units {UNITS.start} to {UNITS.stop - 1}"
     train(for_gaf(examples), GAF, out / "gaf", data)
     train(examples, CONVNEXT, out / "convnext", data)
-    healthy = trying_examples(VETTING_UNITS, _LIGHT, _USUAL, _RATED)
-    vet([out / "gaf", out / "convnext"], (example.window for example in healthy))
+    healthy = healthy_examples(THRESHOLD_UNITS, _LIGHT, _USUAL, _RATED)
+    set_thresholds([out / "gaf", out / "convnext"], (example.window for example in healthy))
 
 
 if __name__ == "__main__":

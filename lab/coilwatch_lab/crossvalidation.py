@@ -33,13 +33,13 @@ def group_splits(
             "and cross-validation leaves out a group at a time. Give each unit, day or "
             "sitting a group of its own."
         )
-    dealt = assign_folds(groups, [example.label for example in examples], folds)
+    assigned = assign_folds(groups, [example.label for example in examples], folds)
     return [
         (
-            [examples[row] for row in np.flatnonzero(dealt != fold).tolist()],
-            [examples[row] for row in np.flatnonzero(dealt == fold).tolist()],
+            [examples[row] for row in np.flatnonzero(assigned != fold).tolist()],
+            [examples[row] for row in np.flatnonzero(assigned == fold).tolist()],
         )
-        for fold in np.unique(dealt)
+        for fold in np.unique(assigned)
     ]
 
 

@@ -43,7 +43,7 @@ class Example:
 def load_examples(
     manifest: Path, options: ReadOptions, windows_per_recording: int | None = None
 ) -> list[Example]:
-    """Return the windows that have a sound source, spread evenly over each recording."""
+    """Return the windows that have a valid source, spread evenly over each recording."""
     entries = read_manifest(manifest)
     if len(entries) > MAX_WINDOWS:
         raise BadInputError(
@@ -55,18 +55,18 @@ def load_examples(
         cut = list(_cut(manifest, entry, options, most))
         defects = Counter(pair for example in cut for pair in example.window.defects.items())
         found = ", ".join(f"{kind} is {defect} in {n}" for (kind, defect), n in defects.items())
-        if not (sound := [example for example in cut if example.window.signals]):
+        if not (valid := [example for example in cut if example.window.signals]):
             raise BadInputError(
-                f"{cut[0].recording} has no sound window: {found} of {len(cut)}. Remove the row."
+                f"{cut[0].recording} has no valid window: {found} of {len(cut)}. Remove the row."
             )
         if defects:
             _log.warning("%s: %s of %d windows, and left out", cut[0].recording, found, len(cut))
-        examples += sound
+        examples += valid
     return examples
 
 
 def stream_examples(manifest: Path, options: ReadOptions) -> Iterator[Example]:
-    """Yield every window, sound or not, without holding them."""
+    """Yield every window, valid or not, without holding them."""
     entries = read_manifest(manifest)
     for entry in tqdm(entries, "reading", unit="file", leave=False, disable=None):
         yield from _cut(manifest, entry, options, None)

@@ -19,7 +19,7 @@ class Preset:
     indicators: int | None
     """How many the network is given: None for all, 1 for the log RMS."""
     blended: bool
-    """Whether the distances from the classes vote too, and do not only detect strangers."""
+    """Whether the distances from the classes vote too, and do not only decide `unknown`."""
     learning_rate: float
     weight_decay: float
     augment: str

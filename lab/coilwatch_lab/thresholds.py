@@ -1,8 +1,8 @@
-"""How sure of a fault a model must be to raise an alarm alone: surer than on any healthy unit.
+"""Sets the confidence that a fault needs to raise an alarm alone, from healthy units' errors.
 
 A model that is right on 99% of windows is wrong on 1% of units, and on those at every capture. No
 count of votes removes such an error, so a bundle is tried on many more healthy units than a fleet
-has, and keeps the worst that they drew from it.
+has, and its most confident error there sets the threshold.
 """
 
 from collections import defaultdict
@@ -22,7 +22,7 @@ _AT_MOST = 0.1
 """Stands in for the worst case of a fault that no healthy window came near."""
 
 
-def vet(folders: Sequence[Path], healthy: Iterable[Window]) -> None:
+def set_thresholds(folders: Sequence[Path], healthy: Iterable[Window]) -> None:
     """Set each bundle's `firm_below`, from windows with every source, of units it never saw."""
     classifiers = [Classifier(folder) for folder in folders]
     least: dict[tuple[Classifier, tuple[Kind, ...], str], float] = defaultdict(lambda: _AT_MOST)
@@ -36,11 +36,11 @@ def vet(folders: Sequence[Path], healthy: Iterable[Window]) -> None:
     for folder, classifier in zip(folders, classifiers, strict=True):
         blends = []
         for blend in classifier.manifest.blends:
-            bars = {
+            thresholds = {
                 label: float(f"{least[classifier, blend.kinds, label] / _MARGIN:.3g}")
                 for label in classifier.labels
                 if is_fault(label) and label not in blend.blind
             }
-            blends.append(blend.model_copy(update={"firm_below": bars}))
+            blends.append(blend.model_copy(update={"firm_below": thresholds}))
         manifest = classifier.manifest.model_copy(update={"blends": tuple(blends)})
         bundle.write_bundle(folder, manifest, bundle.read_graphs(folder, manifest))

@@ -7,7 +7,7 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from benchmarks.peers import bands, descent, methods, networks, sets, table
+from benchmarks.peers import bands, methods, networks, sets, table, training
 from benchmarks.peers.__main__ import main
 from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch.signals.sources import Kind
@@ -39,7 +39,7 @@ def test_every_peer_learns_to_tell_two_tones_apart(family):
     labels = np.array(["low", "high"] * 8)
     fold = sets.Fold(Kind.VIBRATION, tones([2, 30] * 8, 0), labels, tones([30, 2, 2, 30], 1))
 
-    named = bands.classify(fold) if family == "lda" else descent.classify(fold, family, steps=30)
+    named = bands.classify(fold) if family == "lda" else training.classify(fold, family, steps=30)
 
     assert named.tolist() == ["high", "low", "low", "high"]
 

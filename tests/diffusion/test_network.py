@@ -53,8 +53,8 @@ def test_it_learns_which_class_knocks_and_keeps_the_edges_loud(tiny, knocks, tmp
 
 
 def test_an_interrupted_fit_resumes_to_the_very_same_weights(tiny, knocks, tmp_path, monkeypatch):
-    lesson = knocks(2), np.array([0, 1]), replace(tiny, steps=4), 0
-    unbroken = fitting.fit(*lesson, tmp_path / "unbroken.npz", "")
+    arguments = knocks(2), np.array([0, 1]), replace(tiny, steps=4), 0
+    unbroken = fitting.fit(*arguments, tmp_path / "unbroken.npz", "")
     steps, rate = [], fitting._rate
 
     def failing_once(design, step):
@@ -66,8 +66,8 @@ def test_an_interrupted_fit_resumes_to_the_very_same_weights(tiny, knocks, tmp_p
     monkeypatch.setattr(fitting, "SAVE_EVERY_S", 0)
     monkeypatch.setattr(fitting, "_rate", failing_once)
     with pytest.raises(KeyboardInterrupt):
-        fitting.fit(*lesson, tmp_path / "broken.npz", "")
-    resumed = fitting.fit(*lesson, tmp_path / "broken.npz", "")
+        fitting.fit(*arguments, tmp_path / "broken.npz", "")
+    resumed = fitting.fit(*arguments, tmp_path / "broken.npz", "")
 
     assert steps == [0, 1, 2, 2, 3]
     assert all(map(torch.equal, resumed.parameters(), unbroken.parameters()))

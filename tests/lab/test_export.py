@@ -7,7 +7,7 @@ from coilwatch.features.network_inputs import prepare
 from coilwatch.models.classifier import open_graph
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks import convnext, gaf_cnn
-from coilwatch_lab.networks.distances import Likeness, Ranges, fit_distances
+from coilwatch_lab.networks.distances import ClassDistances, Ranges, fit_distances
 from coilwatch_lab.presets import HEADS, PRESETS
 from coilwatch_lab.training import heads
 from coilwatch_lab.training.export import export_branch, export_fusion
@@ -26,7 +26,7 @@ def test_a_branch_in_onnx_equals_torch(architecture, name):
     else:
         branch = convnext.Branch(preset, 3, indicators)
     distances = fit_distances(indicators, truth, np.arange(12), 12, 2)
-    likeness = Likeness(distances, Ranges(indicators, truth, truth, 2), np.full((2, 2), 1.5))
+    likeness = ClassDistances(distances, Ranges(indicators, truth, truth, 2), np.full((2, 2), 1.5))
     given = torch.tensor(views), torch.tensor(indicators)
 
     graph = open_graph(export_branch(branch, likeness, given[0][:2], given[1][:2]))

@@ -14,7 +14,7 @@ from coilwatch_lab.presets import HEADS, Settings
 from coilwatch_lab.training import loop, pipeline
 from coilwatch_lab.training.calibration import fit_blend
 from coilwatch_lab.training.pipeline import train
-from coilwatch_lab.training.table import Table
+from coilwatch_lab.training.table import TrainingTable
 
 QUICK = Settings("convnext", steps=12, augment="none")
 
@@ -105,7 +105,7 @@ def test_the_papers_schedule_warms_up_and_halves_on_a_plateau():
 
 def blend_of(scores, truth, labels):
     rows = np.arange(len(truth))
-    table = Table(labels, {}, {}, {}, {}, truth, rows, rows, rows >= 0)
+    table = TrainingTable(labels, {}, {}, {}, {}, truth, rows, rows, rows >= 0)
     return fit_blend(table, (Kind.FLUX,), rows, [scores], [], blended=False)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from benchmarks.baseline.trials import Burst, Scores, Trial, lasting
+from benchmarks.baseline.trials import Scores, SensorBurst, UnitTrial, lasting
 from coilwatch.baseline.detector import Assessment, Baseline, Commissioning, OperatingReadings
 from coilwatch.baseline.recordings import compare, learn
 from coilwatch.features.condition_indicators import measure
@@ -21,7 +21,7 @@ _COMMISSIONING = Commissioning(load_coverage=0)
 class Ours:
     key = f"coilwatch {code_key('coilwatch')}"
 
-    def score(self, trial: Trial) -> Scores:
+    def score(self, trial: UnitTrial) -> Scores:
         if trial.is_files:
             learnt = learn(burst.recording for burst in trial.past)
             judged = {name: compare(one.recording, learnt) for name, (one,) in trial.cases.items()}
@@ -40,7 +40,7 @@ class Ours:
         return scores
 
 
-def _measure(bursts: Sequence[Burst]) -> _Measured:
+def _measure(bursts: Sequence[SensorBurst]) -> _Measured:
     return [(measure(next(one.recording.windows())), one.reading) for one in bursts if one.reading]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.baseline.detectors.ours import WITH_READINGS
-from benchmarks.baseline.trials import Burst, Scores, Trial, lasting
+from benchmarks.baseline.trials import Scores, SensorBurst, UnitTrial, lasting
 from coilwatch.errors import BadInputError
 from coilwatch.signals.sources import Kind
 
@@ -59,7 +59,7 @@ class Release:
     def key(self) -> str:
         return f"release {self.outsider.python}"
 
-    def score(self, trial: Trial) -> Scores:
+    def score(self, trial: UnitTrial) -> Scores:
         cases = [_plain(bursts) for bursts in trial.cases.values()]
         answers = self.outsider.ask((trial.past[0].recording.line_hz, _plain(trial.past), cases))
         return {
@@ -68,7 +68,7 @@ class Release:
         }
 
 
-def _plain(bursts: Sequence[Burst]) -> list[object]:
+def _plain(bursts: Sequence[SensorBurst]) -> list[object]:
     """Return the bursts in built-in types and arrays, which both versions can read."""
     plain: list[object] = []
     for burst in bursts:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft, signal
 
 from benchmarks.baseline.detectors.outside import Outsider
-from benchmarks.baseline.trials import Burst, Scores, Trial, lasting
+from benchmarks.baseline.trials import Scores, SensorBurst, UnitTrial, lasting
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.field import Floats
@@ -31,7 +31,7 @@ class Peers:
     def key(self) -> str:
         return f"peers {self.pyod and self.pyod.python}"
 
-    def score(self, trial: Trial) -> Scores:
+    def score(self, trial: UnitTrial) -> Scores:
         line_hz = float(np.median([find_line_hz(burst.recording) for burst in trial.past[:5]]))
         past = _levels(trial.past, line_hz)
         cases = [_levels(bursts, line_hz) for bursts in trial.cases.values()]
@@ -58,7 +58,7 @@ def _risen_harmonic(past: Floats, rows: Floats) -> Floats:
     return scores
 
 
-def _levels(bursts: Sequence[Burst], line_hz: float) -> Floats:
+def _levels(bursts: Sequence[SensorBurst], line_hz: float) -> Floats:
     """Return dB, shaped (stretches of 0.2 s, 2, harmonics of all sensors): line, then noise."""
     return np.concatenate([_recording_levels(burst.recording, line_hz) for burst in bursts])
 

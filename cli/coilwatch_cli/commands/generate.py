@@ -14,7 +14,7 @@ from coilwatch_lab.diffusion.designs import DESIGNS, MAX_PER_CLASS, choose_desig
 
 if TYPE_CHECKING:
     from coilwatch.files import ReadOptions
-    from coilwatch_lab.diffusion.preview import Pairing
+    from coilwatch_lab.diffusion.preview import Comparison
 
 
 @click.command()
@@ -80,11 +80,11 @@ def command(
     from coilwatch_lab.report.generation import write_generation_report
 
     design = choose_design(preset, steps)
-    pairings = preview(examples, per_class, design, seed, out)
+    comparisons = preview(examples, per_class, design, seed, out)
     report = out / "report.html"
     simulated = any(example.simulated for example in examples)
-    write_generation_report(pairings, design, report, manifest.name, simulated)
-    rows = [_record(pairing) for pairing in pairings]
+    write_generation_report(comparisons, design, report, manifest.name, simulated)
+    rows = [_record(comparison) for comparison in comparisons]
     if as_json:
         paths = {"windows": str(out / WINDOWS), "report": str(report)}
         click.echo(json.dumps({**paths, "simulated": simulated, "classes": rows}))
@@ -99,13 +99,13 @@ def command(
     click.echo(f"Wrote {out / WINDOWS} and {report}")
 
 
-def _record(pairing: Pairing) -> dict[str, Any]:
-    likeness = pairing.likeness
+def _record(comparison: Comparison) -> dict[str, Any]:
+    fidelity = comparison.fidelity
     return {
-        "label": pairing.label,
-        "kind": pairing.kind,
-        **vars(likeness),
-        "nearest": median(likeness.nearest.tolist()),
-        "real_nearest": median(likeness.real_nearest.tolist()) if likeness.real > 1 else None,
-        "copies": likeness.copies,
+        "label": comparison.label,
+        "kind": comparison.kind,
+        **vars(fidelity),
+        "nearest": median(fidelity.nearest.tolist()),
+        "real_nearest": median(fidelity.real_nearest.tolist()) if fidelity.real > 1 else None,
+        "copies": fidelity.copies,
     }

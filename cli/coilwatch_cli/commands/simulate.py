@@ -102,7 +102,7 @@ def command(
     )
     total = units * len(wanted) * per_label
     values_a_second = sum(source.rate_hz * len(source.channels) for source in layout.sources(0))
-    _claim(out, total * (round(4 * values_a_second * seconds) + 4 * _BLOCK_BYTES))
+    _make_folder(out, total * (round(4 * values_a_second * seconds) + 4 * _BLOCK_BYTES))
 
     entries = []
     for example in tqdm(examples, total=total, unit="recording", disable=None):
@@ -131,7 +131,7 @@ def _parse_range(text: str) -> tuple[float, float]:
         ) from None
 
 
-def _claim(out: Path, size: int) -> None:
+def _make_folder(out: Path, size: int) -> None:
     """Make the folder, unless that would touch a user's files or fill the disk."""
     try:
         if out.exists() and any(out.iterdir()):

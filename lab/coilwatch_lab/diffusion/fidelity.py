@@ -1,4 +1,4 @@
-"""How like real windows the generated ones are, and whether they are too like them."""
+"""Compares generated windows with real ones: level, spectrum, kurtosis, and near copies."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _DECIBELS = 20 / np.log(10)
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class Fidelity:
     """Of one source of one class."""
 
     real: int
@@ -47,7 +47,7 @@ class Likeness:
         return float(np.mean(self.nearest < limit))
 
 
-def compare(real: Floats, generated: Floats) -> Likeness:
+def compare(real: Floats, generated: Floats) -> Fidelity:
     """Both are (windows, channels, POINTS)."""
     level, waves = np.sqrt(np.mean(centred(real) ** 2)), centred(generated)
 
@@ -57,7 +57,7 @@ def compare(real: Floats, generated: Floats) -> Likeness:
     spectra = [log_bands(one / rms(one)).mean(axis=0) for one in (real, generated)]
     among_real = distances(_some(real), real)
     others = np.sort(among_real, axis=1)[:, 1:2].ravel()
-    return Likeness(
+    return Fidelity(
         real=len(real),
         generated=len(generated),
         rms=ratio(0, POINTS),

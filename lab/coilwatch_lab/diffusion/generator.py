@@ -1,4 +1,4 @@
-"""New vibration or ultrasound windows, from a denoiser that is trained for the purpose."""
+"""Trains a denoiser on one kind of source, and samples new windows from it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,26 +22,26 @@ _BATCH = 32
 
 def diffuse(
     kind: Kind,
-    taught: Sequence[Example],
+    real: Sequence[Example],
     templates: Sequence[Example],
     design: Design,
     seed: int,
     checkpoints: Path,
 ) -> Floats:
-    """Return a window of each template's class. The network sees `taught` and nothing else."""
-    names, labels = np.unique([one.label for one in taught], return_inverse=True)
+    """Return a window of each template's class. The network sees `real` and nothing else."""
+    names, labels = np.unique([one.label for one in real], return_inverse=True)
     wanted = np.searchsorted(names, [one.label for one in templates])
-    signals = stack(kind, taught)
+    signals = stack(kind, real)
     classes = [signals[labels == label] for label in range(len(names))]
     # Each class is learnt at a variance of 1, or the quiet ones would count for nothing.
     levels = np.stack([np.sqrt((rms(members) ** 2).mean(axis=0)) for members in classes])
     means = np.stack([members.mean(axis=(0, 2))[:, None] for members in classes])
-    lessons = timing(kind, signals) if design.templated else centred(signals) / levels[labels]
+    inputs = timing(kind, signals) if design.templated else centred(signals) / levels[labels]
 
     checkpoints.mkdir(parents=True, exist_ok=True)
     training = repr((version("coilwatch"), replace(design, sampling_steps=0), seed)).encode()
-    stem = f"{kind}-{_digest(training, lessons, labels)}"
-    denoiser = fit(lessons, labels, design, seed, checkpoints / f"{stem}.npz", f"{kind} generator")
+    stem = f"{kind}-{_digest(training, inputs, labels)}"
+    denoiser = fit(inputs, labels, design, seed, checkpoints / f"{stem}.npz", f"{kind} generator")
     parts = []
     with tqdm(desc=f"sampling {kind}", total=len(templates), unit="window") as bar:
         for start in range(0, len(templates), _BATCH):

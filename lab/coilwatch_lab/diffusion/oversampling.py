@@ -1,4 +1,4 @@
-"""Whole generated windows, each source by its own means, that bring the classes to one size."""
+"""Oversampling: generates whole windows until the classes are of one size."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from coilwatch_lab.diffusion.flux import enlarge_flux
 from coilwatch_lab.diffusion.generator import diffuse
 from coilwatch_lab.examples import Example
 from coilwatch_lab.training.folds import inner_folds
-from coilwatch_lab.training.loop import tuned_processor
+from coilwatch_lab.training.loop import torch_threads
 from coilwatch_lab.training.table import check_labels, check_layout
 
 _STRENGTH_SPREAD = 0.7
@@ -35,9 +35,9 @@ def fill_classes(
     sizes = Counter(example.label for example in examples)
     total = max(FILLED_CLASS, 2 * max(sizes.values()))
     counts = {label: min(total - size, MAX_PER_CLASS) for label, size in sizes.items()}
-    taught = list(compress(examples, inner_folds(examples).splits[0][0]))
-    models = examples if design.templated else taught
-    made = generate(taught, models, counts, design, seed, checkpoints)
+    training = list(compress(examples, inner_folds(examples).splits[0][0]))
+    originals = examples if design.templated else training
+    made = generate(training, originals, counts, design, seed, checkpoints)
     random = np.random.default_rng(seed)
     return [vary_strength(one, random) for one in made] if design.templated else made
 
@@ -57,33 +57,33 @@ def vary_strength(example: Example, random: np.random.Generator) -> Example:
 
 
 def generate(
-    taught: Sequence[Example],
-    models: Sequence[Example],
+    training: Sequence[Example],
+    originals: Sequence[Example],
     counts: dict[str, int],
     design: Design,
     seed: int,
     checkpoints: Path,
 ) -> list[Example]:
-    """Return `counts` new windows of each class, made after the `models` of that class in turn.
+    """Return `counts` new windows of each class, made after the `originals` of that class in turn.
 
     Each has its model's sources, group and recording, so a fold leaves the two out together.
     """
     random = np.random.default_rng(seed)
     classes = defaultdict(list)
-    for place in random.permutation(len(models)).tolist():
-        classes[models[place].label].append(models[place])
+    for place in random.permutation(len(originals)).tolist():
+        classes[originals[place].label].append(originals[place])
     templates = [one for label, n in counts.items() for one in islice(cycle(classes[label]), n)]
     signals: list[dict[Kind, Samples]] = [{} for _ in templates]
-    for kind in check_layout(models):
+    for kind in check_layout(originals):
         having = [kind in template.window.signals for template in templates]
         if not (chosen := list(compress(templates, having))):
             continue
         if kind is Kind.FLUX:
             made = np.stack([enlarge_flux(template, random) for template in chosen])
         else:
-            lessons = [one for one in taught if kind in one.window.signals]
-            with tuned_processor(design.threads):
-                made = diffuse(kind, lessons, chosen, design, seed, checkpoints)
+            having_kind = [one for one in training if kind in one.window.signals]
+            with torch_threads(design.threads):
+                made = diffuse(kind, having_kind, chosen, design, seed, checkpoints)
         for sources, signal in zip(compress(signals, having), made, strict=True):
             sources[kind] = signal
     return [

@@ -1,4 +1,4 @@
-"""Generated windows for a person to look at, kept in a folder beside their generators."""
+"""The work of `coilwatch generate`: writes generated windows, and measures their fidelity."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from coilwatch.features.model_features import Floats
 from coilwatch.signals.recipe import RECIPE
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.diffusion.designs import Design
-from coilwatch_lab.diffusion.fidelity import Likeness, compare
+from coilwatch_lab.diffusion.fidelity import Fidelity, compare
 from coilwatch_lab.diffusion.generator import stack
 from coilwatch_lab.diffusion.oversampling import generate
 from coilwatch_lab.examples import MAX_WINDOWS, Example
@@ -25,19 +25,19 @@ _GENERATORS = "generators"
 
 
 @dataclass(frozen=True, eq=False)
-class Pairing:
+class Comparison:
     """The real and the generated windows of one source of one class."""
 
     kind: Kind
     label: str
     real: Floats
     generated: Floats
-    likeness: Likeness
+    fidelity: Fidelity
 
 
 def preview(
     examples: Sequence[Example], per_class: int, design: Design, seed: int, out: Path
-) -> list[Pairing]:
+) -> list[Comparison]:
     """Generate into `out`, carrying on from whatever an earlier call left there."""
     labels, kinds = check_labels(examples), check_layout(examples)
     if per_class * len(labels) > MAX_WINDOWS:
@@ -53,17 +53,17 @@ def preview(
         raise BadInputError(
             f"{out} cannot be written: {error.strerror}. Choose another folder."
         ) from error
-    sorted_out: dict[tuple[Kind, str, bool], list[Example]] = defaultdict(list)
+    grouped: dict[tuple[Kind, str, bool], list[Example]] = defaultdict(list)
     for one in [*examples, *made]:
         for kind in one.window.signals:
-            sorted_out[kind, one.label, one.generated].append(one)
-    pairings = []
+            grouped[kind, one.label, one.generated].append(one)
+    comparisons = []
     for kind in kinds:
         for label in labels:
-            if sorted_out[kind, label, True]:
-                real, new = (stack(kind, sorted_out[kind, label, mark]) for mark in (False, True))
-                pairings.append(Pairing(kind, label, real, new, compare(real, new)))
-    return pairings
+            if grouped[kind, label, True]:
+                real, new = (stack(kind, grouped[kind, label, mark]) for mark in (False, True))
+                comparisons.append(Comparison(kind, label, real, new, compare(real, new)))
+    return comparisons
 
 
 def _write(made: Sequence[Example], path: Path) -> None:

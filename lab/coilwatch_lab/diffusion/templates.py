@@ -60,8 +60,8 @@ def apply_spectrum(kind: Kind, timings: Floats, templates: Floats) -> Floats:
         for wave, heights in zip(waves, np.sort(templates, axis=2), strict=True):
             wave[:] = [np.interp(w, _NORMAL_SCORES, h) for w, h in zip(wave, heights, strict=True)]
         return waves
-    dressed: Floats = waves + templates.mean(axis=2, keepdims=True)
-    return dressed
+    restored: Floats = waves + templates.mean(axis=2, keepdims=True)
+    return restored
 
 
 def _spectra(kind: Kind, signals: Floats) -> Spectra:

@@ -27,7 +27,7 @@ class Convolution(nn.Module):
         return mixed
 
 
-class Block(nn.Module):
+class UNetBlock(nn.Module):
     """Two convolutions and a residual connection. The condition scales and shifts between them."""
 
     def __init__(self, width_in: int, width_out: int) -> None:
@@ -57,9 +57,9 @@ class UNet(nn.Module):
         self.condition = nn.Sequential(nn.Linear(2 * _CONDITION, _CONDITION), nn.SiLU())
         self.stem = nn.Linear(channels * (patch + 1) + 2, widths[0])
         levels = list(pairwise([widths[0], *widths]))
-        self.down = nn.ModuleList(Block(outer, inner) for outer, inner in levels)
-        self.middle = Block(widths[-1], widths[-1])
-        self.up = nn.ModuleList(Block(inner, outer) for outer, inner in reversed(levels))
+        self.down = nn.ModuleList(UNetBlock(outer, inner) for outer, inner in levels)
+        self.middle = UNetBlock(widths[-1], widths[-1])
+        self.up = nn.ModuleList(UNetBlock(inner, outer) for outer, inner in reversed(levels))
         self.head = nn.Linear(widths[0], channels * (patch + 2))
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)

@@ -18,7 +18,7 @@ _LAYER_SCALE = 0.1
 _INDICATOR_NOISE = 0.1
 
 
-class Block(nn.Module):
+class ConvNeXtBlock(nn.Module):
     """Maps (windows, points, width) to the same."""
 
     def __init__(self, width: int, drop_path: float) -> None:
@@ -62,7 +62,7 @@ class Branch(nn.Module):
         for stage, (width, depth) in enumerate(zip(widths, DEPTHS, strict=True)):
             if stage:
                 layers += [nn.LayerNorm(widths[stage - 1]), Patches(2, widths[stage - 1], width)]
-            layers += [Block(width, next(rates)) for _ in range(depth)]
+            layers += [ConvNeXtBlock(width, next(rates)) for _ in range(depth)]
         self.stages = nn.Sequential(*layers)
         self.project = nn.Sequential(
             nn.LayerNorm(widths[-1]), nn.Linear(widths[-1], preset.embedding)

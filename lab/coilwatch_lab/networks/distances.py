@@ -42,7 +42,7 @@ class Distances(nn.Module):
 
 
 class Ranges(nn.Module):
-    """A distance averages over the indicators, and so misses a signal that is odd in only one."""
+    """Each indicator's range by class. A distance misses a signal that is odd in only one."""
 
     middles: Tensor
     reaches: Tensor
@@ -65,7 +65,7 @@ class Ranges(nn.Module):
         return ((indicators[:, None] - self.middles).abs() / self.reaches).amax(dim=2)
 
 
-class Likeness(nn.Module):
+class ClassDistances(nn.Module):
     limits: Tensor
     """(2, classes): of the distances, then of the ranges."""
 

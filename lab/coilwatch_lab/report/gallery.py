@@ -18,7 +18,7 @@ _SERIES = {
 
 
 @dataclass(frozen=True)
-class Specimen:
+class GalleryEntry:
     label: str
     rms: float
     waveform: str
@@ -26,13 +26,13 @@ class Specimen:
     """Of the first channel, by title."""
 
 
-def gallery(scores: Evaluation) -> dict[Kind, list[Specimen]]:
+def gallery(scores: Evaluation) -> dict[Kind, list[GalleryEntry]]:
     """A GAF model's fields are those that it reads; any other gets the GAF paper's."""
     view = scores.models[0].view
     view = View.WINDOW_FIELD if view is View.WAVEFORM else view
     found = {
         kind: [
-            _specimen(one.label, view, kind, scores.samples[one.label][kind])
+            _entry(one.label, view, kind, scores.samples[one.label][kind])
             for one in scores.classes
             if kind in scores.samples.get(one.label, {})
         ]
@@ -41,9 +41,9 @@ def gallery(scores: Evaluation) -> dict[Kind, list[Specimen]]:
     return {kind: specimens for kind, specimens in found.items() if specimens}
 
 
-def _specimen(label: str, view: View, kind: Kind, signal: Floats) -> Specimen:
+def _entry(label: str, view: View, kind: Kind, signal: Floats) -> GalleryEntry:
     sums, differences = fields(prepare(view, kind, signal[None])[0, :, :: len(signal)])
     images: dict[str, str] = {}
     for series, gasf, gadf in zip(_SERIES[view], sums, differences, strict=True):
         images |= {f"GASF, {series}": heat_map(gasf), f"GADF, {series}": heat_map(gadf)}
-    return Specimen(label, rms(signal[None]).item(), waveform(signal), images)
+    return GalleryEntry(label, rms(signal[None]).item(), waveform(signal), images)

@@ -12,7 +12,7 @@ from coilwatch.features.model_features import Floats
 from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch_lab.diffusion.designs import Design
 from coilwatch_lab.diffusion.fidelity import COPY_DISTANCE, Likeness
-from coilwatch_lab.diffusion.preview import Pairing
+from coilwatch_lab.diffusion.preview import Comparison
 from coilwatch_lab.report.figures import COLOURS, embedded
 from coilwatch_lab.report.page import write_page
 
@@ -23,7 +23,7 @@ _MOST_DRAWN = 40
 
 
 def write_generation_report(
-    pairings: Sequence[Pairing], design: Design, path: Path, data: str, simulated: bool
+    comparisons: Sequence[Comparison], design: Design, path: Path, data: str, simulated: bool
 ) -> None:
     write_page(
         "generation.html",
@@ -31,20 +31,22 @@ def write_generation_report(
         data=data,
         simulated=simulated,
         design=design,
-        pairings=pairings,
-        figures=[(pairing, _side_by_side(pairing)) for pairing in pairings[:_MOST_DRAWN]],
+        comparisons=comparisons,
+        figures=[
+            (comparison, _side_by_side(comparison)) for comparison in comparisons[:_MOST_DRAWN]
+        ],
         copy_distance=COPY_DISTANCE,
         median=np.median,
     )
 
 
 @embedded
-def _side_by_side(pairing: Pairing) -> Figure:
+def _side_by_side(comparison: Comparison) -> Figure:
     figure = Figure(figsize=(9.6, 5.4), layout="none")  # type: ignore[arg-type]
     axes = figure.subplots(3, 2, height_ratios=[1, 1, 1.3])
     figure.subplots_adjust(0.075, 0.085, 0.99, 0.92, wspace=0.18, hspace=0.75)
-    sides = {"Real": pairing.real, "Generated": pairing.generated}
-    loudest = _spectrogram(pairing.real[0, 0]).max()
+    sides = {"Real": comparison.real, "Generated": comparison.generated}
+    loudest = _spectrogram(comparison.real[0, 0]).max()
     axes[0, 1].sharey(axes[0, 0])
     for column, (name, windows) in enumerate(sides.items()):
         wave, image, colour = axes[0, column], axes[1, column], COLOURS[column]
@@ -62,7 +64,7 @@ def _side_by_side(pairing: Pairing) -> Figure:
         )
         image.set(title=f"{name} spectrogram", xlabel="Line cycles", ylabel="Harmonic")
     _spectra(axes[2, 0], sides)
-    _distances(axes[2, 1], pairing.likeness)
+    _distances(axes[2, 1], comparison.fidelity)
     return figure
 
 
@@ -80,8 +82,8 @@ def _spectra(axes: Axes, sides: dict[str, Floats]) -> None:
     axes.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 0.95))
 
 
-def _distances(axes: Axes, likeness: Likeness) -> None:
-    for row, found in enumerate([likeness.real_nearest, likeness.nearest]):
+def _distances(axes: Axes, fidelity: Likeness) -> None:
+    for row, found in enumerate([fidelity.real_nearest, fidelity.nearest]):
         axes.plot(found, np.full(len(found), row), "|", color=COLOURS[row], markersize=16)
     axes.set(title="Distance to the nearest other training window", xlim=(-0.03, 1.45))
     axes.set(xlabel="0 is a copy, 1.4 is unrelated", ylim=(1.7, -0.7))

@@ -12,7 +12,7 @@ from coilwatch_lab.evaluation import Evaluation, Names
 
 
 @dataclass(frozen=True)
-class Part:
+class SubsetScore:
     """The windows of one fold or group."""
 
     groups: list[str]
@@ -61,12 +61,12 @@ def sources_alone(scores: Evaluation) -> list[Confusion]:
     return [confusion(kind.value, scores, named) for kind, named in pairs if (named != "").any()]
 
 
-def parts(scores: Evaluation, keys: Names | NDArray[np.int64]) -> list[Part]:
+def parts(scores: Evaluation, keys: Names | NDArray[np.int64]) -> list[SubsetScore]:
     """Return the scores of the windows that share a key, in the order of the keys."""
     order = np.argsort(keys, kind="stable")
     starts = np.unique(keys[order], return_index=True)[1]
     return [
-        Part(
+        SubsetScore(
             list(dict.fromkeys(scores.groups[rows].tolist())),
             len(rows),
             float(np.mean(scores.likeliest[rows] == scores.truth[rows])),

@@ -26,7 +26,7 @@ _RATED_RISE_K = 80.0
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledRecording:
     recording: Recording
     label: str
     group: str
@@ -46,7 +46,7 @@ def corpus(
     line_hz: float = DEFAULT_LINE_HZ,
     layout: Layout = DEFAULT_LAYOUT,
     seed: int = 0,
-) -> Iterator[Example]:
+) -> Iterator[LabelledRecording]:
     """Yield `per_label` recordings of each label, for the unit of each seed in `units`.
 
     Severity and load are uniform between the two `severities` and `loads`. A running event falls on
@@ -69,13 +69,13 @@ def corpus(
     check_line_hz(line_hz)
     check_seconds(seconds, line_hz)
 
-    def example(unit: Unit, label: str, repeat: int) -> Example:
+    def example(unit: Unit, label: str, repeat: int) -> LabelledRecording:
         rng = np.random.default_rng([seed, unit.seed, CORPUS_LABELS.index(label), repeat])
         state = _draw_state(label, severities, loads, event_share, seconds, rng)
         length = min(seconds, _LONGEST_INRUSH_S) if state.event == "inrush" else seconds
         recording = record(unit, state, length, int(rng.integers(2**63)))
         named = replace(recording, name=f"{unit.name}-{label}-{repeat}")
-        return Example(named, label, unit.name, state)
+        return LabelledRecording(named, label, unit.name, state)
 
     return (
         example(unit, label, repeat)

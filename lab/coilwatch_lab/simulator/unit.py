@@ -15,7 +15,7 @@ from coilwatch_lab.simulator.windings import Windings, draw_windings
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class RigSite:
     lag: float
     """Of the load current behind the voltage, in radians."""
     distortion: Floats
@@ -31,7 +31,7 @@ class Site:
 
 
 @dataclass(frozen=True, eq=False)
-class Sensors:
+class RigSensors:
     flux_gains: Floats
     flux_crosstalk: Floats
     """(3,): mT from the next phase's winding, at its rated current."""
@@ -56,8 +56,8 @@ class Unit:
     """The phase that carries the flux sensors, and any fault of a winding."""
     windings: Windings
     structure: Structure
-    site: Site
-    sensors: Sensors
+    site: RigSite
+    sensors: RigSensors
     saturation: float
     """The flux at which the core saturates, per unit of the rated peak."""
     magnetostriction: float
@@ -110,8 +110,8 @@ def make_unit(seed: int, line_hz: float = DEFAULT_LINE_HZ, layout: Layout = DEFA
     )
 
 
-def _draw_site(rng: np.random.Generator) -> Site:
-    return Site(
+def _draw_site(rng: np.random.Generator) -> RigSite:
+    return RigSite(
         lag=np.arccos(rng.uniform(0.85, 0.97)),
         distortion=rng.normal(0, [0.005, 0.015, 0.008], (2, 3)),
         floor_noise=0.001 * rng.lognormal(0, 0.4),
@@ -121,8 +121,8 @@ def _draw_site(rng: np.random.Generator) -> Site:
     )
 
 
-def _draw_sensors(rng: np.random.Generator) -> Sensors:
-    return Sensors(
+def _draw_sensors(rng: np.random.Generator) -> RigSensors:
+    return RigSensors(
         flux_gains=rng.normal(1, 0.014, 3),
         flux_crosstalk=rng.normal([0.06, 0.0, -0.06], 0.02),
         flux_noise=0.015 * rng.lognormal(0, 0.3),

@@ -22,8 +22,8 @@ from coilwatch_lab.presets import HEADS, Settings
 from coilwatch_lab.training import heads
 from coilwatch_lab.training.export import export_fusion
 from coilwatch_lab.training.folds import Folds
-from coilwatch_lab.training.loop import BATCH, PAPER_EPOCHS, Schedule, descend, in_batches
-from coilwatch_lab.training.table import Mask, Table
+from coilwatch_lab.training.loop import BATCH, PAPER_EPOCHS, Schedule, in_batches, train_network
+from coilwatch_lab.training.table import Mask, TrainingTable
 
 _PASSES = 12
 """Through the training windows, within the preset's least and most steps."""
@@ -45,14 +45,16 @@ class Fitted:
     heads: list[HeadScore]
 
 
-def fit_convnext(table: Table, folds: Folds, settings: Settings, checkpoints: Path) -> Fitted:
+def fit_convnext(
+    table: TrainingTable, folds: Folds, settings: Settings, checkpoints: Path
+) -> Fitted:
     rows, validation = folds.splits[0]
     channels = list(table.channels.values())
     network = ConvNeXt(settings.recipe, channels, _indicators(table, rows), len(table.labels))
     schedule = _schedule(settings, rows)
     last_steps = 0 if schedule.plateau else int(schedule.steps * _LAST_SHARE)
     first = replace(schedule, steps=schedule.steps - last_steps)
-    curve = descend(network, table, rows, validation, first, checkpoints / "first.npz")
+    curve = train_network(network, table, rows, validation, first, checkpoints / "first.npz")
     tokens = torch.stack(_embed(network, table, np.flatnonzero(validation)), dim=1)
     scores = {}
     with torch.no_grad():
@@ -62,19 +64,21 @@ def fit_convnext(table: Table, folds: Folds, settings: Settings, checkpoints: Pa
     if last_steps:
         rate = schedule.learning_rate * _LAST_RATE
         last = replace(schedule, steps=last_steps, epochs=_EPOCHS // 3, learning_rate=rate)
-        ending = descend(network, table, np.ones_like(rows), None, last, checkpoints / "last.npz")
+        ending = train_network(
+            network, table, np.ones_like(rows), None, last, checkpoints / "last.npz"
+        )
         curve += [epoch.model_copy(update={"step": first.steps + epoch.step}) for epoch in ending]
     graphs = {bundle.FUSION: export_fusion(network.fusion)}
     return Fitted(network.branches, graphs, scores, curve, [])
 
 
-def fit_gaf(table: Table, folds: Folds, settings: Settings, checkpoints: Path) -> Fitted:
+def fit_gaf(table: TrainingTable, folds: Folds, settings: Settings, checkpoints: Path) -> Fitted:
     """The CNNs never see the validation groups, so the heads learn how far to trust them."""
     rows, validation = folds.splits[0]
     shapes = [views.shape[1:] for views in table.views.values()]
     network = GafCnn(settings.recipe, shapes, _indicators(table, rows), len(table.labels))
     schedule = _schedule(settings, rows)
-    curve = descend(network, table, rows, validation, schedule, checkpoints / "first.npz")
+    curve = train_network(network, table, rows, validation, schedule, checkpoints / "first.npz")
     graphs, alone, searched = {}, {}, []
     embeddings = _embed(network, table, np.arange(len(rows)))
     for kind, embedding in zip(table.kinds, embeddings, strict=True):
@@ -113,11 +117,11 @@ def _schedule(settings: Settings, rows: Mask) -> Schedule:
     )
 
 
-def _indicators(table: Table, rows: Mask) -> list[Floats]:
+def _indicators(table: TrainingTable, rows: Mask) -> list[Floats]:
     return [table.indicators[kind][rows & table.present[kind]] for kind in table.kinds]
 
 
 @torch.no_grad()
-def _embed(network: ConvNeXt | GafCnn, table: Table, rows: Integers) -> list[Tensor]:
+def _embed(network: ConvNeXt | GafCnn, table: TrainingTable, rows: Integers) -> list[Tensor]:
     pieces = [network.embed(batch) for batch in in_batches(table, rows, network)]
     return [torch.cat(source) for source in zip(*pieces, strict=True)]

@@ -1,4 +1,4 @@
-"""What left-out windows say of a model: how sure it may be, and how far off a stranger is."""
+"""Calibrates a model on left-out windows: its probabilities, and its limits for `unknown`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,15 @@ from coilwatch.models.bundle import Blend
 from coilwatch.models.decision import Doubles, distance_scores, mix
 from coilwatch.schema.verdicts import NORMAL, is_fault
 from coilwatch.signals.sources import Kind
-from coilwatch_lab.networks.distances import Distances, Integers, Likeness, Ranges, fit_distances
+from coilwatch_lab.networks.distances import (
+    ClassDistances,
+    Distances,
+    Integers,
+    Ranges,
+    fit_distances,
+)
 from coilwatch_lab.training.folds import Folds
-from coilwatch_lab.training.table import Mask, Table
+from coilwatch_lab.training.table import Mask, TrainingTable
 
 _ENOUGH_FOR_LIMIT = 50
 """Recordings of a class, for it to have limits of its own. The others share theirs."""
@@ -25,15 +31,15 @@ _SEPARABLE_AUC = 0.85
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
-    """How like each class one source is."""
+class DistanceFit:
+    """One source's distances from the classes, with their limits."""
 
-    model: Likeness
+    model: ClassDistances
     left_out: Floats
     """Each row's distances, by a model that did not see its fold. NaN if no fold tested it."""
 
 
-def fit_reach(table: Table, kind: Kind, folds: Folds) -> Reach:
+def fit_distance_limits(table: TrainingTable, kind: Kind, folds: Folds) -> DistanceFit:
     indicators, present = table.indicators[kind], table.present[kind]
     classes = len(table.labels)
 
@@ -51,10 +57,10 @@ def fit_reach(table: Table, kind: Kind, folds: Folds) -> Reach:
     limits = np.array(
         [_limits(table, distances, 0.98), np.maximum(_limits(table, oddest, 0.995), 1)]
     )
-    return Reach(Likeness(*fit(present), limits), left_out[0])
+    return DistanceFit(ClassDistances(*fit(present), limits), left_out[0])
 
 
-def _limits(table: Table, own: Floats, share: float) -> list[float]:
+def _limits(table: TrainingTable, own: Floats, share: float) -> list[float]:
     """Return a limit for each class, from how far left-out windows lay from their own."""
     tested = ~np.isnan(own)
     limits = []
@@ -69,7 +75,7 @@ def _limits(table: Table, own: Floats, share: float) -> list[float]:
 
 
 def fit_blend(
-    table: Table,
+    table: TrainingTable,
     kinds: tuple[Kind, ...],
     rows: Integers,
     network: Sequence[Floats],
@@ -103,8 +109,8 @@ def fit_blend(
     )
 
 
-def _blind(table: Table, rows: Integers, probabilities: Doubles) -> tuple[str, ...]:
-    """Return the faults that leave no mark on these sources. To guess them would be to cry wolf."""
+def _blind(table: TrainingTable, rows: Integers, probabilities: Doubles) -> tuple[str, ...]:
+    """Return the faults that these sources cannot tell from `normal`, and so must not name."""
     if NORMAL not in table.labels:
         return ()
     normal = table.labels.index(NORMAL)
@@ -120,5 +126,5 @@ def _blind(table: Table, rows: Integers, probabilities: Doubles) -> tuple[str, .
     return tuple(blind)
 
 
-def _count_recordings(table: Table, rows: Mask | Integers) -> int:
+def _count_recordings(table: TrainingTable, rows: Mask | Integers) -> int:
     return len(np.unique(table.recordings[rows]))

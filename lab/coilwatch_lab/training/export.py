@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from coilwatch_lab.networks.convnext import Fusion
-from coilwatch_lab.networks.distances import Likeness
+from coilwatch_lab.networks.distances import ClassDistances
 
 OPSET = 20
 
 
 class _Source(nn.Module):
-    def __init__(self, branch: nn.Module, likeness: Likeness) -> None:
+    def __init__(self, branch: nn.Module, likeness: ClassDistances) -> None:
         super().__init__()
         self.branch, self.likeness = branch, likeness
 
@@ -22,7 +22,9 @@ class _Source(nn.Module):
         return self.branch(view, indicators), *self.likeness(indicators)
 
 
-def export_branch(branch: nn.Module, likeness: Likeness, view: Tensor, indicators: Tensor) -> bytes:
+def export_branch(
+    branch: nn.Module, likeness: ClassDistances, view: Tensor, indicators: Tensor
+) -> bytes:
     feed = {"view": view, "indicators": indicators}
     return to_graph(_Source(branch, likeness), feed, ["embedding", "distances", "novelty"])
 

@@ -19,7 +19,7 @@ from coilwatch.signals.recipe import POINTS
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.networks.layers import Batch
-from coilwatch_lab.training.table import Mask, Table
+from coilwatch_lab.training.table import Mask, TrainingTable
 
 BATCH = 32
 PAPER_EPOCHS = 50
@@ -27,7 +27,7 @@ SAVE_EVERY_S = 5.0
 _WARM_UP = 0.1
 _PATIENCE = 3
 _LEAST_RATE = 1e-6
-_WATCHED_WINDOWS = 256
+_VALIDATION_WINDOWS = 256
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Schedule:
 
 
 @contextmanager
-def tuned_processor(threads: int | None) -> Iterator[None]:
+def torch_threads(threads: int | None) -> Iterator[None]:
     """Use so many threads (None for all), and skip the slow arithmetic of vanishing gradients."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads or before)
@@ -73,9 +73,9 @@ def tuned_processor(threads: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def descend(
+def train_network(
     network: nn.Module,
-    table: Table,
+    table: TrainingTable,
     rows: Mask,
     validation: Mask | None,
     schedule: Schedule,
@@ -108,14 +108,16 @@ def descend(
                 scores.append(_step(network, optimiser, batch))
                 bar.update()
             loss, accuracy = np.mean(scores, axis=0).tolist()
-            watched = (None, None) if validation is None else _watch(network, table, validation)
+            validated = (
+                (None, None) if validation is None else _validate(network, table, validation)
+            )
             curve.append(
                 Epoch(
                     step=steps.stop,
                     loss=round(loss, 4),
                     accuracy=round(accuracy, 4),
-                    validation_loss=watched[0],
-                    validation_accuracy=watched[1],
+                    validation_loss=validated[0],
+                    validation_accuracy=validated[1],
                 )
             )
             bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
@@ -126,7 +128,7 @@ def descend(
     return curve
 
 
-def in_batches(table: Table, rows: Integers, network: nn.Module) -> Iterator[Batch]:
+def in_batches(table: TrainingTable, rows: Integers, network: nn.Module) -> Iterator[Batch]:
     device = next(network.parameters()).device
     for start in range(0, len(rows), 2 * BATCH):
         yield table.batch(rows[start : start + 2 * BATCH], device)
@@ -140,7 +142,7 @@ def _step(network: nn.Module, optimiser: torch.optim.AdamW, batch: Batch) -> tup
     return loss.item(), (scores.argmax(dim=1) == batch.truth).float().mean().item()
 
 
-def _shifted(batch: Batch, table: Table, random: np.random.Generator) -> Batch:
+def _shifted(batch: Batch, table: TrainingTable, random: np.random.Generator) -> Batch:
     """Flux stays as it is, since its view starts at a crest wherever the window does."""
     shift = int(random.integers(POINTS))
     pairs = zip(table.kinds, batch.views, strict=True)
@@ -149,9 +151,9 @@ def _shifted(batch: Batch, table: Table, random: np.random.Generator) -> Batch:
 
 
 @torch.no_grad()
-def _watch(network: nn.Module, table: Table, validation: Mask) -> tuple[float, float]:
+def _validate(network: nn.Module, table: TrainingTable, validation: Mask) -> tuple[float, float]:
     network.eval()
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(validation))[:_WATCHED_WINDOWS]
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(validation))[:_VALIDATION_WINDOWS]
     total, right = 0.0, 0
     for batch in in_batches(table, rows, network):
         scores, loss = network(batch)

@@ -24,12 +24,12 @@ from coilwatch_lab.diffusion.oversampling import fill_classes
 from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.architectures import Fitted, fit_convnext, fit_gaf
-from coilwatch_lab.training.calibration import Reach, fit_blend, fit_reach
+from coilwatch_lab.training.calibration import DistanceFit, fit_blend, fit_distance_limits
 from coilwatch_lab.training.export import export_branch
 from coilwatch_lab.training.folds import inner_folds
-from coilwatch_lab.training.loop import tuned_processor
-from coilwatch_lab.training.quantising import quantise_if_sound
-from coilwatch_lab.training.table import Mask, Table, tabulate
+from coilwatch_lab.training.loop import torch_threads
+from coilwatch_lab.training.quantising import quantise_if_accurate
+from coilwatch_lab.training.table import Mask, TrainingTable, tabulate
 
 _UNFINISHED = "unfinished"
 
@@ -48,26 +48,26 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
     settings = settings.suited_to(min(sizes.values(), default=0))
     if settings.augmentation == "diffusion":
         design = choose_design(settings.preset, settings.generator_steps)
-        folder = _claim(out, settings.architecture, run) / "generators"
+        folder = _checkpoint_folder(out, settings.architecture, run) / "generators"
         copies = fill_classes(examples, design, settings.seed, folder)
     else:
         copies = augment(examples, settings.augmentation, settings.noise_level, settings.seed)
     examples = [*examples, *copies]
     table = tabulate(examples, settings.recipe.view)
     folds = inner_folds(examples)
-    checkpoints = _claim(out, settings.architecture, run)
+    checkpoints = _checkpoint_folder(out, settings.architecture, run)
 
     torch.manual_seed(settings.seed)
     fit = fit_convnext if settings.architecture == "convnext" else fit_gaf
-    with tuned_processor(settings.recipe.threads):
+    with torch_threads(settings.recipe.threads):
         fitted = fit(table, folds, settings, checkpoints)
-        reaches = {kind: fit_reach(table, kind, folds) for kind in table.kinds}
-    blends, accuracy = _calibrate(table, folds.splits[0][1], fitted, reaches, settings)
+        distance_fits = {kind: fit_distance_limits(table, kind, folds) for kind in table.kinds}
+    blends, accuracy = _calibrate(table, folds.splits[0][1], fitted, distance_fits, settings)
 
     graphs = dict(fitted.graphs)
     sample = table.batch(np.arange(2), torch.device("cpu"))
     for place, kind in enumerate(table.kinds):
-        parts = fitted.branches[place], reaches[kind].model
+        parts = fitted.branches[place], distance_fits[kind].model
         feed = sample.views[place], sample.indicators[place]
         graphs[bundle.branch_file(kind)] = export_branch(*parts, *feed)
     real = [example for example in examples if not example.generated]
@@ -95,7 +95,7 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
             heads=tuple(fitted.heads),
         ),
     )
-    manifest, served = quantise_if_sound(manifest, graphs, table, folds.splits[0][1], examples)
+    manifest, served = quantise_if_accurate(manifest, graphs, table, folds.splits[0][1], examples)
     bundle.write_bundle(out, manifest, served)
     shutil.rmtree(checkpoints)
     return manifest
@@ -123,7 +123,7 @@ def fingerprint(examples: Sequence[Example], settings: Settings) -> str:
     return digest.hexdigest()[:16]
 
 
-def _claim(out: Path, architecture: str, run: str) -> Path:
+def _checkpoint_folder(out: Path, architecture: str, run: str) -> Path:
     """Return the folder for this run's checkpoints, and drop those of any other."""
     try:
         held = bundle.read_bundle(out).architecture
@@ -146,7 +146,11 @@ def _claim(out: Path, architecture: str, run: str) -> Path:
 
 
 def _calibrate(
-    table: Table, validation: Mask, fitted: Fitted, reaches: dict[Kind, Reach], settings: Settings
+    table: TrainingTable,
+    validation: Mask,
+    fitted: Fitted,
+    distance_fits: dict[Kind, DistanceFit],
+    settings: Settings,
 ) -> tuple[list[Blend], float]:
     """Return a blend for each set of sources, and the accuracy of the fullest that was tested."""
     blends, accuracy = [], 0.0
@@ -154,7 +158,7 @@ def _calibrate(
         having = np.all([table.present[kind] for kind in kinds], axis=0)
         rows = np.flatnonzero(validation & having)
         network = [score[having[validation]] for score in scores]
-        distances = [reaches[kind].left_out[rows] for kind in kinds]
+        distances = [distance_fits[kind].left_out[rows] for kind in kinds]
         blend = fit_blend(table, kinds, rows, network, distances, settings.recipe.blended)
         blends.append(blend)
         if len(rows):

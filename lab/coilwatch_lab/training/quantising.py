@@ -16,7 +16,7 @@ from coilwatch.models.bundle import Manifest, Quantising
 from coilwatch.models.classifier import Classifier
 from coilwatch.schema.verdicts import UNKNOWN
 from coilwatch_lab.examples import Example
-from coilwatch_lab.training.table import Mask, Table
+from coilwatch_lab.training.table import Mask, TrainingTable
 
 Graphs = Mapping[str, bytes]
 
@@ -28,8 +28,12 @@ _WIDE = 500_000
 _CALIBRATION_WINDOWS = 32
 
 
-def quantise_if_sound(
-    manifest: Manifest, graphs: Graphs, table: Table, validation: Mask, examples: Sequence[Example]
+def quantise_if_accurate(
+    manifest: Manifest,
+    graphs: Graphs,
+    table: TrainingTable,
+    validation: Mask,
+    examples: Sequence[Example],
 ) -> tuple[Manifest, Graphs]:
     """Return the bundle to serve. `examples` are the table's rows."""
     integral = dict(graphs)
@@ -68,7 +72,7 @@ def quantise(graph: bytes, feed: Mapping[str, Floats], least_weights: int = _WID
     """Return a wide branch with its products in integers, and any other as it is.
 
     The scales are fixed from `feed`. Found anew for each batch, they would make a window's verdict
-    depend on its neighbours. The class distances, which detect strangers, stay exact.
+    depend on its neighbours. The class distances, which decide `unknown`, stay exact.
     """
     model = onnx.load_from_string(graph)
     sizes = {weights.name: prod(weights.dims) for weights in model.graph.initializer}

@@ -25,7 +25,7 @@ MAX_CLASSES = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TrainingTable:
     labels: tuple[str, ...]
     channels: dict[Kind, int]
     views: dict[Kind, Floats]
@@ -50,7 +50,7 @@ class Table:
         )
 
 
-def tabulate(examples: Sequence[Example], view: View) -> Table:
+def tabulate(examples: Sequence[Example], view: View) -> TrainingTable:
     labels, channels = check_labels(examples), check_layout(examples)
     views, indicators, present = {}, {}, {}
     for kind, count in channels.items():
@@ -62,7 +62,7 @@ def tabulate(examples: Sequence[Example], view: View) -> Table:
             signals = np.stack([examples[row].window.signals[kind] for row in rows], dtype="f4")
             views[kind][rows] = prepare(view, kind, signals)
             indicators[kind][rows] = measure(kind, signals)
-    return Table(
+    return TrainingTable(
         labels,
         channels,
         views,
@@ -119,7 +119,7 @@ def check_layout(examples: Sequence[Example]) -> dict[Kind, int]:
         for example in examples:
             if example.label not in covered:
                 raise BadInputError(
-                    f"{example.recording} has no sound {kind}, nor has any other recording of "
+                    f"{example.recording} has no valid {kind}, nor has any other recording of "
                     f"{example.label!r}, though other classes do. Add some, or name the kinds "
                     "that all classes have with --signal."
                 )

@@ -6,7 +6,7 @@ from coilwatch.models.classifier import Classifier
 from coilwatch.schema import protobuf
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.build_shipped import simulated_examples
-from coilwatch_lab.thresholds import vet
+from coilwatch_lab.thresholds import set_thresholds
 
 
 def windows_of(label):
@@ -17,7 +17,7 @@ def test_what_healthy_units_drew_from_a_model_is_tentative_and_nothing_else(tmp_
     folder = shutil.copytree(SHIPPED / "convnext", tmp_path / "convnext")
     passed_off, shorted = windows_of("overload"), windows_of("short_lower")
 
-    vet([folder], passed_off)
+    set_thresholds([folder], passed_off)
 
     classifier = Classifier(folder)
     for kinds in (tuple(Kind), (Kind.FLUX,)):

@@ -23,10 +23,10 @@ def test_dressed_noise_takes_its_templates_spectrum_and_level_and_is_no_copy(
 
     made = apply_spectrum(Kind.VIBRATION, noise(8, channels, seed=1), templates)
 
-    likeness = compare(templates, made)
-    assert likeness.rms == pytest.approx(1, abs=0.02)
-    assert likeness.spectrum_error_db < 1
-    assert likeness.nearest.min() > 1
+    fidelity = compare(templates, made)
+    assert fidelity.rms == pytest.approx(1, abs=0.02)
+    assert fidelity.spectrum_error_db < 1
+    assert fidelity.nearest.min() > 1
     assert made.mean() == pytest.approx(gain * offset, abs=0.1 * gain)
 
 
@@ -45,10 +45,10 @@ def test_impacts_survive_being_flattened_and_dressed(knocks):
     real = signal.lfilter([1], [1, -1, 0.6], knocks(4)).astype(np.float32)
 
     timings = timing(Kind.VIBRATION, real)
-    likeness = compare(real, apply_spectrum(Kind.VIBRATION, timings, real[::-1]))
+    fidelity = compare(real, apply_spectrum(Kind.VIBRATION, timings, real[::-1]))
 
     assert timings.std(axis=2) == pytest.approx(1, abs=1e-3)
-    assert likeness.generated_kurtosis == pytest.approx(likeness.real_kurtosis, rel=0.25)
+    assert fidelity.generated_kurtosis == pytest.approx(fidelity.real_kurtosis, rel=0.25)
 
 
 def test_an_envelope_stays_within_its_templates_heights(examples):
@@ -66,14 +66,14 @@ def test_a_shifted_and_louder_copy_is_exposed(shift, gain):
     real = noise(3, channels=2)
     copy = gain * (np.roll(real[:1], shift, axis=2) + 0.05 * noise(1, 2, seed=1))
 
-    likeness = compare(real, np.concatenate([copy, noise(3, 2, seed=2)]))
+    fidelity = compare(real, np.concatenate([copy, noise(3, 2, seed=2)]))
 
-    assert likeness.nearest[0] == pytest.approx(0.05, abs=0.005)
-    assert likeness.copies == 0.25
+    assert fidelity.nearest[0] == pytest.approx(0.05, abs=0.005)
+    assert fidelity.copies == 0.25
 
 
 def test_faded_edges_are_exposed():
-    likeness = compare(noise(16), noise(16, seed=1) * np.hanning(2048).astype(np.float32))
+    fidelity = compare(noise(16), noise(16, seed=1) * np.hanning(2048).astype(np.float32))
 
-    assert max(likeness.rms_start, likeness.rms_end) < 0.1
-    assert likeness.rms_centre == pytest.approx(1, abs=0.05)
+    assert max(fidelity.rms_start, fidelity.rms_end) < 0.1
+    assert fidelity.rms_centre == pytest.approx(1, abs=0.05)

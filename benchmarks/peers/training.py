@@ -19,7 +19,7 @@ _WEIGHT_DECAY = 0.05
 
 
 def classify(fold: Fold, family: str, steps: int = STEPS) -> Names:
-    """The last step's weights decide, so no window of the test group chooses anything."""
+    """Train, and name the test windows by the last step's weights, with no early stopping."""
     torch.manual_seed(0)
     classes, numbers = np.unique(fold.labels, return_inverse=True)
     waves, levels = _inputs(fold.kind, fold.training)
