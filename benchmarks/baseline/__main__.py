@@ -15,7 +15,9 @@ from benchmarks.baseline.detectors.peers import Peers
 from benchmarks.baseline.tables import ResultTable, fault_tables, healthy_table
 from benchmarks.baseline.trials import Bench, Detector
 from coilwatch.errors import BadInputError
+from coilwatch.models.bundle import find_bundles, read_bundle
 from coilwatch_lab.simulator.wide.events import EVENTS, TUNING_EVENTS
+from coilwatch_lab.simulator.wide.unit import FAMILIES, TUNING_FAMILY
 
 _FIRST_TEST_SEED = 10_000
 """The baseline is developed on the seeds below it."""
@@ -60,8 +62,9 @@ def main(
     """
     first = (0 if develop else _FIRST_TEST_SEED) if first_seed is None else first_seed
     seeds = range(first, first + units)
-    families, events = (("modal",), TUNING_EVENTS) if develop else (("modal", "multipath"), EVENTS)
-    lives = [live.Life(seed, family, models) for seed in seeds for family in families]
+    families, events = ((TUNING_FAMILY,), TUNING_EVENTS) if develop else (tuple(FAMILIES), EVENTS)
+    versions = tuple(read_bundle(path).version for path in find_bundles(None).values() if models)
+    lives = [live.Life(seed, family, versions) for seed in seeds for family in families]
     with ExitStack() as outsiders:
 
         def outsider(python: Path, script: str) -> Outsider:

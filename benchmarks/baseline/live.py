@@ -52,8 +52,8 @@ class Life:
 
     seed: int
     family: str
-    models: bool
-    """Whether the shipped classifiers run beside the baseline."""
+    models: tuple[str, ...]
+    """The versions of the shipped classifiers, if they run beside the baseline."""
 
     def __str__(self) -> str:
         return f"{self.family} {self.seed}, {'with' if self.readings else 'no'} readings"

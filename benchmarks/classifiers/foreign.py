@@ -60,17 +60,18 @@ def main(data: Path, model: Path | None) -> None:
     """Count the windows that get a class. Each set is read on both grids, as each kind it can."""
     classifiers = [Classifier(folder) for folder in find_bundles(model).values()]
     cases = {f"{name} as {signal}": real(data / name, signal) for name, signal in _READINGS}
-    cases |= {f"noise as {kind}": noise((kind,)) for kind in Kind}
-    cases["noise as all three"] = noise(tuple(Kind))
+    kinds = tuple(source.kind for source in DEFAULT_LAYOUT.sources(0))
+    cases |= {f"noise as {kind}": noise((kind,)) for kind in kinds}
+    cases["noise as all three"] = noise(kinds)
     click.echo("| Signal | Model | Windows | `unknown` | Classes given |\n|---|---|---|---|---|")
     for case, recordings in cases.items():
-        verdicts = {classifier.architecture: Counter[str]() for classifier in classifiers}
+        verdicts = {classifier.name: Counter[str]() for classifier in classifiers}
         for recording in recordings:
             count = min(recording.capture().windows, _WINDOWS_PER_RECORDING)
             windows = list(recording.windows(indexes=range(count)))
             for classifier in classifiers:
                 labels = (prediction.label for prediction in classifier.classify(windows))
-                verdicts[classifier.architecture].update(labels)
+                verdicts[classifier.name].update(labels)
         for name, counts in verdicts.items():
             del counts[NOT_APPLICABLE], counts[BAD_DATA]
             if total := counts.total():

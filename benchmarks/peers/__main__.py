@@ -49,7 +49,7 @@ def main(
 ) -> None:
     """Score Coilwatch and its peers on the sets in DATA, leaving out one group at a time.
 
-    Run it again to resume. After changing a method's code, delete its folders in the cache.
+    Run it again to resume. A result is reused only while the code that made it is unchanged.
     """
     run = methods.Run(cache, steps, aeon_python)
     try:

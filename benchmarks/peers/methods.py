@@ -1,4 +1,4 @@
-"""Scores one method on one set. A finished fold is kept, and never run again."""
+"""Scores one method on one set. A finished fold is kept until the code changes."""
 
 import json
 import subprocess
@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import sha256
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +16,7 @@ from benchmarks.peers import bands, training
 from benchmarks.peers.networks import BODIES
 from benchmarks.peers.sets import Fold, count_groups, folds
 from coilwatch.errors import BadInputError
+from coilwatch_lab.caching import cached_json, code_key
 from coilwatch_lab.crossvalidation import cross_validate
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import PRESETS, Settings
@@ -26,8 +27,6 @@ OURS = {
     for architecture, preset in PRESETS
 }
 AEON_SETUP = "python3 -m venv .tools/aeon && .tools/aeon/bin/pip install aeon==1.6.0"
-
-_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -59,12 +58,11 @@ def score(method: str, name: str, examples: Sequence[Example], run: Run) -> Scor
         return Score(*sizes, accuracy, unknown_share=found.unknown_share)
     right, cpu_s = 0, 0.0
     for fold, test in folds(examples):
-        recipe = _FORMAT, fold.fingerprint, run.steps if method in BODIES else None
-        path = run.cache / name / method / f"{sha256(repr(recipe).encode()).hexdigest()[:16]}.json"
-        if not path.exists():
-            print(f"{name}: {method}, leaving out {test[0].group}", file=sys.stderr)
-            _keep(path, _ask(method, fold, run))
-        named, spent_s = json.loads(path.read_text())
+        code = code_key("benchmarks.peers", "coilwatch")
+        key = code, fold.fingerprint, run.steps if method in BODIES else None
+        named, spent_s = cached_json(
+            run.cache / name / method, key, partial(_ask, method, fold, run)
+        )
         right += sum(label == example.label for label, example in zip(named, test, strict=True))
         cpu_s += spent_s
     return Score(*sizes, right / len(examples), cpu_s)
@@ -78,26 +76,20 @@ def check_aeon(python: Path) -> None:
         )
 
 
-def _ask(method: str, fold: Fold, run: Run) -> str:
-    """Return the test windows' classes and the CPU seconds that they took, as JSON."""
+def _ask(method: str, fold: Fold, run: Run) -> object:
+    """Return the test windows' classes and the CPU seconds that they took."""
+    print(f"{method}: a fold of {len(fold.test)} windows", file=sys.stderr)
     if method == "minirocket":
         return _ask_aeon(fold, run.aeon_python)
     start_s = time.process_time()
     named = bands.classify(fold) if method == "lda" else training.classify(fold, method, run.steps)
-    return json.dumps([named.tolist(), time.process_time() - start_s])
+    return named.tolist(), time.process_time() - start_s
 
 
-def _ask_aeon(fold: Fold, python: Path) -> str:
+def _ask_aeon(fold: Fold, python: Path) -> object:
     with TemporaryDirectory() as folder:
         question, answer = Path(folder, "fold.npz"), Path(folder, "answer.json")
         np.savez(question, training=fold.training, labels=fold.labels, test=fold.test)
         script = Path(__file__).with_name("rocket.py")
         subprocess.run([python, "-I", script, question, answer], check=True)
-        return answer.read_text()
-
-
-def _keep(path: Path, answer: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_suffix(".part")
-    unfinished.write_text(answer)
-    unfinished.replace(path)
+        return json.loads(answer.read_text())

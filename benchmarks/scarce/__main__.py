@@ -23,7 +23,7 @@ _PARTS = (*_GRIDS, "fidelity", "simulated")
 def main(data: Path, parts: tuple[str, ...], names: tuple[str, ...], cache: Path) -> None:
     """Measure each kind of augmentation on the sets in DATA, and on simulated transformers.
 
-    Run it again to resume. After changing the code of a model, delete the cache.
+    Run it again to resume. A result is reused only while the code that made it is unchanged.
     """
     try:
         sets = {name: load(data, name) for name in names if set(parts) != {"simulated"}}

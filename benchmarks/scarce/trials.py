@@ -1,21 +1,21 @@
 """One trial: a few real windows, filled up by one method, a classifier, and its scores."""
 
-import json
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from coilwatch.models.classifier import Classifier
+from coilwatch_lab.caching import cached_json, code_key
 from coilwatch_lab.diffusion.designs import DESIGNS
 from coilwatch_lab.diffusion.oversampling import fill_classes
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
-from coilwatch_lab.training.pipeline import fingerprint, train_once
+from coilwatch_lab.training.pipeline import fingerprint, train
 
 _DEFAULT = DESIGNS["default"]
 GENERATORS = {
@@ -65,24 +65,23 @@ def run_trial(parts: GroupSplit, method: str, settings: Settings, cache: Path) -
     mixed_with = method.partition(" and ")[2]
     settings = replace(settings, augment=mixed_with or ("none" if method in GENERATORS else method))
     everything = [*parts.training, *parts.validation, *parts.test]
-    trial = fingerprint(everything, settings), len(parts.training), GENERATORS.get(method)
-    folder = cache / sha256(repr(trial).encode()).hexdigest()[:16]
-    record = folder / "outcome.json"
-    if not record.exists():
+    key = fingerprint(everything, settings), len(parts.training), GENERATORS.get(method)
+
+    def measure() -> object:
         started_s = time.process_time()
-        added = generated(parts.training, method, settings.seed, cache) if trial[2] else []
+        added = generated(parts.training, method, settings.seed, cache) if key[2] else []
         if mixed_with:
             # Half of them leave room in each class, which training fills by the other method.
             halved = np.random.default_rng(settings.seed).permutation(len(added))[::2]
             added = [added[place] for place in halved]
-        train_once([*parts.training, *added], settings, folder)
-        classifier = Classifier(folder)
+        with TemporaryDirectory() as folder:
+            train([*parts.training, *added], settings, Path(folder))
+            classifier = Classifier(Path(folder))
         validation = _score(classifier, parts.validation) if parts.validation else None
         test = _score(classifier, parts.test)
-        outcome = TrialOutcome(validation, test, time.process_time() - started_s)
-        record.with_suffix(".part").write_text(json.dumps(asdict(outcome)))
-        record.with_suffix(".part").replace(record)
-    kept = json.loads(record.read_text())
+        return asdict(TrialOutcome(validation, test, time.process_time() - started_s))
+
+    kept = cached_json(cache, (key, code_key("benchmarks.scarce")), measure)
     validation = TrialScore(**kept["validation"]) if kept["validation"] else None
     return TrialOutcome(validation, TrialScore(**kept["test"]), kept["cpu_s"])
 

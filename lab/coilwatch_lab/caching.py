@@ -11,17 +11,20 @@ from typing import Any
 
 @cache
 def code_key(*packages: str) -> str:
-    """Return a digest of the source, and of any models, in these packages."""
+    """Return a digest of the source of these packages."""
     digest = sha256()
     for package in packages:
         spec = find_spec(package)
         if spec is None or not spec.submodule_search_locations:
             raise ValueError(f"{package} is no package")
         folder = Path(spec.submodule_search_locations[0])
-        for path in sorted(folder.rglob("*")):
-            if path.suffix in (".py", ".json", ".onnx"):
-                digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
+        for path in sorted(folder.rglob("*.py")):
+            digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def training_code_key() -> str:
+    return code_key("coilwatch", "coilwatch_lab")
 
 
 def cached_json(folder: Path, key: object, compute: Callable[[], object]) -> Any:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -40,6 +40,10 @@ class Example:
         return any(channel.sensor.startswith(SIMULATED) for channel in channels)
 
 
+def input_files(manifest: Path) -> list[Path]:
+    return [manifest, *(entry.path for entry in read_manifest(manifest))]
+
+
 def load_examples(
     manifest: Path, options: ReadOptions, windows_per_recording: int | None = None
 ) -> list[Example]:
@@ -65,11 +69,21 @@ def load_examples(
     return examples
 
 
-def stream_examples(manifest: Path, options: ReadOptions) -> Iterator[Example]:
-    """Yield every window, valid or not, without holding them."""
+def stream_examples(
+    manifest: Path, options: ReadOptions, on_error: Callable[[BadInputError], None] | None = None
+) -> Iterator[Example]:
+    """Yield every window, valid or not, without holding them.
+
+    A row that cannot be read is passed to `on_error` and skipped, or else raises.
+    """
     entries = read_manifest(manifest)
     for entry in tqdm(entries, "reading", unit="file", leave=False, disable=None):
-        yield from _cut(manifest, entry, options, None)
+        try:
+            yield from _cut(manifest, entry, options, None)
+        except BadInputError as error:
+            if on_error is None:
+                raise
+            on_error(error)
 
 
 def cap_classes(examples: Sequence[Example], most: int, seed: int) -> list[Example]:

@@ -101,6 +101,8 @@ class Settings:
     """One of HEADS for GAF to serve, or None for the best."""
     normal_odds: float = 1.0
     """Above 1, a faint fault is called `normal` sooner than a healthy unit is called faulty."""
+    name: str = ""
+    """Of the model, in verdicts and services. With none it is called by its architecture."""
 
     @property
     def recipe(self) -> Preset:

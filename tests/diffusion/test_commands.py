@@ -16,7 +16,7 @@ from coilwatch.files import (
 )
 from coilwatch.models.classifier import Classifier
 from coilwatch.signals.sources import Kind
-from coilwatch_cli.commands import generate, train
+from coilwatch_cli.commands import generate, simulate, train
 from coilwatch_lab.diffusion import oversampling
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.presets import Settings
@@ -133,3 +133,25 @@ def test_a_bundle_of_scarce_data_records_that_it_took_diffusion(examples, tmp_pa
     made = pipeline.train(flux, Settings("convnext", steps=4), tmp_path).provenance
 
     assert (made.settings["augment"], made.generated_windows) == ("diffusion", 6)
+
+
+@pytest.mark.parametrize("name", ["report.html", "generated.npz"])
+def test_generate_leaves_a_users_files_alone(manifest, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+
+    with pytest.raises(BadInputError, match="no earlier output"):
+        run(generate, manifest, "--out", tmp_path, "--steps", 1)
+
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_generate_takes_sound_and_current_and_can_run_again(tmp_path):
+    choices = "--family modal --microphone --current --units 2 --labels normal,arc --per-label 1"
+    run(simulate, "--out", tmp_path / "corpus", *choices.split())
+    arguments = tmp_path / "corpus/manifest.csv", "--out", tmp_path, "--steps", 1, "--per-class", 2
+
+    first, again = (json.loads(run(generate, *arguments, "--json").stdout) for _ in range(2))
+
+    assert {row["kind"] for row in first["classes"]} == {"sound", "current"}
+    assert all(0.5 < row["rms"] < 2 for row in first["classes"])
+    assert again == first

@@ -7,6 +7,7 @@ import torch
 from coilwatch_lab.diffusion import fitting
 from coilwatch_lab.diffusion.denoiser import Denoiser
 from coilwatch_lab.diffusion.designs import DESIGNS
+from coilwatch_lab.training import checkpoints
 
 
 @pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
@@ -54,20 +55,20 @@ def test_it_learns_which_class_knocks_and_keeps_the_edges_loud(tiny, knocks, tmp
 
 def test_an_interrupted_fit_resumes_to_the_very_same_weights(tiny, knocks, tmp_path, monkeypatch):
     arguments = knocks(2), np.array([0, 1]), replace(tiny, steps=4), 0
-    unbroken = fitting.fit(*arguments, tmp_path / "unbroken.npz", "")
-    steps, rate = [], fitting._rate
+    unbroken = fitting.fit(*arguments, tmp_path / "unbroken.pt", "")
+    steps, draw = [], fitting._draw
 
-    def failing_once(design, step):
-        steps.append(step)
-        if steps == [0, 1, 2]:
+    def failing_once(*given):
+        steps.append(1)
+        if len(steps) == 3:
             raise KeyboardInterrupt
-        return rate(design, step)
+        return draw(*given)
 
-    monkeypatch.setattr(fitting, "SAVE_EVERY_S", 0)
-    monkeypatch.setattr(fitting, "_rate", failing_once)
+    monkeypatch.setattr(checkpoints, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(fitting, "_draw", failing_once)
     with pytest.raises(KeyboardInterrupt):
-        fitting.fit(*arguments, tmp_path / "broken.npz", "")
-    resumed = fitting.fit(*arguments, tmp_path / "broken.npz", "")
+        fitting.fit(*arguments, tmp_path / "broken.pt", "")
+    resumed = fitting.fit(*arguments, tmp_path / "broken.pt", "")
 
-    assert steps == [0, 1, 2, 2, 3]
+    assert len(steps) == 5
     assert all(map(torch.equal, resumed.parameters(), unbroken.parameters()))

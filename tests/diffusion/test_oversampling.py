@@ -9,8 +9,8 @@ from coilwatch.errors import BadInputError
 from coilwatch.signals.sources import Channel, Kind
 from coilwatch_lab.crossvalidation import group_splits
 from coilwatch_lab.diffusion import generator, oversampling
-from coilwatch_lab.diffusion.flux import enlarge_flux
 from coilwatch_lab.diffusion.oversampling import fill_classes, generate
+from coilwatch_lab.diffusion.sinusoids import new_sinusoids
 from coilwatch_lab.training.folds import inner_folds
 
 
@@ -113,7 +113,7 @@ def test_flux_of_unknown_geometry_keeps_its_ratios_and_phases(examples):
         np.random.default_rng(0),
     )
 
-    changes = np.stack([phasors(enlarge_flux(real, random)) for _ in range(50)])
+    changes = np.stack([phasors(new_sinusoids(Kind.FLUX, real, random)) for _ in range(50)])
     changes /= phasors(window.signals[Kind.FLUX])
 
     assert 0.01 < np.abs(changes / changes[:, :1] - 1).max() < 0.08
@@ -124,6 +124,6 @@ def test_flux_of_unknown_geometry_keeps_its_ratios_and_phases(examples):
 def test_flux_of_the_simulators_family_comes_from_other_units_and_loads(examples):
     random = np.random.default_rng(0)
 
-    tops = [abs(phasors(enlarge_flux(examples[0], random))[0]) for _ in range(12)]
+    tops = [abs(phasors(new_sinusoids(Kind.FLUX, examples[0], random))[0]) for _ in range(12)]
 
     assert max(tops) > 2 * min(tops)

@@ -119,3 +119,22 @@ def test_diagnose_says_why_a_model_does_not_apply(coilwatch, listed, trained, tm
     done = coilwatch("diagnose", tmp_path / "0.wav", "--model", trained[0])
 
     assert "3 of vibration, and it takes 1 of vibration" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["manifest.csv", "0.wav", "notes.txt"])
+def test_a_report_never_replaces_a_users_file(coilwatch, listed, tmp_path, name):
+    manifest = listed(tmp_path, TWO_GROUPS)
+    (tmp_path / "notes.txt").write_text("mine")
+    before = (tmp_path / name).read_bytes()
+
+    coilwatch("train", manifest, *TRAIN, "--out", tmp_path, "--report", tmp_path / name, status=2)
+
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_name_that_no_service_could_have_is_refused(coilwatch, listed, tmp_path):
+    flags = "--out", tmp_path / "out", "--name", "Bay 3"
+
+    done = coilwatch("train", listed(tmp_path, TWO_GROUPS), *TRAIN, *flags, status=2)
+
+    assert "cannot be called 'Bay 3'" in done.stderr

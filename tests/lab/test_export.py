@@ -26,14 +26,19 @@ def test_a_branch_in_onnx_equals_torch(architecture, name):
     else:
         branch = convnext.Branch(preset, 3, indicators)
     distances = fit_distances(indicators, truth, np.arange(12), 12, 2)
-    likeness = ClassDistances(distances, Ranges(indicators, truth, truth, 2), np.full((2, 2), 1.5))
+    class_distances = ClassDistances(
+        distances, Ranges(indicators, truth, truth, 2), np.full((2, 2), 1.5)
+    )
     given = torch.tensor(views), torch.tensor(indicators)
 
-    graph = open_graph(export_branch(branch, likeness, given[0][:2], given[1][:2]))
+    graph = open_graph(export_branch(branch, class_distances, given[0][:2], given[1][:2]))
 
     for size in BATCHES:
         with torch.no_grad():
-            expected = branch.eval()(given[0][:size], given[1][:size]), *likeness(given[1][:size])
+            expected = (
+                branch.eval()(given[0][:size], given[1][:size]),
+                *class_distances(given[1][:size]),
+            )
         outputs = graph.run(None, {"view": views[:size], "indicators": indicators[:size]})
         for output, wanted in zip(outputs, expected, strict=True):
             np.testing.assert_allclose(output, wanted, atol=1e-4)
@@ -76,6 +81,8 @@ def test_the_paper_preset_has_the_papers_shape():
     indicators = [np.ones((2, 5), np.float32)] * 3
     network = convnext.ConvNeXt(PRESETS["convnext", "paper"], [3, 1, 1], indicators, classes=5)
 
-    blocks = [layer for layer in network.branches[0].stages if isinstance(layer, convnext.Block)]
+    blocks = [
+        layer for layer in network.branches[0].stages if isinstance(layer, convnext.ConvNeXtBlock)
+    ]
     assert [len(block.scale) for block in blocks] == [32, 64, 128, 128, 128, 256]
     assert 3.3e6 < sum(weights.numel() for weights in network.parameters()) < 4e6

@@ -2,19 +2,25 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from coilwatch.errors import BadInputError
-from coilwatch.models.bundle import Epoch
+from coilwatch.features.network_inputs import View
 from coilwatch.models.classifier import Classifier
 from coilwatch.models.decision import weigh
+from coilwatch.signals.recording import Track
 from coilwatch.signals.sources import Kind
 from coilwatch_lab import crossvalidation
 from coilwatch_lab.evaluation import evaluate
+from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import HEADS, Settings
-from coilwatch_lab.training import loop, pipeline
+from coilwatch_lab.simulator.corpus import corpus
+from coilwatch_lab.simulator.wide.corpus import wide_corpus
+from coilwatch_lab.simulator.wide.sensors import SensorSet
+from coilwatch_lab.training import checkpoints, loop, pipeline
 from coilwatch_lab.training.calibration import fit_blend
 from coilwatch_lab.training.pipeline import train
-from coilwatch_lab.training.table import TrainingTable
+from coilwatch_lab.training.table import TrainingTable, tabulate
 
 QUICK = Settings("convnext", steps=12, augment="none")
 
@@ -56,7 +62,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_model(tones, tmp_path, monk
             raise KeyboardInterrupt
         return step(*arguments)
 
-    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr(checkpoints, "SAVE_EVERY_S", 0)
     monkeypatch.setattr(loop, "_step", fail_once)
     with pytest.raises(KeyboardInterrupt):
         train(tones(), QUICK, tmp_path / "resumed")
@@ -91,16 +97,95 @@ def test_one_architecture_does_not_overwrite_the_other(tones, tmp_path):
         train(tones(), Settings("gaf"), tmp_path)
 
 
-def test_the_papers_schedule_warms_up_and_halves_on_a_plateau():
-    schedule = loop.Schedule(500, 50, 5e-4, 0.01, plateau=True, shift=False, seed=0)
-    stalled = [
-        Epoch(step=step, loss=1, accuracy=0, validation_loss=1, validation_accuracy=0)
-        for step in range(10, 100, 10)
-    ]
+def rates_of(schedule, examples, folder, monkeypatch):
+    """The learning rate at each step, where the validation loss never moves."""
+    rates = []
 
-    assert schedule.rate(24, stalled[:2]) == pytest.approx(2.5e-4)
-    assert schedule.rate(80, stalled[:8]) == 5e-4
-    assert schedule.rate(90, stalled) == 2.5e-4
+    def step(network, optimiser, batch):
+        rates.append(optimiser.param_groups[0]["lr"])
+        optimiser.step()
+        return 1.0, 0.0
+
+    monkeypatch.setattr(loop, "_step", step)
+    monkeypatch.setattr(loop, "_validate", lambda *_: (1.0, 0.0))
+    table = tabulate(examples, View.WAVEFORM)
+    loop.train_network(torch.nn.Linear(1, 1), table, table.real, table.real, schedule, folder / "a")
+    return rates
+
+
+def test_the_papers_schedule_warms_up_and_halves_on_a_plateau(tones, tmp_path, monkeypatch):
+    schedule = loop.Schedule(500, 50, 5e-4, 0.01, plateau=True, shift=False, seed=0)
+
+    rates = rates_of(schedule, tones(), tmp_path, monkeypatch)
+
+    assert [rates[step] for step in (24, 89, 90)] == pytest.approx([2.5e-4, 5e-4, 2.5e-4])
+
+
+def test_the_default_schedule_warms_up_and_follows_a_cosine(tones, tmp_path, monkeypatch):
+    schedule = loop.Schedule(100, 5, 3e-3, 0.01, plateau=False, shift=False, seed=0)
+
+    rates = rates_of(schedule, tones(), tmp_path, monkeypatch)
+
+    steps = np.arange(100)
+    shape = np.minimum((steps + 1) / 10, 1) * (1 + np.cos(np.pi * steps / 100)) / 2
+    assert rates == pytest.approx(3e-3 * shape)
+
+
+def test_a_change_of_code_trains_again(tones, tmp_path, monkeypatch):
+    first = pipeline.train_once(tones(), QUICK, tmp_path)
+    monkeypatch.setattr(pipeline, "training_code_key", lambda: "edited")
+
+    again = pipeline.train_once(tones(), QUICK, tmp_path)
+
+    assert again.provenance.fingerprint != first.provenance.fingerprint
+
+
+@pytest.mark.parametrize("architecture", ["gaf", "convnext"])
+def test_sound_and_current_can_be_trained_on(architecture, tmp_path):
+    sensors = SensorSet("microphone", 8_000, current=True)
+    examples = [
+        Example(next(one.recording.windows()), one.label, one.group, one.recording.name)
+        for one in wide_corpus(range(3), ["normal", "loose_bolts"], sensors=sensors)
+    ]
+    settings = Settings(architecture, steps=8, augment="none", head="logistic", name="bay-3")
+
+    manifest = train(examples, settings, tmp_path)
+
+    assert manifest.kinds == (Kind.SOUND, Kind.CURRENT)
+    assert Classifier(tmp_path).name == "bay-3"
+    assert evaluate(Classifier(tmp_path), examples).windows == len(examples)
+
+
+def flux_examples(relisted):
+    """Flux alone. `relisted` gives the channels and the samples of every other recording."""
+    examples = []
+    for number, one in enumerate(corpus(range(2), ["normal", "short_lower"], per_label=2)):
+        track = one.recording.tracks[Kind.FLUX]
+        listed = track.source.channels, track.read(0, track.length)
+        channels, samples = relisted(*listed) if number % 2 else listed
+        tracks = {Kind.FLUX: Track.of(replace(track.source, channels=channels), samples)}
+        window = next(replace(one.recording, tracks=tracks).windows())
+        examples.append(Example(window, one.label, one.group, one.recording.name))
+    return examples
+
+
+def test_the_order_in_which_channels_are_listed_does_not_change_the_model(tmp_path):
+    plain = train(flux_examples(lambda *listed: listed), QUICK, tmp_path / "plain")
+
+    mixed = train(flux_examples(lambda c, s: (c[::-1], s[::-1])), QUICK, tmp_path / "mixed")
+
+    assert mixed.version == plain.version
+    assert [place for place, _ in mixed.inputs[Kind.FLUX].places] == ["top", "middle", "bottom"]
+
+
+def test_channels_at_other_places_are_refused(tmp_path):
+    def by_phase(channels, samples):
+        return tuple(replace(c, position=p) for c, p in zip(channels, "ABC", strict=True)), samples
+
+    with pytest.raises(
+        BadInputError, match="has flux at a, b, c, and most recordings have it at top"
+    ):
+        train(flux_examples(by_phase), QUICK, tmp_path)
 
 
 def blend_of(scores, truth, labels):

@@ -112,6 +112,8 @@ def test_simulate_leaves_a_users_files_alone(coilwatch, tmp_path):
     ("options", "message"),
     [
         ("--labels normal,rust", "no label 'rust'"),
+        ("--microphone", "Add --family modal"),
+        ("--family modal --rate 100", "from 3200 to 48000"),
         ("--severity high", "no number or range"),
         ("--severity 1,0.5", "the lower first"),
         ("--event-share 2", "from 0 to 1"),

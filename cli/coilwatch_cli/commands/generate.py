@@ -70,18 +70,21 @@ def command(
     This shows what `train --augment diffusion` would add. Run the same command again to resume
     after an interruption.
     """
-    from coilwatch_lab.examples import cap_classes, load_examples
+    from coilwatch.files.outputs import check_output, is_report
+    from coilwatch_lab.examples import cap_classes, input_files, load_examples
 
+    inputs, report = input_files(manifest), out / "report.html"
+    check_output(report, is_report, inputs)
     examples = load_examples(manifest, options)
     if windows_per_class:
         examples = cap_classes(examples, windows_per_class, seed)
 
-    from coilwatch_lab.diffusion.preview import WINDOWS, preview
+    from coilwatch_lab.diffusion.preview import WINDOWS, holds_generated_windows, preview
     from coilwatch_lab.report.generation import write_generation_report
 
+    check_output(out / WINDOWS, holds_generated_windows, inputs)
     design = choose_design(preset, steps)
     comparisons = preview(examples, per_class, design, seed, out)
-    report = out / "report.html"
     simulated = any(example.simulated for example in examples)
     write_generation_report(comparisons, design, report, manifest.name, simulated)
     rows = [_record(comparison) for comparison in comparisons]

@@ -1,16 +1,23 @@
 """`coilwatch simulate`: labelled recordings of simulated transformers, and their manifest."""
 
+import csv
 import json
 import shutil
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
 from coilwatch.errors import BadInputError
+from coilwatch.schema.documents import utc
+from coilwatch.signals.readings import Reading
 from coilwatch_lab.simulator.layout import ACCELEROMETERS, Layout
 from coilwatch_lab.simulator.state import CORPUS_LABELS
 
+_RIG = "rig"
+_WIDE_RATE_HZ = 8_000.0
 _MAX_UNITS = 100_000
 """Each seed has this many units of its own, so a corpus from another seed is a fair test."""
 _BLOCK_BYTES = 4096
@@ -35,11 +42,17 @@ _BLOCK_BYTES = 4096
     help="Picks the units. No two seeds share one.",
 )
 @click.option(
+    "--family",
+    type=click.Choice([_RIG, "modal", "multipath"]),
+    default=_RIG,
+    help="The paper's rig, or either family of the wide simulator, whose units differ in design.",
+)
+@click.option(
     "--labels",
-    default=",".join(CORPUS_LABELS),
     show_default="all",
     metavar="A,B,...",
-    help=f"Any of {', '.join(CORPUS_LABELS)}.",
+    help=f"Of the rig: {', '.join(CORPUS_LABELS)}. The wide families lack the last two and "
+    "overload, and add loose_core.",
 )
 @click.option(
     "--per-label", type=click.IntRange(1), default=3, help="Recordings of a label on each unit."
@@ -54,7 +67,7 @@ _BLOCK_BYTES = 4096
 @click.option(
     "--event-share",
     default=0.25,
-    help="Of recordings that have a tap change, fans, rain, a harmonic load or DC bias.",
+    help="Of recordings that have a healthy event, such as fans, a harmonic load or DC bias.",
 )
 @click.option("--seconds", default=0.2, help="Of each recording: from one window, up to 60.")
 @click.option("--line-hz", default=50.0, metavar="50|60", help="The grid's frequency.")
@@ -64,51 +77,90 @@ _BLOCK_BYTES = 4096
     default="single",
     help="One vertical, one with three axes, or a vertical one on each phase.",
 )
-@click.option("--flux/--no-flux", default=True, help="Three leakage flux sensors.")
-@click.option("--ultrasound/--no-ultrasound", default=True, help="An ultrasonic microphone.")
+@click.option(
+    "--flux/--no-flux", default=None, show_default="on the rig", help="Three leakage flux sensors."
+)
+@click.option(
+    "--ultrasound/--no-ultrasound",
+    default=None,
+    show_default="on the rig",
+    help="An ultrasonic microphone.",
+)
+@click.option("--microphone", is_flag=True, help="Wide: audible sound in place of vibration.")
+@click.option("--current", is_flag=True, help="Wide: the three phase currents too.")
+@click.option(
+    "--rate",
+    "rate_hz",
+    type=float,
+    show_default=f"{_WIDE_RATE_HZ:g}",
+    metavar="HZ",
+    help="Wide: of the vibration or sound, from 3200 to 48000.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 def command(
     out: Path,
     units: int,
     seed: int,
-    labels: str,
+    family: str,
+    labels: str | None,
     per_label: int,
     severities: str,
     event_share: float,
     seconds: float,
     line_hz: float,
     accelerometers: str,
-    flux: bool,
-    ultrasound: bool,
+    flux: bool | None,
+    ultrasound: bool | None,
+    microphone: bool,
+    current: bool,
+    rate_hz: float | None,
     as_json: bool,
 ) -> None:
     """Write labelled recordings of simulated transformers, and a manifest for `train`."""
     from tqdm import tqdm
 
     from coilwatch.files import Entry, write_manifest, write_recording
-    from coilwatch_lab.simulator.corpus import corpus
+    from coilwatch_lab.simulator.corpus import LabelledRecording, corpus
+    from coilwatch_lab.simulator.wide.corpus import WIDE_LABELS, WideRecording, wide_corpus
+    from coilwatch_lab.simulator.wide.sensors import SensorSet
 
-    layout = Layout(accelerometers, flux, ultrasound)
-    wanted = list(dict.fromkeys(label.strip() for label in labels.split(",")))
-    examples = corpus(
-        range(seed * _MAX_UNITS, seed * _MAX_UNITS + units),
-        wanted,
-        per_label=per_label,
-        severities=_parse_range(severities),
-        event_share=event_share,
-        seconds=seconds,
-        line_hz=line_hz,
-        layout=layout,
-    )
+    known = CORPUS_LABELS if family == _RIG else WIDE_LABELS
+    wanted = known if labels is None else tuple(dict.fromkeys(map(str.strip, labels.split(","))))
+    seeds = range(seed * _MAX_UNITS, seed * _MAX_UNITS + units)
+    draws: dict[str, Any] = {
+        "per_label": per_label,
+        "severities": _parse_range(severities),
+        "event_share": event_share,
+        "seconds": seconds,
+        "line_hz": line_hz,
+    }
+    examples: Iterable[LabelledRecording]
+    if family == _RIG:
+        if microphone or current or rate_hz is not None:
+            raise BadInputError(
+                "the paper's rig has no --microphone, --current or --rate. Add --family modal."
+            )
+        layout = Layout(accelerometers, flux is not False, ultrasound is not False)
+        sources, examples = layout.sources(0), corpus(seeds, wanted, layout=layout, **draws)
+    else:
+        hum = "microphone" if microphone else accelerometers
+        rate_hz = _WIDE_RATE_HZ if rate_hz is None else rate_hz
+        sensors = SensorSet(hum, rate_hz, bool(ultrasound), bool(flux), current)
+        sources = tuple(sensors.sources().values())
+        examples = wide_corpus(seeds, wanted, family=family, sensors=sensors, **draws)
     total = units * len(wanted) * per_label
-    values_a_second = sum(source.rate_hz * len(source.channels) for source in layout.sources(0))
+    values_a_second = sum(source.rate_hz * len(source.channels) for source in sources)
     _make_folder(out, total * (round(4 * values_a_second * seconds) + 4 * _BLOCK_BYTES))
 
-    entries = []
+    entries, readings = [], {}
     for example in tqdm(examples, total=total, unit="recording", disable=None):
         folder = out / example.recording.name
         write_recording(example.recording, folder)
         entries.append(Entry(folder, example.label, example.group))
+        if isinstance(example, WideRecording):
+            readings[folder.name] = example.reading
+    if readings:
+        _write_readings(readings, out / "readings.csv")
     # Written last, so that an interrupted run cannot pass for a whole corpus.
     manifest = out / "manifest.csv"
     write_manifest(entries, manifest)
@@ -119,6 +171,17 @@ def command(
         click.echo(json.dumps(report))
     else:
         click.echo(f"{manifest}: recordings {total}, units {units}, labels {len(wanted)}")
+
+
+def _write_readings(readings: Mapping[str, Reading], path: Path) -> None:
+    numbers = "load_pu", "voltage_pu", "power_factor", "ambient_c"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["path", "time", *numbers, "winding_c", "reverse_flow"])
+        for name, reading in readings.items():
+            values = *(getattr(reading, n) for n in numbers), reading.temperatures_c["winding"]
+            time = utc(reading.time_ns).isoformat()
+            writer.writerow([name, time, *(f"{v:.4f}" for v in values), reading.reverse_flow])
 
 
 def _parse_range(text: str) -> tuple[float, float]:

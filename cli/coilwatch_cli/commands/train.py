@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The bundle."
 )
 @click.option(
+    "--name",
+    default="",
+    metavar="NAME",
+    help="What verdicts and services call the model. Default: its architecture.",
+)
+@click.option(
     "--preset",
     type=click.Choice(["default", "paper"]),
     default="default",
@@ -85,7 +91,9 @@ def command(
 
     Run the same command again to resume after an interruption.
     """
-    from coilwatch_lab.examples import load_examples
+    from coilwatch.files.outputs import check_output, is_report, starts_with
+    from coilwatch.models.bundle import MANIFEST, check_model_name
+    from coilwatch_lab.examples import input_files, load_examples
     from coilwatch_lab.presets import Settings
 
     settings = Settings(**choices)
@@ -95,6 +103,12 @@ def command(
         raise BadInputError(
             "--generator-steps is for --augment diffusion; add that, or leave it out"
         )
+    if settings.name:
+        check_model_name(settings.name)
+    inputs = input_files(manifest)
+    check_output(out / MANIFEST, starts_with(b'{\n "format"'), inputs)
+    if report:
+        check_output(report, is_report, inputs)
     examples = load_examples(manifest, options)
     if all(example.label != NORMAL for example in examples):
         click.echo(
@@ -111,7 +125,7 @@ def command(
         crossvalidation.group_splits(examples)  # refuses a single group before any training
     model = (train_once if cross_validate else train)(examples, settings, out, manifest.name)
     result: dict[str, Any] = {
-        "model": model.architecture,
+        "model": model.name,
         "version": model.version,
         "out": str(out),
         "labels": model.labels,
@@ -133,7 +147,7 @@ def command(
 def _describe(model: Manifest, out: Path) -> list[str]:
     made = model.provenance
     lines = [
-        f"Wrote {model.architecture} {model.version} to {out}",
+        f"Wrote {model.name} {model.version} to {out}",
         f"  classes     {', '.join(model.labels)}",
         f"  sources     {', '.join(model.kinds)}",
         f"  windows     {sum(made.windows.values())} real, {made.generated_windows} generated",

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,12 @@ from tqdm import tqdm
 
 from coilwatch.features.model_features import Floats, centred, rms
 from coilwatch.signals.sources import Kind
+from coilwatch_lab.caching import training_code_key
 from coilwatch_lab.diffusion.designs import Design
 from coilwatch_lab.diffusion.fitting import fit
 from coilwatch_lab.diffusion.templates import apply_spectrum, timing
 from coilwatch_lab.examples import Example
+from coilwatch_lab.training.checkpoints import SUFFIX
 
 _BATCH = 32
 
@@ -39,9 +40,11 @@ def diffuse(
     inputs = timing(kind, signals) if design.templated else centred(signals) / levels[labels]
 
     checkpoints.mkdir(parents=True, exist_ok=True)
-    training = repr((version("coilwatch"), replace(design, sampling_steps=0), seed)).encode()
+    training = repr((training_code_key(), replace(design, sampling_steps=0), seed)).encode()
     stem = f"{kind}-{_digest(training, inputs, labels)}"
-    denoiser = fit(inputs, labels, design, seed, checkpoints / f"{stem}.npz", f"{kind} generator")
+    denoiser = fit(
+        inputs, labels, design, seed, checkpoints / f"{stem}{SUFFIX}", f"{kind} generator"
+    )
     parts = []
     with tqdm(desc=f"sampling {kind}", total=len(templates), unit="window") as bar:
         for start in range(0, len(templates), _BATCH):

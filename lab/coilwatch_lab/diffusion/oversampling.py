@@ -11,8 +11,8 @@ import numpy as np
 from coilwatch.signals.sources import Kind, Samples
 from coilwatch_lab.augmentation import FILLED_CLASS
 from coilwatch_lab.diffusion.designs import MAX_PER_CLASS, Design
-from coilwatch_lab.diffusion.flux import enlarge_flux
 from coilwatch_lab.diffusion.generator import diffuse
+from coilwatch_lab.diffusion.sinusoids import new_sinusoids
 from coilwatch_lab.examples import Example
 from coilwatch_lab.training.folds import inner_folds
 from coilwatch_lab.training.loop import torch_threads
@@ -78,8 +78,8 @@ def generate(
         having = [kind in template.window.signals for template in templates]
         if not (chosen := list(compress(templates, having))):
             continue
-        if kind is Kind.FLUX:
-            made = np.stack([enlarge_flux(template, random) for template in chosen])
+        if kind.definition.peaks_per_cycle == 1:
+            made = np.stack([new_sinusoids(kind, template, random) for template in chosen])
         else:
             having_kind = [one for one in training if kind in one.window.signals]
             with torch_threads(design.threads):

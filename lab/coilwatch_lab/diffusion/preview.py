@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from coilwatch_lab.diffusion.fidelity import Fidelity, compare
 from coilwatch_lab.diffusion.generator import stack
 from coilwatch_lab.diffusion.oversampling import generate
 from coilwatch_lab.examples import MAX_WINDOWS, Example
+from coilwatch_lab.training.channel_order import in_one_order
 from coilwatch_lab.training.table import check_labels, check_layout
 
 FORMAT = 1
@@ -40,6 +42,7 @@ def preview(
 ) -> list[Comparison]:
     """Generate into `out`, carrying on from whatever an earlier call left there."""
     labels, kinds = check_labels(examples), check_layout(examples)
+    examples = in_one_order(examples)
     if per_class * len(labels) > MAX_WINDOWS:
         raise BadInputError(
             f"{per_class} windows for each of {len(labels)} classes are more than {MAX_WINDOWS}. "
@@ -64,6 +67,13 @@ def preview(
                 real, new = (stack(kind, grouped[kind, label, mark]) for mark in (False, True))
                 comparisons.append(Comparison(kind, label, real, new, compare(real, new)))
     return comparisons
+
+
+def holds_generated_windows(path: Path) -> bool:
+    if not is_zipfile(path):
+        return False
+    with ZipFile(path) as archive:
+        return {"generated.npy", "recipe.npy"} <= set(archive.namelist())
 
 
 def _write(made: Sequence[Example], path: Path) -> None:

@@ -56,7 +56,7 @@ def apply_spectrum(kind: Kind, timings: Floats, templates: Floats) -> Floats:
     noise = fft.irfft(new * shape * ~tones)
     noise *= rest.std(axis=2, keepdims=True) / (noise.std(axis=2, keepdims=True) + _TINY)
     waves: Floats = noise + _aligned(spectra * tones, new)
-    if kind is Kind.ULTRASOUND:
+    if kind.definition.demodulation:
         for wave, heights in zip(waves, np.sort(templates, axis=2), strict=True):
             wave[:] = [np.interp(w, _NORMAL_SCORES, h) for w, h in zip(wave, heights, strict=True)]
         return waves
@@ -66,7 +66,7 @@ def apply_spectrum(kind: Kind, timings: Floats, templates: Floats) -> Floats:
 
 def _spectra(kind: Kind, signals: Floats) -> Spectra:
     """An envelope is taken by rank, since its bursts stand a hundred times above its floor."""
-    if kind is Kind.ULTRASOUND:
+    if kind.definition.demodulation:
         signals = _NORMAL_SCORES[signals.argsort(axis=2).argsort(axis=2)]
     spectra: Spectra = fft.rfft(centred(signals))
     return spectra

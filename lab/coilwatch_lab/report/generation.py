@@ -11,7 +11,7 @@ from scipy import signal
 from coilwatch.features.model_features import Floats
 from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch_lab.diffusion.designs import Design
-from coilwatch_lab.diffusion.fidelity import COPY_DISTANCE, Likeness
+from coilwatch_lab.diffusion.fidelity import COPY_DISTANCE, Fidelity
 from coilwatch_lab.diffusion.preview import Comparison
 from coilwatch_lab.report.figures import COLOURS, embedded
 from coilwatch_lab.report.page import write_page
@@ -82,7 +82,7 @@ def _spectra(axes: Axes, sides: dict[str, Floats]) -> None:
     axes.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 0.95))
 
 
-def _distances(axes: Axes, fidelity: Likeness) -> None:
+def _distances(axes: Axes, fidelity: Fidelity) -> None:
     for row, found in enumerate([fidelity.real_nearest, fidelity.nearest]):
         axes.plot(found, np.full(len(found), row), "|", color=COLOURS[row], markersize=16)
     axes.set(title="Distance to the nearest other training window", xlim=(-0.03, 1.45))

@@ -31,6 +31,10 @@ class LabelledRecording:
     label: str
     group: str
     """The unit's name. A unit is never split between training and testing."""
+
+
+@dataclass(frozen=True)
+class RigRecording(LabelledRecording):
     state: State
 
 
@@ -46,7 +50,7 @@ def corpus(
     line_hz: float = DEFAULT_LINE_HZ,
     layout: Layout = DEFAULT_LAYOUT,
     seed: int = 0,
-) -> Iterator[LabelledRecording]:
+) -> Iterator[RigRecording]:
     """Yield `per_label` recordings of each label, for the unit of each seed in `units`.
 
     Severity and load are uniform between the two `severities` and `loads`. A running event falls on
@@ -56,26 +60,18 @@ def corpus(
     """
     for label in labels:
         check_choice("label", label, CORPUS_LABELS)
-    if not 0 < severities[0] <= severities[1] <= 1:
-        raise BadInputError(
-            f"the severity runs from {severities[0]:g} to {severities[1]:g}; "
-            "give the lower first, above 0, and the higher up to 1"
-        )
-    if not 0 <= event_share <= 1:
-        raise BadInputError(f"the share of events is {event_share:g}; it must be from 0 to 1")
+    check_corpus(severities, event_share, seconds, line_hz)
     for load in loads:
         State(load=load)
     check_seed(seed)
-    check_line_hz(line_hz)
-    check_seconds(seconds, line_hz)
 
-    def example(unit: Unit, label: str, repeat: int) -> LabelledRecording:
+    def example(unit: Unit, label: str, repeat: int) -> RigRecording:
         rng = np.random.default_rng([seed, unit.seed, CORPUS_LABELS.index(label), repeat])
         state = _draw_state(label, severities, loads, event_share, seconds, rng)
         length = min(seconds, _LONGEST_INRUSH_S) if state.event == "inrush" else seconds
         recording = record(unit, state, length, int(rng.integers(2**63)))
         named = replace(recording, name=f"{unit.name}-{label}-{repeat}")
-        return LabelledRecording(named, label, unit.name, state)
+        return RigRecording(named, label, unit.name, state)
 
     return (
         example(unit, label, repeat)
@@ -83,6 +79,20 @@ def corpus(
         for label in dict.fromkeys(labels)
         for repeat in range(per_label)
     )
+
+
+def check_corpus(
+    severities: tuple[float, float], event_share: float, seconds: float, line_hz: float
+) -> None:
+    if not 0 < severities[0] <= severities[1] <= 1:
+        raise BadInputError(
+            f"the severity runs from {severities[0]:g} to {severities[1]:g}; "
+            "give the lower first, above 0, and the higher up to 1"
+        )
+    if not 0 <= event_share <= 1:
+        raise BadInputError(f"the share of events is {event_share:g}; it must be from 0 to 1")
+    check_line_hz(line_hz)
+    check_seconds(seconds, line_hz)
 
 
 def _draw_state(

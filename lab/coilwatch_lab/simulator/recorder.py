@@ -1,5 +1,7 @@
 """Record a unit in a state, on every sensor that it carries."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from coilwatch.errors import BadInputError
@@ -35,12 +37,12 @@ def record(unit: Unit, state: State, seconds: float, seed: int) -> Recording:
     supply = draw_supply(unit, state, seconds, line)
     impacts = draw_impacts(unit, supply, knocks)
 
-    def sense(kind: Kind) -> Samples:
-        if kind is Kind.FLUX:
-            return sense_flux(unit, supply, flux).astype(np.float32)
-        if kind is Kind.VIBRATION:
-            return sense_vibration(unit, supply, impacts, vibration).astype(np.float32)
-        return sense_ultrasound(unit, supply, impacts, air)
-
-    tracks = {source.kind: Track.of(source, sense(source.kind)) for source in unit.sources}
+    senses: dict[Kind, Callable[[], Samples]] = {
+        Kind.FLUX: lambda: sense_flux(unit, supply, flux).astype(np.float32),
+        Kind.VIBRATION: lambda: sense_vibration(unit, supply, impacts, vibration).astype(
+            np.float32
+        ),
+        Kind.ULTRASOUND: lambda: sense_ultrasound(unit, supply, impacts, air),
+    }
+    tracks = {source.kind: Track.of(source, senses[source.kind]()) for source in unit.sources}
     return Recording(f"{unit.name}-{seed}", unit.line_hz, tracks)

@@ -20,6 +20,7 @@ from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.networks.gaf_cnn import GafCnn
 from coilwatch_lab.presets import HEADS, Settings
 from coilwatch_lab.training import heads
+from coilwatch_lab.training.checkpoints import SUFFIX
 from coilwatch_lab.training.export import export_fusion
 from coilwatch_lab.training.folds import Folds
 from coilwatch_lab.training.loop import BATCH, PAPER_EPOCHS, Schedule, in_batches, train_network
@@ -54,7 +55,7 @@ def fit_convnext(
     schedule = _schedule(settings, rows)
     last_steps = 0 if schedule.plateau else int(schedule.steps * _LAST_SHARE)
     first = replace(schedule, steps=schedule.steps - last_steps)
-    curve = train_network(network, table, rows, validation, first, checkpoints / "first.npz")
+    curve = train_network(network, table, rows, validation, first, checkpoints / f"first{SUFFIX}")
     tokens = torch.stack(_embed(network, table, np.flatnonzero(validation)), dim=1)
     scores = {}
     with torch.no_grad():
@@ -65,7 +66,7 @@ def fit_convnext(
         rate = schedule.learning_rate * _LAST_RATE
         last = replace(schedule, steps=last_steps, epochs=_EPOCHS // 3, learning_rate=rate)
         ending = train_network(
-            network, table, np.ones_like(rows), None, last, checkpoints / "last.npz"
+            network, table, np.ones_like(rows), None, last, checkpoints / f"last{SUFFIX}"
         )
         curve += [epoch.model_copy(update={"step": first.steps + epoch.step}) for epoch in ending]
     graphs = {bundle.FUSION: export_fusion(network.fusion)}
@@ -78,7 +79,9 @@ def fit_gaf(table: TrainingTable, folds: Folds, settings: Settings, checkpoints:
     shapes = [views.shape[1:] for views in table.views.values()]
     network = GafCnn(settings.recipe, shapes, _indicators(table, rows), len(table.labels))
     schedule = _schedule(settings, rows)
-    curve = train_network(network, table, rows, validation, schedule, checkpoints / "first.npz")
+    curve = train_network(
+        network, table, rows, validation, schedule, checkpoints / f"first{SUFFIX}"
+    )
     graphs, alone, searched = {}, {}, []
     embeddings = _embed(network, table, np.arange(len(rows)))
     for kind, embedding in zip(table.kinds, embeddings, strict=True):

@@ -14,19 +14,19 @@ OPSET = 20
 
 
 class _Source(nn.Module):
-    def __init__(self, branch: nn.Module, likeness: ClassDistances) -> None:
+    def __init__(self, branch: nn.Module, class_distances: ClassDistances) -> None:
         super().__init__()
-        self.branch, self.likeness = branch, likeness
+        self.branch, self.class_distances = branch, class_distances
 
     def forward(self, view: Tensor, indicators: Tensor) -> tuple[Tensor, ...]:
-        return self.branch(view, indicators), *self.likeness(indicators)
+        return self.branch(view, indicators), *self.class_distances(indicators)
 
 
 def export_branch(
-    branch: nn.Module, likeness: ClassDistances, view: Tensor, indicators: Tensor
+    branch: nn.Module, class_distances: ClassDistances, view: Tensor, indicators: Tensor
 ) -> bytes:
     feed = {"view": view, "indicators": indicators}
-    return to_graph(_Source(branch, likeness), feed, ["embedding", "distances", "novelty"])
+    return to_graph(_Source(branch, class_distances), feed, ["embedding", "distances", "novelty"])
 
 
 def export_fusion(fusion: Fusion) -> bytes:

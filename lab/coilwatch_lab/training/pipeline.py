@@ -19,12 +19,15 @@ from coilwatch.models.bundle import Blend, Input, Manifest, Provenance
 from coilwatch.models.decision import weigh
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.augmentation import augment
+from coilwatch_lab.caching import training_code_key
 from coilwatch_lab.diffusion.designs import choose_design
 from coilwatch_lab.diffusion.oversampling import fill_classes
 from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.architectures import Fitted, fit_convnext, fit_gaf
 from coilwatch_lab.training.calibration import DistanceFit, fit_blend, fit_distance_limits
+from coilwatch_lab.training.channel_order import in_one_order, usual_places
+from coilwatch_lab.training.checkpoints import SUFFIX
 from coilwatch_lab.training.export import export_branch
 from coilwatch_lab.training.folds import inner_folds
 from coilwatch_lab.training.loop import torch_threads
@@ -41,7 +44,10 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
 
     `data` says in the bundle where the windows came from.
     """
+    if settings.name:
+        bundle.check_model_name(settings.name)
     run = fingerprint(examples, settings)
+    examples = in_one_order(examples)
     if settings.windows_per_class:
         examples = cap_classes(examples, settings.windows_per_class, settings.seed)
     sizes = Counter(example.label for example in examples)
@@ -72,11 +78,15 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
         graphs[bundle.branch_file(kind)] = export_branch(*parts, *feed)
     real = [example for example in examples if not example.generated]
     manifest = Manifest(
+        name=settings.name,
         architecture="convnext" if settings.architecture == "convnext" else "gaf",
         view=settings.recipe.view,
         labels=table.labels,
         line_hz=tuple(sorted({example.window.capture.line_hz for example in real})),
-        inputs={kind: Input(channels=count) for kind, count in table.channels.items()},
+        inputs={
+            kind: Input(channels=count, places=usual_places(real, kind))
+            for kind, count in table.channels.items()
+        },
         blends=tuple(blends),
         normal_odds=settings.normal_odds,
         checksums=bundle.checksums(graphs),
@@ -113,13 +123,16 @@ def train_once(
 
 
 def fingerprint(examples: Sequence[Example], settings: Settings) -> str:
-    digest = sha256(repr((version("coilwatch"), bundle.FORMAT, settings, settings.recipe)).encode())
+    """Return a digest of all that decides a bundle: windows, settings and the code."""
+    digest = sha256(repr((training_code_key(), settings, settings.recipe)).encode())
     numbers: dict[str, int] = {}
     for example in examples:
         recording = numbers.setdefault(example.recording, len(numbers))
         digest.update(repr((example.label, example.group, recording, example.generated)).encode())
         for kind, signal in example.window.signals.items():
-            digest.update(kind.encode() + signal.tobytes())
+            digest.update(
+                example.window.capture.source(kind).fingerprint.encode() + signal.tobytes()
+            )
     return digest.hexdigest()[:16]
 
 
@@ -140,7 +153,7 @@ def _checkpoint_folder(out: Path, architecture: str, run: str) -> Path:
         checkpoints.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInputError(f"{out} cannot be written: {error.strerror}") from error
-    if any(checkpoints.glob("*.npz")):
+    if any(checkpoints.glob(f"*{SUFFIX}")):
         _log.warning("resuming the interrupted run in %s", out)
     return checkpoints
 

@@ -55,7 +55,7 @@ def draw_multipath(rng: np.random.Generator, rated: Drive) -> MultipathHum:
     peak = np.exp(
         -0.5 * (np.log(orders / rng.choice(STRONGEST_ORDERS)) / rng.uniform(0.15, 0.5)) ** 2
     )
-    tail = log_uniform(rng, 0.03, 0.4) / (1 + (orders / rng.uniform(4, 30)) ** rng.uniform(1, 4))
+    tail = log_uniform(rng, 0.03, 0.7) / (1 + (orders / rng.uniform(4, 40)) ** rng.uniform(1, 4))
     amplitudes = (peak + tail) * rng.lognormal(0, 0.4, orders.size) * (ORDERS > 0)
 
     def scattered(*shape: int) -> Phasors:

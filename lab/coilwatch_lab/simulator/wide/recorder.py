@@ -106,7 +106,7 @@ def _hum_lines(scene: _Scene) -> Phasors:
     softening = unit.softening_per_k * (frame_c - USUAL_FRAME_C) + effect.softening
     core, winding = unit.hum.lines(scene.drive, softening)
     added = effect.lines * operation.voltage**2 + effect.load_lines * operation.load**2
-    lines: Phasors = (
+    lines: Phasors = unit.response * (
         unit.core_scale * effect.core_gain * core[unit.places]
         + unit.winding_scale * effect.winding_gain * winding[unit.places]
         + np.resize(_CHANNEL_GAINS[::-1], (len(unit.places), 1)) * added

@@ -15,13 +15,15 @@ from coilwatch_lab.simulator.wide.hum import MICROPHONE, Hum
 from coilwatch_lab.simulator.wide.life import Duty, draw_duty
 from coilwatch_lab.simulator.wide.modal import draw_modal
 from coilwatch_lab.simulator.wide.multipath import draw_multipath
-from coilwatch_lab.simulator.wide.operation import Drive, Operation, Phasors, drive_of
+from coilwatch_lab.simulator.wide.operation import ORDERS, Drive, Operation, Phasors, drive_of
 from coilwatch_lab.simulator.wide.sensors import Logger, SensorSet, draw_logger, draw_sensors
 
 FAMILIES: Mapping[str, Callable[[np.random.Generator, Drive], Hum]] = {
     "modal": draw_modal,
     "multipath": draw_multipath,
 }
+TUNING_FAMILY = "modal"
+"""The one that detectors and models may be developed on. The other is for testing."""
 USUAL_FRAME_C = 45.0
 _WANDER_SPAN_K = 35.0
 
@@ -44,6 +46,8 @@ class WideUnit:
     core_scale: float
     winding_scale: float
     """These two bring the family's lines to units of `rms`."""
+    response: Floats
+    """(orders,): the sensor's gain at each line, scaled so that the core's hum keeps its level."""
     reactance: float
     softening_per_k: float
     flutter: float
@@ -61,7 +65,7 @@ class WideUnit:
 
 def make_wide_unit(
     seed: int,
-    family: str = "modal",
+    family: str = TUNING_FAMILY,
     sensors: SensorSet | None = None,
     line_hz: float | None = None,
 ) -> WideUnit:
@@ -84,13 +88,17 @@ def make_wide_unit(
     neighbour = np.roll(core, 4, axis=0) * np.exp(2j * np.pi * rng.random(core.shape[1]))
     winding_share = log_uniform(rng, 0.05, 0.8) if airborne else log_uniform(rng, 0.15, 2.5)
     neighbour_share = log_uniform(rng, 0.1, 0.5) if airborne else log_uniform(rng, 0.03, 0.2)
+    logger = draw_logger(logging, sensors)
+    # A small microphone loses the lowest lines.
+    low_cut_hz = log_uniform(logging, 20, 600) if airborne else 1.0
+    response = (1 + (low_cut_hz / np.maximum(ORDERS * line_hz, 1)) ** 6) ** -0.5
     return WideUnit(
         seed=seed,
         family=family,
         line_hz=line_hz,
         sensors=sensors,
         sources=sensors.sources(),
-        logger=draw_logger(logging, sensors),
+        logger=logger,
         duty=draw_duty(rng),
         hum=hum,
         places=places,
@@ -103,6 +111,7 @@ def make_wide_unit(
         },
         core_scale=1 / _rms(core[heard]),
         winding_scale=winding_share / _rms(winding[heard]),
+        response=response * _rms(core[heard]) / _rms(response * core[heard]),
         reactance=reactance,
         softening_per_k=rng.uniform(0.1, 0.3) / _WANDER_SPAN_K / _sensitivity(hum, rated, heard),
         flutter=log_uniform(rng, 0.01, 0.25) if airborne else log_uniform(rng, 0.005, 0.05),

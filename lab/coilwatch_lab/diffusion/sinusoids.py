@@ -1,4 +1,4 @@
-"""More flux windows, by physics. Flux is three sinusoids, and a network would only blur them."""
+"""More windows of flux or current, by physics. A network would only blur their sinusoids."""
 
 import numpy as np
 from scipy import fft
@@ -20,10 +20,10 @@ _SENSOR_GAIN_SPREAD = 0.014
 _SENSOR_PHASE_SPREAD_RAD = np.deg2rad(0.5)
 
 
-def enlarge_flux(template: Example, random: np.random.Generator) -> Floats:
+def new_sinusoids(kind: Kind, template: Example, random: np.random.Generator) -> Floats:
     """Return (channels, POINTS) of the template's class."""
-    if not _geometry_known(template):
-        return _retuned(template.window.signals[Kind.FLUX], random)
+    if kind is not Kind.FLUX or not _geometry_known(template):
+        return _retuned(template.window.signals[kind], random)
     line_hz = template.window.capture.line_hz
     (simulated,) = corpus(
         [int(random.integers(*_UNITS))],
@@ -46,11 +46,11 @@ def _geometry_known(template: Example) -> bool:
     return recorded == simulated and template.label in CORPUS_LABELS
 
 
-def _retuned(flux: Floats, random: np.random.Generator) -> Floats:
+def _retuned(waves: Floats, random: np.random.Generator) -> Floats:
     """The load and the starting instant move all channels together; a sensor's error moves one."""
-    each = len(flux), 1
+    each = len(waves), 1
     gains = random.lognormal(0, _LOAD_SPREAD) * random.lognormal(0, _SENSOR_GAIN_SPREAD, each)
     lags_rad = random.uniform(0, 2 * np.pi) + random.normal(0, _SENSOR_PHASE_SPREAD_RAD, each)
     orders = np.arange(POINTS // 2 + 1) / CYCLES
-    retuned: Floats = fft.irfft(fft.rfft(flux) * gains * np.exp(-1j * orders * lags_rad))
+    retuned: Floats = fft.irfft(fft.rfft(waves) * gains * np.exp(-1j * orders * lags_rad))
     return retuned.astype(np.float32)
