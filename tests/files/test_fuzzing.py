@@ -6,7 +6,9 @@ import re
 import tracemalloc
 from contextlib import suppress
 
+import numpy as np
 import pytest
+import soundfile
 
 from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, Signal, open_recording, read_manifest, write_recording
@@ -47,11 +49,35 @@ def own_wav(folder):
     return folder / "own" / "vibration.wav"
 
 
+def mp3(folder, name="phone.mp3"):
+    soundfile.write(folder / name, np.tile(instruments.VALUES[0], 10), 8000)
+    return folder / name
+
+
+def ogg(folder):
+    return mp3(folder, "phone.ogg")
+
+
+def unicode_text(folder):
+    path = instruments.text(folder)
+    path.write_text(path.read_text(), "utf-16")
+    return path
+
+
+def wav_with_chunks(folder):
+    path = instruments.wav(folder)
+    chunks = b"guan\x06\0\0\0TE: 10" + b"CAL1\x10\0\0\0" + b"3300065000250403"
+    path.write_bytes(path.read_bytes().replace(b"data", chunks + b"data", 1))
+    return path
+
+
 def comtrade_data(folder):
     return instruments.comtrade(folder, rates="0\n0,120").with_suffix(".dat")
 
 
-@pytest.mark.parametrize("write", [*instruments.WRITERS, own_wav, comtrade_data])
+@pytest.mark.parametrize(
+    "write", [*instruments.WRITERS, own_wav, comtrade_data, mp3, ogg, unicode_text, wav_with_chunks]
+)
 def test_a_damaged_recording_gives_a_result_or_a_clear_error(write, tmp_path):
     path = write(tmp_path)
     sound, chance, errors = path.read_bytes(), random.Random(write.__name__), []
@@ -70,7 +96,7 @@ def test_a_damaged_recording_gives_a_result_or_a_clear_error(write, tmp_path):
         tracemalloc.stop()
 
     assert errors
-    assert [error for error in errors if path.stem not in error] == []
+    assert [error for error in errors if path.name.partition(".")[0] not in error] == []
 
 
 def test_a_damaged_manifest_gives_entries_or_a_clear_error(saved):

@@ -12,6 +12,8 @@ AS_SAVED = {
     "letter case": CLEAN.replace("path,label", "Path,LABEL").replace("normal", "Normal"),
     "stray spaces": CLEAN.replace(",", " , "),
     "the console's words": CLEAN.replace("normal", "No  Fault").replace("arc", "Arc discharge"),
+    "full stops": CLEAN.replace("normal", "Normal.").replace("arc", "arc."),
+    "a code fence": f"```\n{CLEAN}```\n",
     "capitals": CLEAN.replace("normal", "HEALTHY").replace("arc", "Arc"),
     "title and empty rows": "Survey, March\n,,\n" + CLEAN.replace("\n", "\n,,\n\n"),
     "backslashes": CLEAN.replace("/", "\\"),
@@ -46,6 +48,7 @@ def test_a_manifest_reads_as_people_save_it(name, saved, day):
         (CLEAN + "./day/a.wav,normal,bay2", "row 4: .* group 'bay2', but 'bay1' in row 2"),
         (CLEAN + "day/a.wav,arc,bay1", "row 4: .* label 'arc', but 'normal' in row 2"),
         ("path,label\nday/a.wav,arc", "path, label and group"),
+        (CLEAN.replace("normal", "normal\0"), "row 2: .* control character"),
         ("path,label,group\n", "lists no recording"),
     ],
 )

@@ -72,6 +72,14 @@ def test_a_later_version_of_the_comment_is_refused(three_sources, tmp_path):
         ("a,b", flags("flux=b", "vibration"), {"flux": ["b"], "vibration": ["a"]}),
         ("a,b", flags().with_fallbacks([Kind.FLUX]), {"flux": ["a", "b"]}),
         ("a (g),b (g)", flags().with_fallbacks([Kind.FLUX]), {"vibration": ["a", "b"]}),
+        ("Ia (A),Ib (A)", flags(), {"current": ["Ia", "Ib"]}),
+        ("Ia (A),Ua (V)", flags("current"), {"current": ["Ia"]}),
+        ("current_a,current_b", flags("flux"), {"flux": ["current_a", "current_b"]}),
+        ("Ia (A),Ib (A)", flags().with_fallbacks([Kind.FLUX]), {"flux": ["Ia", "Ib"]}),
+        ("a (mT),Ia (A)", flags(), {"flux": ["a"]}),
+        ("a (mT),Ia (A)", flags("flux", "current"), {"flux": ["a"], "current": ["Ia"]}),
+        ("mic (Pa),load", flags(), {"sound": ["mic"]}),
+        ("a (Pa),b (g)", flags("sound"), {"sound": ["a"]}),
     ],
 )
 def test_channels_are_sorted_into_kinds(header, options, expected, saved):

@@ -53,6 +53,7 @@ ORDINARY = {
     "a setting for each column": "TraceName,a,b\nSampleRate,2000,2000\nHUnit,s,s\n"
     + rows(",{x},{y}"),
     "a dash for no unit": "time,x,y\n-,-,g\n" + BODY,
+    "full-width digits": CLEAN.replace("0.0000", "\uff10.\uff10", 1),
     "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "a column of remarks": "time,top,bottom,remark\n" + rows("{t:.4f},{x},{y},ok"),
     "rate in the preamble": "Sampling rate: 2 kHz\ntop,bottom\n" + BARE,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.sheet import as_text, read_sheet
@@ -61,7 +62,8 @@ def write_manifest(entries: Iterable[Entry], path: Path) -> None:
 
 
 def _locate(manifest: Path, row: int, listed: str) -> Path:
-    for spelling in (listed, listed.replace("\\", "/")):
+    slashed = listed.replace("\\", "/")
+    for spelling in (listed, slashed, normalize("NFD", slashed)):
         # Unlike Path.exists, this is False for a name that the system refuses.
         if os.path.exists(path := manifest.parent / spelling):  # noqa: PTH110
             return path.resolve()

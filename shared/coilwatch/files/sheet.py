@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.tables import NoHeaderError, Table, read_table
@@ -13,7 +14,12 @@ log = logging.getLogger(__name__)
 
 _MOST_ROWS = 1_000_000
 _FORMULA = re.compile(r"['\s]*[-+=@]")
-_TOTAL = re.compile(r"(?:grand |sub[ -]?)?(?:totals?|totale|sum|summe|gesamt|average)\s*:?", re.I)
+_TOTAL = re.compile(
+    r"(?:grand |sub[ -]?)?(?:totals?|totale|sum|summe|gesamt|average|Σ)(?: *\(.*\)| [a-z]{2,})* *:?",
+    re.IGNORECASE,
+)
+_RULE = re.compile(r"[-=_`~*]{3,}")
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 
 
 def as_text(cell: str) -> str:
@@ -39,13 +45,16 @@ def read_sheet(
         empty = [column for column in required if column not in named]
         is_heading = not empty and all(_column(named[c]) == c for c in required)
         first = next(filter(None, cells))
-        is_aside = cells[0].startswith("#") or _TOTAL.fullmatch(first)
-        if (
-            not named
-            or is_heading
-            or (is_aside and (empty or [first] == [*map(named.get, required)]))
-        ):
+        # With one required column, a comment or a total would otherwise pass for a whole row.
+        is_loose = empty or [first] == [*map(named.get, required)]
+        is_note = cells[0].startswith("#") or _RULE.fullmatch(first)
+        if not named or is_heading or (is_loose and is_note):
             continue
+        if is_loose and _TOTAL.fullmatch(first[:80]):
+            log.warning("%s, row %d: %r is taken for a total, and passed over", path, row, first)
+            continue
+        if broken := next(filter(_CONTROL.search, named.values()), None):
+            raise BadInputError(f"{path}, row {row}: {broken[:40]!r} holds a control character")
         if empty:
             raise BadInputError(f"{path}, row {row}: the {empty[0]} is empty. Fill it in.")
         if not others and sum(map(bool, cells)) > sum(map(all, zip(header, cells, strict=False))):
@@ -53,7 +62,12 @@ def read_sheet(
                 f"Quote text that holds {table.delimiter!r}." if table.delimiter else "Name it."
             )
             raise BadInputError(f"{path}, row {row} has a cell under no column. {advice}")
-        yield row, {c: v.removeprefix("'") if _FORMULA.match(v) else v for c, v in named.items()}
+        yield row, {column: _as_typed(cell) for column, cell in named.items()}
+
+
+def _as_typed(cell: str) -> str:
+    """Undo `as_text`, and join the accents that macOS stores apart from their letters."""
+    return normalize("NFC", cell.removeprefix("'") if _FORMULA.match(cell) else cell)
 
 
 def _column(heading: str) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TypeVar
 
 from coilwatch.models.classifier import BATCH, Classifier
-from coilwatch.schema.verdicts import BAD_DATA, NORMAL, UNKNOWN, Prediction, is_fault
+from coilwatch.schema.verdicts import BAD_DATA, NORMAL, UNKNOWN, Prediction, is_fault, majority
 from coilwatch.signals.recipe import CYCLES, DEFAULT_LINE_HZ
 from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Window
@@ -65,7 +65,7 @@ class Tally:
         valid = Counter({label: count for label, count in counts.items() if label != BAD_DATA})
         if not valid:
             return Diagnosis(self._model, self._version, BAD_DATA, 0.0, counts)
-        label = majority(valid) or UNKNOWN
+        label = majority(valid, valid.total()) or UNKNOWN
         if self._spans and not is_fault(label):
             fault = max(self._spans, key=valid.__getitem__)
             confidence, span = self._confidences[fault] / valid[fault], self._spans[fault]
@@ -84,15 +84,10 @@ class Tally:
         if (
             is_fault(label)
             and len(self._recent) == _RUN
-            and majority(Counter(self._recent)) == label
+            and majority(Counter(self._recent), _RUN) == label
         ):
             first = self._spans.get(label, range(end - _RUN + self._recent.index(label), end)).start
             self._spans[label] = range(first, end)
-
-
-def majority(counts: Counter[str]) -> str | None:
-    label, count = counts.most_common(1)[0]
-    return label if 2 * count > counts.total() else None
 
 
 def diagnose(windows: Iterable[Window], classifiers: Sequence[Classifier]) -> list[Diagnosis]:

@@ -41,6 +41,8 @@ def read_npz(file: InputFile, options: ReadOptions) -> Contents:
         for member in members:
             with archive.open(member) as data:
                 variables[member.filename.removesuffix(".npy")] = _member(data, member.file_size)
+    if {"generated", "recipe"} <= variables.keys():
+        raise BadInputError(f"{file} holds generated windows, which are no recording to test on")
     return Contents("NumPy", streams_of(file, arrays_in(variables), options))
 
 

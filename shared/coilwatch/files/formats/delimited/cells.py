@@ -20,6 +20,8 @@ _NO_VALUE = re.compile(
 )
 _COMMENT = re.compile(rf'[ "]*(?!{_SPREADSHEET_ERROR})(?:#|%|//)', re.IGNORECASE)
 _LONGEST_NUMBER = 64
+_AS_ASCII = {0x2212: "-", **{wide: chr(wide - 0xFEE0) for wide in range(0xFF0B, 0xFF1A)}}
+"""The typographic minus, and full-width signs and digits."""
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -53,7 +55,8 @@ def to_number(cell: str) -> float | None:
     """
     if len(cell) > _LONGEST_NUMBER:
         return None
-    cell = cell.replace("\u2212", "-")
+    if not cell.isascii():
+        cell = cell.translate(_AS_ASCII)
     if _NUMBER.fullmatch(pointed := cell.replace(",", ".")):
         return float(pointed)
     if grouped := _GROUPED.fullmatch(cell):
