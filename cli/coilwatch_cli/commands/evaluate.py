@@ -10,6 +10,7 @@ import click
 
 from coilwatch.errors import BadInputError
 from coilwatch_cli.options import read_options
+from coilwatch_cli.refusals import Refusals
 
 if TYPE_CHECKING:
     from coilwatch.files import ReadOptions
@@ -36,10 +37,14 @@ def command(
 ) -> None:
     """Score a model on the recordings in MANIFEST, a CSV of path,label,group.
 
-    The scores mean something only for groups that the model was not trained on.
+    The scores mean something only for groups that the model was not trained on. A file that cannot
+    be read is named and left out, and the exit status is 2.
     """
     from coilwatch.api.diagnosing import load_models, with_fallbacks
-    from coilwatch.files.outputs import check_output, is_report
+
+    classifiers = load_models(model)
+    pages = _pages(report, [each.name for each in classifiers], manifest) if report else {}
+
     from coilwatch_lab import summary
     from coilwatch_lab.evaluation import NothingToJudgeError, evaluate
     from coilwatch_lab.examples import stream_examples
@@ -47,34 +52,35 @@ def command(
     if report:
         from coilwatch_lab.report import write_report
 
-    classifiers = load_models(model)
     options = with_fallbacks(options, classifiers)
-    pages = _pages(report, [classifier.name for classifier in classifiers]) if report else {}
-    for page in [report, *pages.values()] if report else []:
-        check_output(page, is_report, [manifest])
-    refusals = []
+    refusals, misfits = Refusals(), []
     for classifier in classifiers:
         try:
-            scores = evaluate(classifier, stream_examples(manifest, options))
+            scores = evaluate(classifier, stream_examples(manifest, options, refusals.note))
         except NothingToJudgeError as error:
-            refusals.append(f"{manifest}: {error}")
+            misfits.append(f"{manifest}: {error}")
             continue
         if as_json:
             named = {"model": classifier.name, "version": classifier.version}
             click.echo(json.dumps(named | summary.as_record(scores)))
         else:
             click.echo(f"{classifier.name} {classifier.version}\n{summary.as_text(scores)}")
-        if report:
-            path = pages[classifier.name]
-            write_report(scores, path, manifest.name, scores.simulated)
-            click.echo(f"Wrote {path}", err=True)
-    if len(refusals) == len(classifiers):
-        raise BadInputError(refusals[-1])
-    for refusal in refusals:
-        click.echo(f"coilwatch: {refusal}", err=True)
+        if page := pages.get(classifier.name):
+            write_report(scores, page, manifest.name, scores.simulated)
+            click.echo(f"Wrote {page}", err=True)
+    if len(misfits) == len(classifiers):
+        raise BadInputError(misfits[-1])
+    for misfit in misfits:
+        click.echo(f"coilwatch: {misfit}", err=True)
+    refusals.exit_if_any()
 
 
-def _pages(report: Path, models: list[str]) -> dict[str, Path]:
-    if len(models) == 1:
-        return {models[0]: report}
-    return {model: report.with_stem(f"{report.stem}-{model}") for model in models}
+def _pages(report: Path, models: list[str], manifest: Path) -> dict[str, Path]:
+    """Return where each model's report goes, once it is sure that nothing is lost there."""
+    from coilwatch.files.outputs import check_output, is_report
+
+    pages = {model: report.with_stem(f"{report.stem}-{model}") for model in models}
+    pages = pages if len(models) > 1 else {models[0]: report}
+    for page in (report, *pages.values()):
+        check_output(page, is_report, [manifest])
+    return pages

@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 _MOST_ROWS = 1_000_000
 _FORMULA = re.compile(r"['\s]*[-+=@]")
 _TOTAL = re.compile(
-    r"(?:grand |sub[ -]?)?(?:totals?|totale|sum|summe|gesamt|average|Σ)(?: *\(.*\)| [a-z]{2,})* *:?",
+    r"(?:grand |sub[ -]?)?(?:totals?|totale|sum|summe|gesamt|average|Σ)"
+    r"(?: *\(.*\)| [a-z]{2,})* *:?",
     re.IGNORECASE,
 )
 _RULE = re.compile(r"[-=_`~*]{3,}")

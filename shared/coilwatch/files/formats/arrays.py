@@ -15,7 +15,7 @@ from coilwatch.files.contents import Stream
 from coilwatch.files.formats.delimited.headings import split_unit
 from coilwatch.files.formats.delimited.table_layout import MAX_COLUMNS
 from coilwatch.files.formats.delimited.time_columns import HEAD_ROWS, find_roles, to_stream
-from coilwatch.files.formats.paging import Page
+from coilwatch.files.formats.paging import Page, paged
 from coilwatch.files.formats.settings import as_settings, stated_rate, stated_unit
 from coilwatch.files.input_file import InputFile
 from coilwatch.files.options import ReadOptions
@@ -24,6 +24,7 @@ from coilwatch.signals.sources import Channel
 Attributes = Mapping[str, object]
 Index = tuple[slice, ...]
 
+_PAGE_VALUES = 1 << 18
 _LEAST_SAMPLES = 32
 """Beside longer arrays, a shorter one is a setting, such as a gain for each channel."""
 _CALIBRATION = re.compile(r"scale|scaling|gain|sensitivity|calibration\w*", re.IGNORECASE)
@@ -40,6 +41,8 @@ class Array:
     fetch: Callable[[Index], NDArray[Any]]
     attributes: Attributes = field(default_factory=dict)
     """Its own, and then those of the groups around it."""
+    chunk_length: int = 0
+    """Samples that are compressed together, so that any of them costs as much as all."""
 
     @property
     def length(self) -> int:
@@ -145,10 +148,14 @@ def _waveforms(file: InputFile, arrays: Sequence[Array]) -> list[Array]:
 def _stream(
     file: InputFile, arrays: list[Array], stated_hz: float | None, options: ReadOptions
 ) -> Stream:
-    def read(start: int, end: int) -> Page:
+    def read_directly(start: int, end: int) -> Page:
         return np.concatenate([array.read(start, end) for array in arrays])
 
     channels, length = [each for array in arrays for each in _channels(array)], arrays[0].length
+    read: Callable[[int, int], Page] = read_directly
+    if chunk_length := max(array.chunk_length for array in arrays):
+        edges = [*range(0, length, max(chunk_length, _PAGE_VALUES // len(channels))), length]
+        read = paged(edges, lambda number: read_directly(edges[number], edges[number + 1]))
     roles = find_roles(file, channels, read(0, min(length, HEAD_ROWS)), options.time_column)
     return to_stream(file, channels, roles, (length, read), stated_hz, options.rate_hz)
 

@@ -91,9 +91,8 @@ def _array(file: InputFile, dataset: Any, key: str | None, attributes: Attribute
         return values
 
     name = f"{path}/{key or ''}".strip("/")
-    return Array(
-        name, dataset.shape, dataset.dtype[key] if key else dataset.dtype, fetch, attributes
-    )
+    dtype = dataset.dtype[key] if key else dataset.dtype
+    return Array(name, dataset.shape, dtype, fetch, attributes, max(dataset.chunks or [0]))
 
 
 def _attributes(member: Any) -> dict[str, object]:
