@@ -18,4 +18,4 @@ def test_the_gateway_takes_its_file_flags_from_variables(monkeypatch):
 
     given = serve.command.commands["gateway"].make_context("gateway", []).params
 
-    assert (given["signals"], given["line_hz"]) == (("flux=1,2,3", "vibration=4"), 60)
+    assert (given["signal"], given["line_hz"]) == (("flux=1,2,3", "vibration=4"), 60)
