@@ -119,6 +119,14 @@ def _unseen(
     for sensor in sensors:
         if sensor.status != "ok":
             yield f"What {sensor.name} would show: {_NOT_SEEN_BY[sensor.status]}."
+    missing = {
+        model
+        for layout in state.layouts.values()
+        for model, opinion in layout.opinions.items()
+        if health.has_missed_data(layout, opinion)
+    }
+    for model in sorted(missing):
+        yield f"What the model {model} would find: it has missed the latest data."
     if current := [status for status in baselines if not status.stale]:
         if any(status.progress < 1 for status in current):
             yield "A change from its own past: a baseline is still being commissioned."

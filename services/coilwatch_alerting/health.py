@@ -68,7 +68,14 @@ def is_stale(asset: Asset, layout: Layout | None, verdict: Verdict, now_ns: int)
     if layout is None or verdict.time is None:
         return True
     time_ns = unix_ns(verdict.time)
-    return time_ns < layout.ballot_ns or not asset.is_current(time_ns, layout.sensors, now_ns)
+    # A clock that is ahead must not make a verdict last longer.
+    dated_ns = min(time_ns, layout.heard_ns or time_ns)
+    is_current = asset.is_current(dated_ns, layout.sensors, now_ns)
+    return not is_current or has_missed_data(layout, verdict)
+
+
+def has_missed_data(layout: Layout, verdict: Verdict) -> bool:
+    return verdict.time is None or unix_ns(verdict.time) < layout.ballot_ns
 
 
 def current_value(asset: Asset, name: str, now_ns: int) -> float | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import unix_ns, utc
 from coilwatch.schema.verdicts import is_fault
 from coilwatch_alerting.rules.readings import LOAD, VOLTAGE, probe_name
@@ -84,7 +85,17 @@ def _debouncer(old: _Json) -> _Json:
         for key, recent in panel["votes"].items()
         if any(is_fault(label) for label, _ in recent)
     }
-    return {"votes": votes, "detections": panel["witnesses"], "cleared_ns": panel["settled_ns"]}
+    last_labels = {key: panel["votes"][key][-1][0] for key in votes}
+    return {
+        "votes": votes,
+        "detections": panel["witnesses"],
+        "cleared_ns": panel["settled_ns"],
+        "doubts": {
+            key: (old["judged_ns"], [])
+            for key, label in last_labels.items()
+            if is_fault(label) and meaning_of(label).is_alarm
+        },
+    }
 
 
 def _sensors(old: _Json) -> _Json:

@@ -9,13 +9,13 @@ from coilwatch.schema import topics
 from coilwatch.signals.sources import MAX_CHANNELS, Channel, Kind, Source
 from coilwatch_alerting.handlers.sensors import MAX_LAYOUTS, MAX_PROBES
 from coilwatch_alerting.rules.policy import Fleet, Policy
-from tests.alerting.partition import Partition, accelerometer, windows
+from tests.alerting.partition import Model, Partition, accelerometer, windows
 
 
-def test_twelve_probes_and_seven_accelerometers_all_keep_their_votes(site):
-    site.models[0].label = "loose_bolts"
+def test_twelve_probes_and_seven_accelerometers_all_keep_their_votes():
+    site = Partition(models=[Model("gaf"), Model("convnext", "loose_bolts")])
     for time in (0, 10, 20):
-        site.reads(at=[time], temperatures_c={f"P{n}": 200 for n in range(12)})
+        site.reads(at=[time], load_pu=1, temperatures_c={f"P{n}": 200 for n in range(12)})
         for n in range(7):
             site.captures(at=[time], sources=(accelerometer(f"acc {n}"),))
 
@@ -67,7 +67,7 @@ def test_eight_open_captures_of_long_names_outgrow_no_record(site, letter):
     channels = tuple(Channel(f"{n:{letter}>128}") for n in range(MAX_CHANNELS))
     kinds = Kind.FLUX, Kind.VIBRATION, Kind.ULTRASOUND
     sources = tuple(Source(kind, 192_000, channels) for kind in kinds)
-    captures = [list(windows(0, sources, seconds=0.9, id=f"c{n}")) for n in range(8)]
+    captures = [list(windows(0, sources, seconds=1.9, id=f"c{n}")) for n in range(8)]
     site.receives(chain.from_iterable(capture[:-1] for capture in captures), at=1)
     site.restart()
     site.receives(captures[0][-1:])

@@ -68,7 +68,7 @@ def test_a_frozen_sender_is_not_normal_and_clears_nothing(site):
 def test_another_senders_cleared_incident_hides_nothing_on_a_slow_clock(site):
     site.reads(at=range(0, HOUR, 300), **at_degrees(140))
     site.reads(at=range(HOUR, HOUR + 30, 10), **at_degrees(80))
-    site.reads(at=[HOUR + 40, HOUR + 50], dated=lambda t: t - HOUR, temperatures_c={"B": 140})
+    site.reads(at=[HOUR + 40, HOUR + 50], dated=lambda t: t - 1800, temperatures_c={"B": 140})
 
     assert site.events[-1] == "winding_hot recurred"
 

@@ -151,6 +151,15 @@ def test_the_last_normal_of_a_model_that_stopped_answering_is_not_current(site):
     site.captures(at=[20])
 
     assert site.condition().health == "unknown"
+    assert any("convnext" in sentence for sentence in site.condition().cannot_see)
+
+
+def test_a_clock_that_is_ahead_makes_no_verdict_last_longer(site):
+    site.receives(windows(250), at=0)
+    assert site.condition().health == "normal"
+
+    site.waits(until=130)
+    assert site.condition().health == "unknown"
 
 
 def test_one_outage_does_not_lengthen_the_wait_for_the_next(site):

@@ -26,7 +26,7 @@ class Replica:
     def __init__(self, port, host="127.0.0.1", model="gaf", delay_s=0.0, fails=False):
         self.address, self.model = Address(host, port), model
         self.delay_s, self.fails = delay_s, fails
-        self.batches = 0
+        self.batches, self.weights = 0, {}
 
     async def Predict(self, request, context):
         if request.windows:
@@ -34,7 +34,9 @@ class Replica:
             if self.fails:
                 await context.abort(grpc.StatusCode.INTERNAL, "not this batch")
         await asyncio.sleep(self.delay_s)
-        answers = [pb.Prediction(label="normal", confidence=1)] * len(request.windows)
+        answers = [pb.Prediction(label="normal", confidence=1, source_weights=self.weights)] * len(
+            request.windows
+        )
         return pb.PredictResponse(model=self.model, predictions=answers)
 
 
@@ -147,5 +149,16 @@ def test_a_service_with_the_other_model_is_absent(impatient):
         async with calling([Replica(free_port(), model="convnext")]) as client:
             assert await client.predict(WINDOWS) == [None, None]
             await until(lambda: client.absent)
+
+    asyncio.run(call())
+
+
+def test_a_prediction_about_an_unknown_kind_of_sensor_is_not_used():
+    replica = Replica(free_port())
+    replica.weights = {"radar": 1.0}
+
+    async def call():
+        async with calling([replica]) as client:
+            assert await client.predict(WINDOWS) == [None, None]
 
     asyncio.run(call())

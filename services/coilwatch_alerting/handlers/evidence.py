@@ -71,6 +71,11 @@ def release_suspects(asset: Asset) -> None:
             del asset.suspects[id_]
 
 
+def summarise(condition: str, detail: str) -> Evidence:
+    """Return evidence that sets only the summary: the condition's words, and a detail."""
+    return Evidence(summary=f"{meaning_of(condition).words}: {detail}.")
+
+
 def listed(names: Sequence[str]) -> str:
     """Join names for a summary, which has no room for many."""
     more = len(names) - _NAMES_LISTED

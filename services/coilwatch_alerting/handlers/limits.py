@@ -5,20 +5,18 @@ from dataclasses import replace
 from functools import partial
 from math import isnan
 
-from coilwatch.schema.alarms import Evidence
 from coilwatch.schema.conditions import (
     INDICATOR_LIMIT,
     OVERLOAD,
     SENSOR_DEAD,
     WINDING_HOT,
-    meaning_of,
 )
 from coilwatch.schema.verdicts import NORMAL, UNKNOWN
 from coilwatch.signals.captures import stable_id
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.handlers import votes
-from coilwatch_alerting.handlers.evidence import listed
+from coilwatch_alerting.handlers.evidence import listed, summarise
 from coilwatch_alerting.rules.clocks import Timing
 from coilwatch_alerting.rules.debounce import Rule
 from coilwatch_alerting.rules.limits import HYSTERESIS_K, OVERLOAD_LASTS_NS, OVERLOAD_PU, limited
@@ -74,7 +72,9 @@ def check_indicators(
             )
     if applied:
         vote = replace(on, voter="the site's limit", label=INDICATOR_LIMIT if passed else NORMAL)
-        votes.cast(asset, vote, rule, now_ns, partial(_explain, vote.label, listed(passed)), window)
+        votes.cast(
+            asset, vote, rule, now_ns, partial(summarise, vote.label, listed(passed)), window
+        )
 
 
 def reading_id(reading: Reading) -> str:
@@ -125,8 +125,4 @@ def _cast(
     asset: Asset, reading: Reading, voter: str, sensor: str, label: str, detail: str, now_ns: int
 ) -> None:
     vote = Vote(voter, sensor, frozenset({sensor}), label, reading.time_ns, reading_id(reading))
-    votes.cast(asset, vote, READING_RULE, now_ns, partial(_explain, label, detail))
-
-
-def _explain(condition: str, detail: str) -> Evidence:
-    return Evidence(summary=f"{meaning_of(condition).words}: {detail}.")
+    votes.cast(asset, vote, READING_RULE, now_ns, partial(summarise, label, detail))

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from coilwatch.schema.alarms import Evidence
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.alarms.incidents import Cause
 from coilwatch_alerting.alarms.lifecycle import Change
-from coilwatch_alerting.handlers.evidence import listed
+from coilwatch_alerting.handlers.evidence import listed, summarise
 from coilwatch_alerting.state import Asset
 
 _LONGEST_DETAIL = 500
@@ -38,12 +37,8 @@ def record(asset: Asset, changes: list[Change], now_ns: int) -> None:
 
 
 def _raise(asset: Asset, condition: str, detail: str, sensors: list[str], now_ns: int) -> None:
-    meaning, cause = meaning_of(condition), _cause(asset, now_ns)
-    evidence = Evidence(
-        summary=f"{meaning.words}: {detail}.",
-        sensors=sensors,
-        confirm_with=list(meaning.confirm_with),
-    )
+    evidence, cause = summarise(condition, detail), _cause(asset, now_ns)
+    evidence.sensors, evidence.confirm_with = sensors, list(meaning_of(condition).confirm_with)
     alarm, incident = asset.state.incidents.alarms.get(condition), cause.incident_id(condition)
     changes = lifecycle.raise_alarm(alarm, condition, incident, evidence, cause.time, cause.time)
     record(asset, changes, now_ns)

@@ -10,14 +10,13 @@ from coilwatch.schema.conditions import (
     SENSOR_CLIPPED,
     SENSOR_DEAD,
     SENSOR_DETACHED,
-    meaning_of,
 )
 from coilwatch.schema.verdicts import BAD_DATA, DE_ENERGISED, NORMAL, UNDECIDED, UNKNOWN
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.sources import Source
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.handlers import votes
-from coilwatch_alerting.handlers.evidence import listed
+from coilwatch_alerting.handlers.evidence import listed, summarise
 from coilwatch_alerting.health import current_value, verdicts_on
 from coilwatch_alerting.rules.readings import LOAD
 from coilwatch_alerting.rules.voting import Vote, layout_of, sensor_name
@@ -84,7 +83,7 @@ def vote_on_verdicts(asset: Asset, window: Window, time_ns: int, now_ns: int) ->
     ]
     for voter, label, detail in checks:
         vote = Vote(voter, id_, sensors, label, time_ns, window.id)
-        explain = partial(_explain, label, f"{listed(sorted(sensors))} {detail}")
+        explain = partial(summarise, label, f"{listed(sorted(sensors))} {detail}")
         votes.cast(asset, vote, asset.policy.rule, now_ns, explain)
 
 
@@ -107,8 +106,4 @@ def _label(defect: Defect | None) -> str:
 def _explain_defects(window: Window, source: Source, condition: str) -> Evidence:
     channels = zip(channel_names(source), window.channel_defects(source.kind), strict=True)
     defects = [f"{channel} is {defect.replace('_', ' ')}" for channel, defect in channels if defect]
-    return _explain(condition, listed([sensor_name(source), *defects]))
-
-
-def _explain(condition: str, detail: str) -> Evidence:
-    return Evidence(summary=f"{meaning_of(condition).words}: {detail}.")
+    return summarise(condition, listed([sensor_name(source), *defects]))
