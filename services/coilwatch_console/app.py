@@ -18,7 +18,7 @@ from coilwatch.serving import metrics
 from coilwatch.serving.health import Health
 from coilwatch_console.store.read_model import ReadModel
 from coilwatch_console.store.topic_feed import open_feed
-from coilwatch_console.web.routes import Console, Door
+from coilwatch_console.web.routes import Console, ListenSettings
 
 _FEEDS = (
     (topics.CONDITION, topics.HEARTBEATS),
@@ -32,7 +32,9 @@ _TIDY_EVERY_S = 3600
 log = structlog.get_logger()
 
 
-async def serve(cluster: Cluster, door: Door, health: Health, stop: asyncio.Event) -> None:
+async def serve(
+    cluster: Cluster, listen_at: ListenSettings, health: Health, stop: asyncio.Event
+) -> None:
     partitions = await asyncio.to_thread(check_topics, cluster)
     view = ReadModel(partitions)
     view.loading = {topic for feed in _FEEDS for topic in feed}
@@ -44,7 +46,7 @@ async def serve(cluster: Cluster, door: Door, health: Health, stop: asyncio.Even
             metrics.RECORDS_OUT.labels(topics.COMMANDS.name).inc()
 
         async with asyncio.TaskGroup() as group:
-            async with Console(view, send).listening(door) as url:
+            async with Console(view, send).listening(listen_at) as url:
                 log.info("listening", url=url)
                 tasks = [group.create_task(_follow(cluster, partitions, f, view)) for f in _FEEDS]
                 tasks += [group.create_task(_tidy(view)), group.create_task(_prove_life(health))]
@@ -79,7 +81,7 @@ async def _tidy(view: ReadModel) -> None:
     while True:
         await asyncio.sleep(_TIDY_EVERY_S)
         for asset in list(view.conditions):
-            view.archive.forget_old(asset, datetime.now(UTC))
+            view.database.forget_old(asset, datetime.now(UTC))
             await asyncio.sleep(0)
 
 

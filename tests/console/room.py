@@ -14,7 +14,7 @@ from coilwatch.serving.address import Address
 from coilwatch_alerting.rules.policy import Fleet, Policy
 from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_console.store.read_model import ReadModel
-from coilwatch_console.web.routes import Console, Door
+from coilwatch_console.web.routes import Console, ListenSettings
 from tests.transformers import blocks_in, captures_of
 
 AWKWARD_NAMES = ("<script>alert(1)</script>", "=1+1", '../bay "3"/ü?&#')
@@ -65,7 +65,7 @@ class Room:
     @contextmanager
     def console(self, users=None, tls=None, **settings):
         console = Console(self.view, **{"send": self._pipeline.command} | settings)
-        listening = console.listening(Door(Address("127.0.0.1", 0), users, tls))
+        listening = console.listening(ListenSettings(Address("127.0.0.1", 0), users, tls))
         url = self.wait(listening.__aenter__())
         try:
             yield url

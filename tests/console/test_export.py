@@ -51,7 +51,7 @@ def labels_after(*incidents):
             closed=closed,
             finding=finding if closed else None,
         )
-        labels.hear(alert)
+        labels.add(alert)
     return labels
 
 
@@ -111,7 +111,7 @@ def test_closed_incidents_come_back_point_for_point_and_train_a_model(room, tmp_
     labels, kept = Labels(timedelta(hours=1)), {}
     dataset = Dataset(tmp_path / "out", labels)
     for alert in (r.value for r in room.records if r.topic == topics.ALERTS):
-        labels.hear(Alert.from_bytes(alert))
+        labels.add(Alert.from_bytes(alert))
     for evidence in (r.value for r in room.records if r.topic == topics.EVIDENCE):
         window, incident = protobuf.read_evidence_record(evidence)
         dataset.add(window, incident)

@@ -13,14 +13,15 @@ from hypothesis import strategies as st
 
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.schema import topics
-from coilwatch.schema.alarms import Alarm, AssetCondition, Evidence, Heartbeat, Nameplate
+from coilwatch.schema.alarms import Alarm, AssetCondition, Evidence, Heartbeat, Nameplate, Opinion
+from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.records import Record
 from coilwatch.schema.trends import Trend
 from coilwatch_console.escaping import file_stem
 from coilwatch_console.pages import charts, ranking
 from coilwatch_console.pages.contexts import Focus, Visit, asset_page, fleet_page
-from coilwatch_console.store.database import Archive
+from coilwatch_console.store.database import Database
 from coilwatch_console.store.read_model import ReadModel
 from tests.console.room import FAULTY_STORY
 
@@ -59,9 +60,9 @@ def take(view, topic, document, seconds=0):
     view.take(Record(topic, 0, 0, int(time.timestamp() * 1e9), b"", document.to_bytes()), time)
 
 
-def beat(view, partition, seconds, caught_up=True):
+def beat(view, partition, seconds, **lags_s):
     fields = {"partitions": 2, "time": NOW, "assets": 1, "absent_models": []}
-    heartbeat = Heartbeat(partition=partition, caught_up=caught_up, **fields)
+    heartbeat = Heartbeat(partition=partition, caught_up=not lags_s, **fields | lags_s)
     take(view, topics.HEARTBEATS, heartbeat, seconds)
 
 
@@ -92,14 +93,60 @@ def test_a_dead_pipeline_never_looks_like_a_quiet_fleet():
     assert "Heartbeats from alerting stopped 9 min ago" in fleet_at(view, 600)
 
 
-def test_only_a_lasting_backlog_is_announced():
-    view = ReadModel(2)
-    said = []
-    for seconds in range(0, 90, 10):
-        beat(view, 0, seconds, caught_up=seconds == 80)
-        said.append("Alerting is behind" in fleet_at(view, seconds))
+@pytest.mark.parametrize(
+    ("lag", "banner"),
+    [("behind_s", "Alerting is behind"), ("windowing_behind_s", "Windowing is stopped or behind")],
+)
+def test_no_unit_reads_normal_behind_a_backlog(lag, banner):
+    view = ReadModel(1)
+    take(view, topics.CONDITION, condition("T1"))
 
-    assert said == [False] * 7 + [True, False]
+    beat(view, 0, 0, **{lag: 600})
+    assert statuses(fleet_at(view, 1)) == ["not_watched"]
+    assert f"{banner}</b> by 10 min" in fleet_at(view, 1)
+
+    beat(view, 0, 10, **{lag: 12})
+    assert statuses(fleet_at(view, 11)) == ["normal"]
+    assert banner not in fleet_at(view, 11)
+
+
+def test_an_old_verdict_is_shown_with_its_age_and_without_its_score():
+    then = NOW - timedelta(days=3)
+    judged = {"label": "normal", "time": then, "stale": True}
+    empty = {"sensors": ["vibration"], "awaiting": "", "departures": [], "likely_causes": []}
+    blind = condition("T1", health="unknown").model_copy(
+        update={
+            "reason": "Every sensor is flat.",
+            "baselines": [BaselineStatus(score=0.37, progress=1, **empty | judged)],
+            "models": [
+                Opinion(
+                    model="gaf", version="1", confidence=0.99, source_weights={}, votes=[], **judged
+                )
+            ],
+        }
+    )
+    view = ReadModel(1)
+    take(view, topics.CONDITION, blind)
+    beat(view, 0, 0)
+
+    pages = fleet_at(view, 0), asset_page(view, Visit(NOW, None), blind, Focus())
+
+    assert all("Every sensor is flat." in page for page in pages)
+    assert not any("0.37" in page or "99%" in page for page in pages)
+    assert pages[1].count("Out of date: on data from 3 days ago") == 2
+
+
+def test_an_advisory_puts_a_unit_on_the_watch_list_and_asks_for_no_acknowledgement():
+    view = ReadModel(1)
+    listed = condition("T1", alarm("dc_bias")).model_copy(update={"watch_list": True})
+    take(view, topics.CONDITION, listed)
+    beat(view, 0, 0)
+
+    page = fleet_at(view, 0)
+
+    assert statuses(page) == ["normal"]
+    assert "1 on the watch list" in page
+    assert "1 unacknowledged" not in page
 
 
 def test_the_fleet_is_ranked_by_need_of_attention():
@@ -117,7 +164,7 @@ def test_the_fleet_is_ranked_by_need_of_attention():
     beat(view, 0, 0)
     everything = [condition("coilwatch", alarm("inference_absent")), *reversed(ranked)]
 
-    rows = ranking.rank_fleet(everything, view.pulse.vitals(NOW), {})
+    rows = ranking.rank_fleet(everything, view.heartbeats.health(NOW), {})
 
     assert [row.condition for row in rows] == ranked
     assert [c.asset for c, _ in ranking.other_alarms(everything)] == ["coilwatch", "c"]
@@ -171,19 +218,19 @@ def test_bad_records_are_counted_and_leave_the_pages_standing(room):
 
 
 def test_late_records_of_an_hour_merge_by_count_and_old_hours_are_forgotten():
-    archive, earlier = Archive(), NOW - timedelta(days=401)
-    archive.add_trend(Trend(asset="T", hour=NOW, means={"a": 1, "b": 7}, counts={"a": 3, "b": 1}))
-    archive.add_trend(Trend(asset="T", hour=earlier, means={"b": 2}, counts={"b": 1}))
-    archive.add_trend(Trend(asset="T", hour=NOW, means={"a": 5}, counts={"a": 1}))
-    archive.add_trend(Trend(asset="T", hour=NOW))
-    archive.add_trend(Trend(asset="U", hour=NOW, means={"a": 9}, counts={"a": 1}))
+    database, earlier = Database(), NOW - timedelta(days=401)
+    database.add_trend(Trend(asset="T", hour=NOW, means={"a": 1, "b": 7}, counts={"a": 3, "b": 1}))
+    database.add_trend(Trend(asset="T", hour=earlier, means={"b": 2}, counts={"b": 1}))
+    database.add_trend(Trend(asset="T", hour=NOW, means={"a": 5}, counts={"a": 1}))
+    database.add_trend(Trend(asset="T", hour=NOW))
+    database.add_trend(Trend(asset="U", hour=NOW, means={"a": 9}, counts={"a": 1}))
 
-    hours = archive.hours("T")
+    hours = database.hours("T")
     assert hours.times_s.tolist() == [earlier.timestamp(), NOW.timestamp()]
     merged = dict(zip(hours.names, hours.means.T, strict=True))
     np.testing.assert_equal(merged, {"a": [np.nan, 2], "b": [2, 7]})
-    archive.forget_old("T", NOW)
-    assert archive.hours("T").times_s.tolist() == [NOW.timestamp()]
+    database.forget_old("T", NOW)
+    assert database.hours("T").times_s.tolist() == [NOW.timestamp()]
 
 
 def test_history_takes_no_room_on_the_heap():
@@ -194,7 +241,7 @@ def test_history_takes_no_room_on_the_heap():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
 
-    assert view.archive.hours("T").means.shape == (1000, 60)
+    assert view.database.hours("T").means.shape == (1000, 60)
     assert held < 1000 * 60 * 4 / 2
 
 

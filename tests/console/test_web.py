@@ -16,7 +16,7 @@ from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.commands import user
 from coilwatch_console.escaping import link
-from coilwatch_console.web.routes import Door
+from coilwatch_console.web.routes import ListenSettings
 from coilwatch_console.web.users import Users, remove_user, set_user
 from tests.console.room import AWKWARD_NAMES, FAULTY_STORY, ask
 from tools.certificates import Authority
@@ -31,10 +31,10 @@ def signed(name, password):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "console.example"])
 def test_off_loopback_it_needs_users(host, tmp_path):
     with pytest.raises(BadInputError, match="--users"):
-        Door(Address(host, 80))
+        ListenSettings(Address(host, 80))
 
     set_user(tmp_path / "users", "op", "long enough")
-    assert Door(Address(host, 80), Users(tmp_path / "users")).users
+    assert ListenSettings(Address(host, 80), Users(tmp_path / "users")).users
 
 
 def test_the_commands_add_a_user_and_refuse_a_file_without_one(coilwatch, tmp_path):

@@ -1,6 +1,5 @@
 """`coilwatch export`: hourly history as CSV, and labelled windows with their manifest."""
 
-import asyncio
 import json
 from datetime import timedelta
 from pathlib import Path
@@ -44,18 +43,17 @@ def command(
 
     The manifest lists healthy windows, and those of closed incidents under the crew's finding.
     """
-    from coilwatch.broker.admin import check_topics
     from coilwatch_console.export.writer import Export
 
     result: dict[str, Any] = {"trends": [], "manifests": [], "left_out": {}}
     try:
         if out.exists() and any(out.iterdir()):
             raise BadInputError(f"{out} is not empty. Give --out a new folder.")
-        export = Export(cluster, check_topics(cluster), out, assets)
+        export = Export(cluster, out, assets)
         if only != "windows":
-            result["trends"] = [str(path) for path in asyncio.run(export.write_trends())]
+            result["trends"] = [str(path) for path in export.write_trends()]
         if only != "trends":
-            dataset = asyncio.run(export.write_windows(timedelta(days=margin_days)))
+            dataset = export.write_windows(timedelta(days=margin_days))
             result["manifests"] = [
                 {"path": str(path), "sensors": one.sensors, "windows": one.windows}
                 for path, one in dataset.finish().items()

@@ -79,9 +79,9 @@ def check_heartbeats(cluster: Cluster, partitions: int) -> Iterator[CheckResult]
     for record in (*earlier, fresh):
         with suppress(BadInputError):
             heartbeat = Heartbeat.from_bytes(record.value)
-            heartbeats.hear(heartbeat, utc(record.appended_ns))
+            heartbeats.add(heartbeat, utc(record.appended_ns))
             ahead_s[heartbeat.partition] = heartbeat.time.timestamp() - record.appended_ns / 1e9
-    pipeline = heartbeats.vitals(utc(fresh.appended_ns))
+    pipeline = heartbeats.health(utc(fresh.appended_ns))
     if silent := sorted(pipeline.silent):
         yield CheckResult(
             "failed", "alerting", f"partitions {some(silent)} are not served. Read its log."

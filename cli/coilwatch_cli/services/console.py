@@ -36,10 +36,10 @@ def command(
 ) -> None:
     """Show the fleet and its evidence in a browser, and take operators' actions."""
     from coilwatch_console.app import serve
-    from coilwatch_console.web.routes import Door
+    from coilwatch_console.web.routes import ListenSettings
     from coilwatch_console.web.users import Users
 
     tls = Tls(certificate=tls_cert, key=tls_key)
     context = tls.context(ssl.Purpose.CLIENT_AUTH) if tls.files else None
-    door = Door(listen, Users(users) if users else None, context)
-    run_service("console", partial(serve, cluster, door), metrics)
+    listen_at = ListenSettings(listen, Users(users) if users else None, context)
+    run_service("console", partial(serve, cluster, listen_at), metrics)

@@ -36,7 +36,7 @@ class Labels:
         self._margin = margin
         self._incidents: dict[str, dict[str, _Incident]] = {}
 
-    def hear(self, alert: Alert) -> None:
+    def add(self, alert: Alert) -> None:
         if alert.category is Category.TRANSFORMER:
             finding = as_label(alert.finding or "")
             self._incidents.setdefault(alert.asset, {})[alert.incident] = _Incident(

@@ -5,12 +5,15 @@ from datetime import datetime
 
 from coilwatch.baseline.peer_comparison import Outlier
 from coilwatch.features.condition_indicators import measure
-from coilwatch.schema.alarms import SYSTEM_ASSET, AssetCondition, State
+from coilwatch.schema.alarms import SYSTEM_ASSET, AssetCondition, State, is_system_asset
 from coilwatch.schema.conditions import Category
+from coilwatch.schema.thermal_status import MEASURED
 from coilwatch.schema.trends import LOAD, SCORE, TEMPERATURE, VOLTAGE
+from coilwatch.thermal.ageing import ASSUMPTIONS
 from coilwatch_console.pages import ranking, trends
-from coilwatch_console.pages.history import journal
-from coilwatch_console.pages.ranking import Standing
+from coilwatch_console.pages.history import history_of
+from coilwatch_console.pages.like_units import hotter_than_like_units
+from coilwatch_console.pages.ranking import FleetRow
 from coilwatch_console.pages.rendering import render
 from coilwatch_console.pages.window_plots import Signals, draw_snapshots, draw_window
 from coilwatch_console.store.read_model import ReadModel
@@ -41,9 +44,9 @@ class Focus:
 
 
 def fleet_page(view: ReadModel, visit: Visit, search: str) -> str:
-    conditions, vitals = view.conditions.values(), view.pulse.vitals(visit.now)
+    conditions, pipeline = view.conditions.values(), view.heartbeats.health(visit.now)
     outliers = ranking.rank_like_units(conditions, view.indicators)
-    fleet = ranking.rank_fleet(conditions, vitals, outliers)
+    fleet = ranking.rank_fleet(conditions, pipeline, outliers)
     found = [row for row in fleet if search.casefold() in _searched(row.condition)]
     rows = [row for place, row in enumerate(found) if place < _MOST_ROWS or row.alarms]
     statuses = [row.status for row in fleet]
@@ -56,6 +59,8 @@ def fleet_page(view: ReadModel, visit: Visit, search: str) -> str:
         search=search,
         statuses=statuses,
         commissioning=sum(row.commissioning is not None for row in fleet),
+        watch_list=sum(row.condition.watch_list for row in fleet),
+        unlike=hotter_than_like_units(conditions),
         others=ranking.other_alarms(conditions),
         oddest=list(outliers.values())[:_ODDEST],
     )
@@ -63,17 +68,20 @@ def fleet_page(view: ReadModel, visit: Visit, search: str) -> str:
 
 def asset_page(view: ReadModel, visit: Visit, condition: AssetCondition, focus: Focus) -> str:
     asset, design = condition.asset, condition.nameplate.design
-    fellows = (other for other in view.conditions.values() if other.nameplate.design == design)
+    fellows = [other for other in view.conditions.values() if other.nameplate.design == design]
     outliers: dict[str, Outlier] = ranking.rank_like_units(fellows, view.indicators)
-    standing = ranking.standing_of(condition, view.pulse.vitals(visit.now), outliers.get(asset))
-    hours = view.archive.hours(asset, visit.now.timestamp() - focus.days * trends.DAY_S)
-    names = trends.choose_series(hours.names, [focus.series, *_moved(standing)])
-    latest = _latest(view, standing) if standing.status in ("alarm", "shelved", "normal") else {}
+    row = ranking.fleet_row(condition, view.heartbeats.health(visit.now), outliers.get(asset))
+    hours = view.database.hours(asset, visit.now.timestamp() - focus.days * trends.DAY_S)
+    names = trends.choose_series(hours.names, [focus.series, *_moved(row)])
+    latest = _latest(view, row) if row.status in ("alarm", "shelved", "normal") else {}
     return _render(
         "asset",
         view,
         visit,
-        row=standing,
+        row=row,
+        is_system=is_system_asset(asset),
+        unlike=hotter_than_like_units(fellows).get(asset),
+        ageing_assumptions=ASSUMPTIONS,
         condition=condition,
         focus=focus,
         others=[alarm for _, alarm in ranking.other_alarms([condition])],
@@ -82,7 +90,7 @@ def asset_page(view: ReadModel, visit: Visit, condition: AssetCondition, focus: 
         series_names=hours.names,
         trends=trends.draw_trends(hours, names, latest, focus.days, visit.now),
         signals=_signals(view, asset, focus.incident),
-        journal=journal(condition, view.archive),
+        history=history_of(condition, view.database),
         shelves=actions.SHELVES_HOURS,
         findings=actions.FINDINGS,
     )
@@ -93,13 +101,15 @@ def _render(name: str, view: ReadModel, visit: Visit, **content: object) -> str:
         alarm
         for condition in view.conditions.values()
         for alarm in condition.alarms
-        if alarm.state is State.UNACKNOWLEDGED and alarm.category is Category.TRANSFORMER
+        if alarm.state is State.UNACKNOWLEDGED
+        and alarm.category is Category.TRANSFORMER
+        and not alarm.is_advisory
     ]
     return render(
         f"templates/{name}.html",
         visit=visit,
         now=visit.now,
-        vitals=view.pulse.vitals(visit.now),
+        pipeline=view.heartbeats.health(visit.now),
         loading=sorted(topic.name for topic in view.loading),
         unreadable=view.unreadable,
         unacknowledged=sorted(waiting, key=ranking.urgency),
@@ -113,28 +123,31 @@ def _searched(condition: AssetCondition) -> str:
     return "\n".join([condition.asset, plate.name, plate.site, plate.design]).casefold()
 
 
-def _moved(standing: Standing) -> list[str]:
+def _moved(row: FleetRow) -> list[str]:
     """Name the indicators behind the alarms, the two worst of each."""
-    worst = (one for alarm in standing.alarms for one in alarm.evidence.indicators[:2])
+    worst = (one for alarm in row.alarms for one in alarm.evidence.indicators[:2])
     return [one.indicator for one in worst if abs(one.deviations) >= _MOVED_DEVIATIONS]
 
 
-def _latest(view: ReadModel, standing: Standing) -> dict[str, float]:
-    condition = standing.condition
+def _latest(view: ReadModel, row: FleetRow) -> dict[str, float]:
+    condition = row.condition
     known = {
-        SCORE: standing.score,
+        SCORE: row.score,
         LOAD: condition.load_pu,
         VOLTAGE: condition.voltage_pu,
         TEMPERATURE: max(condition.temperatures_c.values(), default=None),
     }
     # A snapshot may be a minute old, and the departures are those of the last vote.
-    moved = {one.indicator: one.value for b in condition.baselines for one in b.departures}
+    fresh = [baseline for baseline in condition.baselines if not baseline.stale]
+    moved = {one.indicator: one.value for baseline in fresh for one in baseline.departures}
     operating = {name: value for name, value in known.items() if value is not None}
-    return view.indicators.get(condition.asset, {}) | moved | operating
+    windings = {MEASURED + place: degrees for place, degrees in condition.temperatures_c.items()}
+    indicators = view.indicators.get(condition.asset, {}) if fresh else {}
+    return indicators | moved | operating | windings
 
 
 def _signals(view: ReadModel, asset: str, incident: str) -> list[Signals]:
     if not incident:
-        return draw_snapshots(view.archive.snapshots(asset))
-    window = view.archive.evidence(asset, incident)
+        return draw_snapshots(view.database.snapshots(asset))
+    window = view.database.evidence(asset, incident)
     return [draw_window(window, measure(window), {})] if window else []

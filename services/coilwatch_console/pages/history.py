@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from coilwatch.schema.alarms import Action, Alert, AssetCondition, Event
 from coilwatch_console.pages.wording import clock, condition_words
-from coilwatch_console.store.database import Archive
+from coilwatch_console.store.database import Database
 
 MOST_ENTRIES = 200
 
@@ -13,6 +13,7 @@ _ORDERS = {
     Action.RELEARN: "Ordered the baseline relearnt",
     Action.REMOVE_FROM_SERVICE: "Ordered out of service",
     Action.RETURN_TO_SERVICE: "Ordered back into service",
+    Action.REMOVE_ASSET: "Ordered the asset removed",
     Action.TEST: "Ordered a test alarm",
 }
 
@@ -28,14 +29,14 @@ class HistoryEntry:
     refused: bool = False
 
 
-def journal(condition: AssetCondition, archive: Archive) -> list[HistoryEntry]:
+def history_of(condition: AssetCondition, database: Database) -> list[HistoryEntry]:
     """Return the latest entries, newest first."""
-    entries = [_of_alert(alert) for alert in archive.alerts(condition.asset, MOST_ENTRIES)]
+    entries = [_of_alert(alert) for alert in database.alerts(condition.asset, MOST_ENTRIES)]
     entries += [
         HistoryEntry(
             datetime.fromtimestamp(time_s, UTC), _ORDERS[order.action], order.by, order.note
         )
-        for time_s, order in archive.commands(condition.asset, MOST_ENTRIES)
+        for time_s, order in database.commands(condition.asset, MOST_ENTRIES)
     ]
     for receipt in reversed(condition.receipts):
         if receipt.refusal:

@@ -28,6 +28,7 @@ def environment() -> Environment:
         "number": wording.number,
         "clock": wording.clock,
         "ago": wording.ago,
+        "duration": wording.duration,
         "words": wording.condition_words,
         "plain": wording.plain,
         "series": wording.series_words,

@@ -8,6 +8,7 @@ from pathlib import Path
 from coilwatch.baseline.assessment import Assessment
 from coilwatch.errors import BadInputError
 from coilwatch.features.condition_indicators import measure
+from coilwatch.files.outputs import write_output
 from coilwatch.models.classifier import Classifier
 from coilwatch.models.diagnosis import Diagnosis
 from coilwatch.schema.conditions import ABNORMAL_CHANGE, Meaning, Severity, meaning_of
@@ -90,13 +91,7 @@ def study(
 
 def write_report(cases: Sequence[Case], path: Path, shipped: bool) -> None:
     page = render("templates/report.html", cases=cases, shipped=shipped, now=datetime.now(UTC))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise BadInputError(
-            f"{path} cannot be written: {error.strerror}. Choose another place for the report."
-        ) from error
+    write_output(path, page.encode(errors="replace"))
 
 
 def _misfit(

@@ -11,14 +11,25 @@ import numpy as np
 
 from coilwatch.files.sheet import as_text
 from coilwatch.schema import trends
-from coilwatch_console.pages.charts import LEFT, RIGHT, Chart, Stroke, Tick, across, trace, upward
+from coilwatch.schema.thermal_status import AGEING_RATE, EXPECTED, MEASURED
+from coilwatch_console.pages.charts import (
+    LEFT,
+    RIGHT,
+    Chart,
+    Floats,
+    Stroke,
+    Tick,
+    across,
+    trace,
+    upward,
+)
 from coilwatch_console.pages.wording import series_words
 from coilwatch_console.store.database import KEPT_FOR, Hours
 
 SPANS_DAYS = {"2 days": 2, "7 days": 7, "30 days": 30, "13 months": KEPT_FOR.days}
 DAY_S = 86_400
 
-_SHOWN = 6
+_SHOWN = 9
 _USUAL_ENDINGS = ("/2f", "/asymmetry", "/peak")
 _USUAL_KINDS = ("vibration/", "flux/", "ultrasound/")
 
@@ -28,15 +39,18 @@ class Series:
     name: str
     chart: Chart
     latest: float | None
+    has_expected: bool
 
 
 def choose_series(names: tuple[str, ...], wanted: Iterable[str]) -> list[str]:
-    """Choose the score and the load, then those wanted, then one for each kind of source."""
+    """Choose the score and the load, then those wanted, one for each kind of source, and heat."""
     usual = [
         next((name for name in names if name.startswith(kind) and name.endswith(ending)), "")
         for kind, ending in zip(_USUAL_KINDS, _USUAL_ENDINGS, strict=True)
     ]
-    ordered = dict.fromkeys([trends.SCORE, trends.LOAD, *wanted, *usual, trends.TEMPERATURE])
+    windings = sorted(name for name in names if name.startswith(MEASURED))
+    heat = [*windings[:3], AGEING_RATE] if windings else [trends.TEMPERATURE]
+    ordered = dict.fromkeys([trends.SCORE, trends.LOAD, *wanted, *usual, *heat])
     return [name for name in ordered if name in names][:_SHOWN]
 
 
@@ -55,14 +69,27 @@ def draw_trends(
         extra = [0.0, 1.0] * is_score + ([] if value is None else [value])
         if not (known.any() or extra):
             continue
-        y, y_ticks = upward([*means[known], *extra])
+        expected = _expected(hours, name)
+        modelled = np.isfinite(expected)
+        y, y_ticks = upward([*means[known], *expected[modelled], *extra])
         gap = 2.5 * float(np.median(np.diff(xs))) if len(xs) > 1 else 0.0
         strokes = [Stroke("limit", f"M{LEFT},{y(1):g}H{RIGHT}")] * is_score
+        if modelled.any():
+            path = trace(x(hours.times_s[modelled] + 1800), y(expected[modelled]), gap)
+            strokes.append(Stroke("model", path))
         strokes.append(Stroke("line", trace(xs, y(means[known]), gap)))
         if value is not None:
             strokes.append(Stroke("dot", f"M{RIGHT},{y(value):g}h0"))
-        drawn.append(Series(name, Chart(x_ticks, y_ticks, strokes), value))
+        drawn.append(Series(name, Chart(x_ticks, y_ticks, strokes), value, bool(modelled.any())))
     return drawn
+
+
+def _expected(hours: Hours, name: str) -> Floats:
+    """Return what the thermal model expected of a winding's series, and NaN for any other."""
+    twin = EXPECTED + name.removeprefix(MEASURED)
+    if name.startswith(MEASURED) and twin in hours.names:
+        return hours.means[:, hours.names.index(twin)]
+    return np.full(len(hours.times_s), np.nan)
 
 
 def csv_lines(asset: str, hours: Hours) -> Iterator[str]:

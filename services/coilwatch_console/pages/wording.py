@@ -6,7 +6,7 @@ import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import ALL, describe
-from coilwatch.schema import trends
+from coilwatch.schema import thermal_status, trends
 from coilwatch.schema.conditions import meaning_of
 
 _OPERATING = {
@@ -14,6 +14,13 @@ _OPERATING = {
     trends.LOAD: ("Load", "pu", "current, as a share of the rated current"),
     trends.VOLTAGE: ("Voltage", "pu", "as a share of the rated voltage"),
     trends.TEMPERATURE: ("Temperature", "°C", "of the hottest winding"),
+    thermal_status.AMBIENT: ("Ambient", "°C", "of the air around the unit"),
+    thermal_status.HOT_SPOT: ("Hot spot", "°C", "estimated from the hottest probe"),
+    thermal_status.AGEING_RATE: ("Ageing rate", "", "at 1, the insulation lasts about 20 years"),
+}
+_OF_A_WINDING = {
+    thermal_status.MEASURED: ("Temperature", "as its probe measures it"),
+    thermal_status.EXPECTED: ("Expected temperature", "from load and ambient"),
 }
 
 
@@ -31,11 +38,14 @@ def clock(time: datetime) -> str:
 
 
 def ago(time: datetime, now: datetime) -> str:
-    seconds = max(0.0, (now - time).total_seconds())
+    return f"{duration(max(0.0, (now - time).total_seconds()))} ago"
+
+
+def duration(seconds: float) -> str:
     for unit, length_s in (("days", 86_400), ("h", 3_600), ("min", 60)):
         if seconds >= 2 * length_s:
-            return f"{seconds // length_s:.0f} {unit} ago"
-    return f"{seconds:.0f} s ago"
+            return f"{seconds // length_s:.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def condition_words(condition: str) -> str:
@@ -50,6 +60,9 @@ def series_words(name: str) -> tuple[str, str, str]:
     """Return a series' title, unit and meaning. One from a later version keeps its bare name."""
     if name in _OPERATING:
         return _OPERATING[name]
+    for prefix, (title, meaning) in _OF_A_WINDING.items():
+        if name.startswith(prefix):
+            return f"{title}, {name.removeprefix(prefix)}", "°C", meaning
     try:
         about = describe(name)
     except BadInputError:

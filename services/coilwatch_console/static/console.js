@@ -74,6 +74,7 @@ async function send(form) {
   try {
     const response = await fetch(form.getAttribute("action"), { method: "POST", body });
     tell(await response.text(), response.status === 200);
+    if (response.headers.has("Location")) return location.assign(response.headers.get("Location"));
     if (response.ok) {
       form.reset();
       form.closest("details")?.removeAttribute("open");

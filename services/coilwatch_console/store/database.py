@@ -39,7 +39,7 @@ class Hours:
     """Shaped (hours, names), with NaN where nothing was measured."""
 
 
-class Archive:
+class Database:
     def __init__(self) -> None:
         # SQLite puts a database with no name in TMPDIR, where it never outlives the process.
         self._db = sqlite3.connect("", isolation_level=None)
@@ -65,6 +65,10 @@ class Archive:
     def add_snapshot(self, snapshot: Snapshot, key: bytes, value: bytes) -> None:
         row = snapshot.asset, snapshot.time.timestamp(), key, value
         self._db.execute("REPLACE INTO snapshots VALUES (?, ?, ?, ?)", row)
+
+    def remove_snapshot(self, key: bytes) -> None:
+        asset = key.partition(b"\0")[0].decode(errors="replace")
+        self._db.execute("DELETE FROM snapshots WHERE asset = ? AND key = ?", (asset, key))
 
     def add_trend(self, trend: Trend) -> None:
         names = tuple(trend.means)

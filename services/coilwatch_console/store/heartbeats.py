@@ -1,4 +1,4 @@
-"""Tells a quiet fleet from a dead pipeline, by alerting's heartbeats."""
+"""Tells a quiet fleet from a dead or lagging pipeline, by alerting's heartbeats."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,15 +8,17 @@ from coilwatch.schema.alarms import Heartbeat
 
 SILENT_AFTER = timedelta(seconds=35)
 """Three heartbeats missed."""
-_BEHIND_AFTER = timedelta(seconds=60)
+_BEHIND_AFTER_S = 45
+"""Three times what windowing reports while it keeps up."""
 
 
 @dataclass(frozen=True)
 class PipelineHealth:
     partitions: int
     silent: frozenset[int]
-    behind: frozenset[int]
-    """Partitions that work, but have not reached the end of their windows for a minute."""
+    alerting_behind_s: dict[int, float]
+    windowing_behind_s: dict[int, float]
+    """Both are by partition, for those that are behind."""
     last: datetime | None
     """The newest heartbeat of the silent partitions, or of all if none is silent."""
     absent_models: tuple[str, ...]
@@ -26,31 +28,35 @@ class PipelineHealth:
         return len(self.silent) == self.partitions
 
     def watches(self, asset: str) -> bool:
-        return not self.silent or partition_of(asset, self.partitions) not in self.silent
+        """Tell whether a fault that began on the asset now would be seen within a minute."""
+        impaired = (self.silent, self.alerting_behind_s, self.windowing_behind_s)
+        if not any(impaired):
+            return True
+        partition = partition_of(asset, self.partitions)
+        return not any(partition in partitions for partitions in impaired)
 
 
 class Heartbeats:
     def __init__(self, partitions: int) -> None:
         self._partitions = partitions
-        self._heard: dict[int, tuple[datetime, Heartbeat]] = {}
-        self._caught_up: dict[int, datetime] = {}
+        self._latest: dict[int, tuple[datetime, Heartbeat]] = {}
 
-    def hear(self, heartbeat: Heartbeat, time: datetime) -> None:
-        number = heartbeat.partition
-        earlier = self._heard.get(number)
-        # A worker that has just started has had no time to catch up.
-        if heartbeat.caught_up or earlier is None or time - earlier[0] > SILENT_AFTER:
-            self._caught_up[number] = time
-        self._heard[number] = time, heartbeat
+    def add(self, heartbeat: Heartbeat, time: datetime) -> None:
+        self._latest[heartbeat.partition] = time, heartbeat
 
-    def vitals(self, now: datetime) -> PipelineHealth:
-        alive = {n: beat for n, (time, beat) in self._heard.items() if now - time <= SILENT_AFTER}
+    def health(self, now: datetime) -> PipelineHealth:
+        alive = {n: beat for n, (time, beat) in self._latest.items() if now - time <= SILENT_AFTER}
         silent = frozenset(range(self._partitions)) - alive.keys()
-        times = (time for n, (time, _) in self._heard.items() if n in silent or not silent)
+        times = (time for n, (time, _) in self._latest.items() if n in silent or not silent)
         return PipelineHealth(
             self._partitions,
             frozenset(silent),
-            frozenset(n for n in alive if now - self._caught_up[n] > _BEHIND_AFTER),
+            _behind({n: beat.behind_s for n, beat in alive.items()}),
+            _behind({n: beat.windowing_behind_s for n, beat in alive.items()}),
             max(times, default=None),
             tuple(sorted({model for beat in alive.values() for model in beat.absent_models})),
         )
+
+
+def _behind(lags_s: dict[int, float]) -> dict[int, float]:
+    return {partition: lag_s for partition, lag_s in lags_s.items() if lag_s > _BEHIND_AFTER_S}

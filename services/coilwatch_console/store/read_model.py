@@ -17,7 +17,7 @@ from coilwatch.schema.alarms import (
 from coilwatch.schema.documents import utc
 from coilwatch.schema.records import Record
 from coilwatch.schema.trends import Snapshot, Trend
-from coilwatch_console.store.database import Archive
+from coilwatch_console.store.database import Database
 from coilwatch_console.store.heartbeats import Heartbeats
 from coilwatch_console.store.snapshots import window_of
 
@@ -25,14 +25,14 @@ log = logging.getLogger(__name__)
 
 
 class ReadModel:
-    """Memory holds a fixed amount for each asset. All that grows with time is in the archive."""
+    """Memory holds a fixed amount for each asset. All that grows with time is on disk."""
 
     def __init__(self, partitions: int) -> None:
         self.conditions: dict[str, AssetCondition] = {}
         self.indicators: dict[str, dict[str, float]] = {}
         """By asset: the latest of each kind of source."""
-        self.pulse = Heartbeats(partitions)
-        self.archive = Archive()
+        self.heartbeats = Heartbeats(partitions)
+        self.database = Database()
         self.loading: set[topics.Topic] = set()
         """Topics that have not yet been read to their end."""
         self.unreadable = 0
@@ -55,28 +55,32 @@ class ReadModel:
         appended = min(utc(record.appended_ns), now)
         match record.topic:
             case topics.CONDITION if not record.value:
-                self.conditions.pop(record.key.decode(errors="replace"), None)
+                asset = record.key.decode(errors="replace")
+                self.conditions.pop(asset, None)
+                self.indicators.pop(asset, None)
+            case topics.SNAPSHOTS if not record.value:
+                self.database.remove_snapshot(record.key)
             case _ if not record.value:
                 pass
             case topics.CONDITION:
                 condition = AssetCondition.from_bytes(record.value)
                 self.conditions[condition.asset] = condition
             case topics.HEARTBEATS:
-                self.pulse.hear(Heartbeat.from_bytes(record.value), appended)
+                self.heartbeats.add(Heartbeat.from_bytes(record.value), appended)
             case topics.SNAPSHOTS:
                 self._take_snapshot(record)
             case topics.ALERTS:
-                self.archive.add_alert(Alert.from_bytes(record.value))
+                self.database.add_alert(Alert.from_bytes(record.value))
             case topics.COMMANDS:
                 command = Command.from_bytes(record.value)
                 record.check_key(command.asset)
                 # An action on an incident is on record as its alert. A relearning may leave none.
                 if command.action not in INCIDENT_ACTIONS:
-                    self.archive.add_command(command, command.obeyed or appended)
+                    self.database.add_command(command, command.obeyed or appended)
             case topics.TRENDS:
-                self.archive.add_trend(Trend.from_bytes(record.value))
+                self.database.add_trend(Trend.from_bytes(record.value))
             case topics.EVIDENCE:
-                self.archive.add_evidence(record.value)
+                self.database.add_evidence(record.value)
 
     def _take_snapshot(self, record: Record) -> None:
         snapshot = Snapshot.from_bytes(record.value)
@@ -84,4 +88,4 @@ class ReadModel:
         earlier = self.indicators.get(snapshot.asset, {})
         others = {name: v for name, v in earlier.items() if describe(name).kind not in kinds}
         self.indicators[snapshot.asset] = others | snapshot.indicators
-        self.archive.add_snapshot(snapshot, record.key, record.value)
+        self.database.add_snapshot(snapshot, record.key, record.value)

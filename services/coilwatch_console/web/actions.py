@@ -22,6 +22,7 @@ FINDINGS = (
     "loose_winding",
     "loose_bolts",
     "overload",
+    "cooling_fault",
 )
 """Suggested when closing. A site may type labels of its own."""
 

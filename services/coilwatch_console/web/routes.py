@@ -14,7 +14,7 @@ from aiohttp import web
 
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.schema import topics
-from coilwatch.schema.alarms import SYSTEM_ASSET, AssetCondition, Command
+from coilwatch.schema.alarms import Action, AssetCondition, Command, is_system_asset
 from coilwatch.serving.address import Address
 from coilwatch_console.escaping import file_stem
 from coilwatch_console.pages import contexts, trends
@@ -27,7 +27,7 @@ _LARGEST_FORM_BYTES = 32_000
 
 
 @dataclass(frozen=True)
-class Door:
+class ListenSettings:
     """Where the console listens, and whom it lets in."""
 
     address: Address
@@ -46,9 +46,11 @@ class Console:
     receipt_wait_s: float = 5.0
 
     @asynccontextmanager
-    async def listening(self, door: Door) -> AsyncIterator[str]:
+    async def listening(self, listen_at: ListenSettings) -> AsyncIterator[str]:
         """Serve the pages, and yield their URL."""
-        app = web.Application(middlewares=[guard(door.users)], client_max_size=_LARGEST_FORM_BYTES)
+        app = web.Application(
+            middlewares=[guard(listen_at.users)], client_max_size=_LARGEST_FORM_BYTES
+        )
         app.on_response_prepare.append(restrict)
         app.router.add_get("/", self._fleet)
         app.router.add_get("/asset", self._asset)
@@ -58,12 +60,13 @@ class Console:
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=self.receipt_wait_s + 2)
         await runner.setup()
         try:
-            host, port = door.address.host, door.address.port
+            host, port = listen_at.address.host, listen_at.address.port
             try:
-                await web.TCPSite(runner, host, port, ssl_context=door.tls).start()
+                await web.TCPSite(runner, host, port, ssl_context=listen_at.tls).start()
             except OSError as error:
-                raise door.address.taken() from error
-            yield f"{'https' if door.tls else 'http'}://{Address(host, runner.addresses[0][1])}/"
+                raise listen_at.address.taken() from error
+            bound = Address(host, runner.addresses[0][1])
+            yield f"{'https' if listen_at.tls else 'http'}://{bound}/"
         finally:
             await runner.cleanup()
 
@@ -83,7 +86,7 @@ class Console:
         asset = self._condition(request.query.get("name", "")).asset
         if topics.TRENDS in self.view.loading:
             raise web.HTTPServiceUnavailable(text="The history is still loading. Try again soon.")
-        lines = trends.csv_lines(asset, self.view.archive.hours(asset))
+        lines = trends.csv_lines(asset, self.view.database.hours(asset))
         saved_as = {"Content-Disposition": f'attachment; filename="{file_stem(asset)}.csv"'}
         # Without the mark, a spreadsheet reads m/s² in a code page of its own.
         body = (await asyncio.to_thread("".join, lines)).encode("utf-8-sig")
@@ -94,7 +97,7 @@ class Console:
         form = {k: value for k, value in (await request.post()).items() if isinstance(value, str)}
         try:
             command = read_command(form, request.get(USER), datetime.now(UTC))
-            if command.asset != SYSTEM_ASSET:
+            if not is_system_asset(command.asset):
                 self._condition(command.asset)
             await self.send(command)
         except BadInputError as error:
@@ -104,12 +107,14 @@ class Console:
             raise web.HTTPServiceUnavailable(text=unsure) from error
         deadline = time.monotonic() + self.receipt_wait_s
         while (receipt := self.view.receipt(command)) is None:
+            if command.action is Action.REMOVE_ASSET and command.asset not in self.view.conditions:
+                return web.Response(text=f"{command.asset} is removed.", headers={"Location": "./"})
             if time.monotonic() > deadline:
                 waiting = "Sent, but alerting has not answered. It applies once alerting reads it."
                 return web.Response(status=HTTPStatus.ACCEPTED, text=waiting)
             await asyncio.sleep(0.05)
         if receipt.refusal:
-            raise web.HTTPConflict(text=f"Refused: {receipt.refusal}.")
+            raise web.HTTPConflict(text=f"Not recorded: {receipt.refusal}.")
         return web.Response(text=f"Done, and recorded under {command.by}.")
 
     def _visit(self, request: web.Request) -> contexts.Visit:

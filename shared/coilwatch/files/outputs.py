@@ -34,6 +34,16 @@ def check_output(
             )
 
 
+def write_output(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise BadInputError(
+            f"{path} cannot be written: {error.strerror}. Choose another place for it."
+        ) from error
+
+
 def is_report(path: Path) -> bool:
     return bool(_REPORT.search(_head(path)))
 

@@ -1,0 +1,162 @@
+import csv
+import io
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from coilwatch.schema import topics
+from coilwatch.schema.alarms import Alarm, Alert, AssetCondition, Command, Evidence, Nameplate
+from coilwatch.schema.conditions import meaning_of
+from coilwatch.schema.documents import unix_ns
+from coilwatch.schema.records import Record
+from coilwatch.schema.trends import Trend
+from coilwatch_console.fleet_report.formats import as_csv, as_page
+from coilwatch_console.fleet_report.period import FleetPeriod, Period
+from coilwatch_console.fleet_report.priority import rank_units
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+def at(hour):
+    return START + timedelta(hours=hour)
+
+
+def alarm(label, hour=0, **fields):
+    meaning = meaning_of(label)
+    return Alarm(
+        incident=f"{label}-{hour}",
+        condition=label,
+        category=meaning.category,
+        severity=meaning.severity,
+        raised=at(hour),
+        evidence=Evidence(summary=f"{meaning.words}."),
+        **fields,
+    )
+
+
+class Site:
+    """The records of a period of 100 hours."""
+
+    def __init__(self):
+        self.records = []
+
+    def has(self, asset, *alarms, health="normal", hours=range(100), ageing_rate=0.1, **plate):
+        empty = {"models": [], "baselines": [], "temperatures_c": {}, "receipts": []}
+        unknown = {"heard": None, "load_pu": None, "voltage_pu": None, "sequence": 0}
+        stated = {"health": health, "nameplate": Nameplate(**plate), "alarms": list(alarms)}
+        condition = AssetCondition(asset=asset, time=at(100), **empty | unknown | stated)
+        self._add(topics.CONDITION, condition)
+        for hour in hours:
+            means = {"ageing_rate": ageing_rate, "load_pu": 0.5 + hour / 1000}
+            self._add(topics.TRENDS, Trend(asset=asset, hour=at(hour), means=means))
+        for one in alarms:
+            self._alert(asset, one, "raised", one.raised)
+
+    def closed(self, asset, label, raised, closed, finding):
+        self._alert(asset, alarm(label, raised), "raised", at(raised))
+        over = alarm(label, raised, closed=True, active=False, finding=finding)
+        self._alert(asset, over, "closed", at(closed))
+
+    def commands(self, asset, action, hour):
+        self._add(topics.COMMANDS, Command(id=str(hour), asset=asset, action=action, by="op"), hour)
+
+    def ranked(self):
+        fleet = FleetPeriod(Period(at(0), at(100)))
+        for record in self.records:
+            fleet.take(record)
+        return rank_units(fleet)
+
+    def rows(self):
+        return {row["asset"]: row for row in csv.DictReader(io.StringIO(as_csv(self.ranked())))}
+
+    def _alert(self, asset, one, event, time):
+        alert = Alert(**dict(one), id=event, asset=asset, sequence=0, event=event, time=time)
+        self._add(topics.ALERTS, alert)
+
+    def _add(self, topic, document, hour=0):
+        key = document.asset.encode()
+        self.records.append(Record(topic, 0, 0, unix_ns(at(hour)), key, document.to_bytes()))
+
+
+@pytest.fixture
+def site():
+    return Site()
+
+
+def test_units_are_ranked_by_condition_ageing_and_criticality(site):
+    site.has("well")
+    site.has("unseen", health="unknown", hours=[])
+    site.has("old", installed=1995, criticality="low")
+    site.has("advised", alarm("dc_bias"))
+    site.has("ageing", ageing_rate=1.4)
+    site.has("hot", alarm("winding_hotter"), health="alarm")
+    site.has("vital", ageing_rate=1.4, criticality="high")
+
+    rows = site.rows()
+
+    assert [(asset, row["priority"], row["advice"]) for asset, row in rows.items()] == [
+        ("vital", "6", "Relieve its load, or plan to replace it"),
+        ("hot", "5", "Inspect and repair"),
+        ("ageing", "3", "Relieve its load, or plan to replace it"),
+        ("advised", "2", "Look at it on the next visit"),
+        ("old", "1", "Look at it on the next visit"),
+        ("unseen", "0", "Restore its monitoring"),
+        ("well", "0", "No action"),
+    ]
+    assert [asset for asset, row in rows.items() if not row["reasons"]] == ["well"]
+    assert "35 years" in rows["old"]["reasons"]
+
+
+def test_only_incidents_that_were_open_in_the_period_count(site):
+    site.has("T1", alarm("sensor_dead", 50), alarm("arc", 100))
+    site.closed("T1", "arc", raised=-30, closed=-20, finding="arc")
+    site.closed("T1", "loose_bolts", raised=-10, closed=10, finding="loose_bolts")
+    site.closed("T1", "abnormal_change", raised=90, closed=110, finding="normal")
+
+    row = site.rows()["T1"]
+
+    counted = ("alarms", "monitoring_alarms", "faults_found", "false_alarms")
+    assert [row[name] for name in counted] == ["2", "1", "1", "1"]
+
+
+def test_availability_leaves_out_maintenance_and_the_time_before_the_first_data(site):
+    site.has("new", hours=range(60, 90))
+    site.has("back", hours=[-500, *range(75, 120)])
+    site.has("serviced", hours=[*range(20), *range(60, 100), 99])
+    site.commands("serviced", "remove_from_service", 20)
+    site.commands("serviced", "return_to_service", 60)
+
+    rows = site.rows()
+
+    shares = {asset: row["availability"] for asset, row in rows.items()}
+    assert shares == {"new": "0.75", "back": "0.25", "serviced": "1"}
+    assert rows["serviced"]["hours_out_of_service"] == "40"
+    assert rows["back"]["peak_load_pu"] == "0.599"
+
+
+def test_names_stay_text(site):
+    site.has("=1+1", name="<script>alert(1)</script>")
+
+    page = as_page(site.ranked(), Period(at(0), at(100)), "", at(100))
+
+    assert list(site.rows()) == ["'=1+1"]
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+
+
+def test_the_command_writes_both_files_from_kafka(site, deploy, coilwatch, tmp_path):
+    site.has("T1", alarm("arc"), health="alarm", hours=[], site="North")
+    site.has("T2", hours=[], site="South")
+    page, table = tmp_path / "fleet.html", tmp_path / "fleet.csv"
+    with deploy() as deployment:
+        for record in site.records:
+            deployment.produce(record.topic, record.key.decode(), record.value)
+        cluster = "--brokers", deployment.cluster.brokers, "--prefix", deployment.cluster.prefix
+
+        coilwatch("report", *cluster, "--out", page, "--csv", table, "--site", "north")
+        refused = coilwatch("report", *cluster, "--csv", page, status=2)
+
+    rows = list(csv.DictReader(table.open(encoding="utf-8-sig")))
+    assert [(row["asset"], row["advice"]) for row in rows] == [("T1", "Inspect and repair")]
+    assert "Arc discharge" in page.read_text()
+    assert "no earlier output" in refused.stderr
