@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from benchmarks.baseline import interference, live, recorded, simulated
+from benchmarks.baseline import interference, live, outliers, recorded, simulated
 from benchmarks.baseline.detectors.ours import Ours
 from benchmarks.baseline.detectors.outside import Outsider, Release
 from benchmarks.baseline.detectors.peers import Peers
@@ -21,7 +21,18 @@ from coilwatch_lab.simulator.wide.unit import FAMILIES, TUNING_FAMILY
 
 _FIRST_TEST_SEED = 10_000
 """The baseline is developed on the seeds below it."""
-_PARTS = ("wide", "rig", "hum", "sets", "folder", "interference", "fleet", "dense", "slow")
+_PARTS = (
+    "wide",
+    "rig",
+    "hum",
+    "sets",
+    "folder",
+    "interference",
+    "outliers",
+    "fleet",
+    "dense",
+    "slow",
+)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -82,6 +93,7 @@ def main(
             "sets": lambda: recorded.report_sets(bench, _needed(data, "--data")),
             "folder": lambda: recorded.report_folder(bench, _needed(folder, "--folder")),
             "interference": lambda: interference.report(bench, _needed(data, "--data"), seeds),
+            "outliers": lambda: outliers.report(first),
             "fleet": lambda: live.report_healthy(
                 lives, _needed(data, "--data"), 24 * days, False, cache
             ),

@@ -83,7 +83,7 @@ def sounded(
             blocks = recording.blocks(recording.capture(reading.asset, reading.time_ns))
             if refusals := await playback.feed([reading] * readings + [b for _, b in blocks]):
                 raise ValueError(f"the gateway refused a simulated capture: {refusals}")
-        await playback.advance(playback.clock.now_ns + 10 * 10**9)
+        await playback.finish()
 
     asyncio.run(play())
     events = Event.RAISED, Event.RECURRED

@@ -1,7 +1,10 @@
 """One unit that is faulty from the first day, among healthy ones of its design."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from benchmarks.baseline.tables import ResultTable
 from coilwatch.baseline.peer_comparison import rank_phases, rank_units
 from coilwatch.features.condition_indicators import measure
 from coilwatch_lab.simulator.layout import PHASES, Layout
@@ -10,6 +13,12 @@ from coilwatch_lab.simulator.state import LABELS, State
 from coilwatch_lab.simulator.unit import Unit, make_unit
 
 _FLEETS, _UNITS = 20, 8
+_COLUMNS = (
+    "The unit ranks first",
+    "Its score reaches 1",
+    "Its phase ranks first",
+    "That score reaches 1",
+)
 
 
 def _indicators(unit: Unit, label: str) -> dict[str, float]:
@@ -17,15 +26,11 @@ def _indicators(unit: Unit, label: str) -> dict[str, float]:
     return measure(next(record(unit, State(label, load=load), 0.2, 0).windows()))
 
 
-def report(first_seed: int) -> list[str]:
+def report(first_seed: int) -> Iterator[ResultTable]:
     seeds = range(first_seed, first_seed + _FLEETS * _UNITS)
     units = [make_unit(seed, layout=Layout("per_phase")) for seed in seeds]
     healthy = {unit.name: _indicators(unit, "normal") for unit in units}
-    lines = [
-        f"| Of {_FLEETS} fleets of {_UNITS} | The unit ranks first | Its score reaches 1 "
-        "| Its phase ranks first | That score reaches 1 |",
-        "|---|---|---|---|---|",
-    ]
+    rows = {}
     for label in LABELS:
         hits = np.zeros(4, int)
         for start in range(0, len(units), _UNITS):
@@ -39,5 +44,5 @@ def report(first_seed: int) -> list[str]:
                 phases[0].name == phase,
                 any(one.name == phase and one.score >= 1 for one in phases),
             ]
-        lines.append(f"| {label} | {' | '.join(map(str, hits))} |")
-    return lines
+        rows[label] = dict(zip(_COLUMNS, map(str, hits), strict=True))
+    yield ResultTable(f"Of {_FLEETS} fleets of {_UNITS}", rows)
