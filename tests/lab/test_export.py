@@ -22,9 +22,9 @@ def test_a_branch_in_onnx_equals_torch(architecture, name):
     signals = np.random.default_rng(0).standard_normal((12, 3, 2048), np.float32)
     views, indicators = prepare(preset.view, Kind.FLUX, signals), measure(Kind.FLUX, signals)
     if architecture == "gaf":
-        branch = gaf_cnn.Branch(preset, views.shape[1:], indicators)
+        branch = gaf_cnn.GafBranch(preset, views.shape[1:], indicators)
     else:
-        branch = convnext.Branch(preset, 3, indicators)
+        branch = convnext.ConvNeXtBranch(preset, 3, indicators)
     distances = fit_distances(indicators, truth, np.arange(12), 12, 2)
     class_distances = ClassDistances(
         distances, Ranges(indicators, truth, truth, 2), np.full((2, 2), 1.5)

@@ -51,7 +51,7 @@ class Patches(nn.Module):
         return patches
 
 
-class Branch(nn.Module):
+class ConvNeXtBranch(nn.Module):
     """Turns one source into a token. Its bias tells the fusion which source that is."""
 
     def __init__(self, preset: Preset, channels: int, indicators: Floats) -> None:
@@ -109,7 +109,7 @@ class ConvNeXt(nn.Module):
     ) -> None:
         super().__init__()
         sources = zip(channels, indicators, strict=True)
-        self.branches = nn.ModuleList(Branch(preset, *source) for source in sources)
+        self.branches = nn.ModuleList(ConvNeXtBranch(preset, *source) for source in sources)
         self.fusion = Fusion(preset, classes)
 
     def embed(self, batch: Batch) -> list[Tensor]:

@@ -23,7 +23,7 @@ def _cnn(preset: Preset, images: int, size: int) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Flatten(), dense, nn.ReLU())
 
 
-class Branch(nn.Module):
+class GafBranch(nn.Module):
     """Joins the features of both fields, and the indicators, for a scikit-learn head."""
 
     def __init__(self, preset: Preset, shape: Sequence[int], indicators: Floats) -> None:
@@ -55,7 +55,7 @@ class GafCnn(nn.Module):
     ) -> None:
         super().__init__()
         sources = zip(shapes, indicators, strict=True)
-        self.branches = nn.ModuleList(Branch(preset, *source) for source in sources)
+        self.branches = nn.ModuleList(GafBranch(preset, *source) for source in sources)
         self.outputs = nn.ModuleList(
             nn.Linear(preset.embedding, classes) for _ in range(2 * len(shapes))
         )
@@ -69,7 +69,7 @@ class GafCnn(nn.Module):
         features = [
             one
             for branch, view in zip(self.branches, batch.views, strict=True)
-            if isinstance(branch, Branch)
+            if isinstance(branch, GafBranch)
             for one in branch.see(view)
         ]
         each = [output(one) for output, one in zip(self.outputs, features, strict=True)]
