@@ -58,9 +58,9 @@ def _branch(architecture: str, name: str, kind: Kind, channels: int) -> list[flo
     signals = np.random.default_rng(0).standard_normal((windows, channels, POINTS), np.float32)
     view, indicators = prepare(preset.view, kind, signals), measure(kind, signals)
     if architecture == "gaf":
-        network = _Named(gaf_cnn.Branch(preset, view.shape[1:], indicators)).eval()
+        network = _Named(gaf_cnn.GafBranch(preset, view.shape[1:], indicators)).eval()
     else:
-        network = _Named(convnext.Branch(preset, channels, indicators)).eval()
+        network = _Named(convnext.ConvNeXtBranch(preset, channels, indicators)).eval()
     feed = {"view": view, "indicators": indicators}
     tensors = {key: torch.from_numpy(values) for key, values in feed.items()}
     with FlopCounterMode(display=False) as counter:
