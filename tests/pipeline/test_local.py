@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from structlog.testing import capture_logs
 
 from coilwatch.schema import topics
 from coilwatch.schema.alarms import Command
@@ -55,7 +56,8 @@ def test_restarts_and_records_that_raise_change_no_other_result(steps):
     runner = LocalRunner(replace(WINDOWING, batch=4), Pairing, log, ManualClock(1))
     for step in [*steps, "drain"]:
         if step == "drain":
-            asyncio.run(runner.drain())
+            with capture_logs():
+                asyncio.run(runner.drain())
         elif step == "restart":
             runner.restart()
         else:
@@ -137,11 +139,12 @@ def test_a_gap_in_the_rows_is_a_silence_that_is_noticed_within_it():
     assert raised["time"] < utc(START_NS + 63 * ROW_NS).isoformat()
 
 
-def test_recordings_are_judged_at_their_own_time_even_the_last_with_a_source_missing():
-    first, last = (captures_of("T1", ["normal"], start_ns=START_NS + n * ROW_NS) for n in (0, 1))
-    incomplete = [block for block in blocks_in(last) if block.kind != "ultrasound"]
+def test_recordings_are_judged_at_their_own_time_even_with_a_source_missing():
+    times_ns = [START_NS + n * ROW_NS for n in range(3)]
+    blocks = [b for t in times_ns for b in blocks_in(captures_of("T1", ["normal"], start_ns=t))]
 
-    conditions, _ = played(blocks_in(first) + incomplete)
+    conditions, records = played(block for block in blocks if block.kind != "ultrasound")
 
-    assert conditions["T1"].windows == 2
-    assert abs(conditions["T1"].heard - utc(START_NS + ROW_NS)).total_seconds() < 60
+    cut_ns = [record.appended_ns for record in records if record.topic == topics.WINDOWS]
+    assert cut_ns == pytest.approx(times_ns, abs=20e9, rel=0)
+    assert conditions["T1"].windows == 3
