@@ -8,6 +8,7 @@ from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, Evidence, Nameplate
 from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import utc
+from coilwatch.schema.thermal_status import ThermalStatus, WindingStatus
 from coilwatch.signals.readings import Reading
 from coilwatch_alerting.exporters.fleet_counts import FleetCounts
 from coilwatch_alerting.exporters.prometheus import FleetGauges
@@ -51,11 +52,11 @@ def with_baselines(*statuses, judged_ago_s=0):
     return asset
 
 
-def census_of(*assets):
-    census = FleetCounts()
+def counts_of(*assets):
+    counts = FleetCounts()
     for asset in assets:
-        census.add(asset, NOW)
-    return census
+        counts.add(asset, NOW)
+    return counts
 
 
 def shown(partition):
@@ -75,33 +76,33 @@ def gauges():
 
 
 def test_an_alarm_is_open_until_closed_and_its_condition_present_only_while_it_is():
-    census = census_of(
+    counts = counts_of(
         alarmed("arc", stale=True),
         alarmed("arc", shelved_until=utc(NOW + S)),
         alarmed("arc", active=False),
         alarmed("arc", out_of_service=True),
     )
 
-    states = sorted(state for _, _, state in census.alarms.elements())
+    states = sorted(state for _, _, state in counts.alarms.elements())
     assert states == ["out_of_service", "returned_to_normal", "shelved", "unacknowledged"]
-    assert census.conditions == {("transformer", "arc"): 2}
-    assert census.stale_alarms == 1
+    assert counts.conditions == {("transformer", "arc"): 2}
+    assert counts.stale_alarms == 1
 
 
 def test_coilwatch_itself_has_alarms_but_is_no_transformer():
     system = Asset(SYSTEM_ASSET)
     monitoring.track(system, "inference_absent", ["gaf"], NOW)
-    census = census_of(system)
+    counts = counts_of(system)
 
-    assert census.conditions == {("monitoring", "inference_absent"): 1}
-    assert census.health == census.heard == census.baselines == {}
+    assert counts.conditions == {("monitoring", "inference_absent"): 1}
+    assert counts.health == counts.heard == counts.baselines == {}
 
 
 def test_each_asset_is_counted_once_by_when_it_was_heard():
     assets = [reading(Asset("T"), ago_s) for ago_s in (0, 60, 61, 3_601, 86_401)]
-    census = census_of(*assets, reading(Asset("T"), backfill=True))
+    counts = counts_of(*assets, reading(Asset("T"), backfill=True))
 
-    assert census.heard == {"minute": 2, "hour": 1, "day": 1, "longer": 1, "never": 1}
+    assert counts.heard == {"minute": 2, "hour": 1, "day": 1, "longer": 1, "never": 1}
 
 
 def test_extremes_leave_out_what_is_overdue_backfilled_or_out_of_service():
@@ -110,13 +111,13 @@ def test_extremes_leave_out_what_is_overdue_backfilled_or_out_of_service():
     hourly = reading(Asset("T", replace(class_b, cadence_s=3_600)), 3_000, 0.9, 135)
     overdue, worked_on = reading(Asset("T"), 3_000, 1.5, 170), reading(Asset("T"), 0, 1.5, 170)
     worked_on.state.out_of_service = True
-    census = census_of(live, hourly, overdue, worked_on)
+    counts = counts_of(live, hourly, overdue, worked_on)
 
-    assert (census.loads_pu, census.margins_k) == ([0.7, 0.9], [30, -5])
+    assert (counts.loads_pu, counts.margins_k) == ([0.7, 0.9], [30, -5])
 
 
 def test_an_asset_counts_under_its_most_telling_baseline():
-    census = census_of(
+    counts = counts_of(
         with_baselines(),
         with_baselines(("normal", 0.2, 1)),
         with_baselines(("normal", 0.9, 1), judged_ago_s=3_000),
@@ -124,15 +125,15 @@ def test_an_asset_counts_under_its_most_telling_baseline():
         with_baselines(("abnormal_change", 4, 1), ("unknown", 0, 0.5)),
     )
 
-    assert census.baselines == {"none": 1, "commissioned": 2, "commissioning": 1, "departed": 1}
-    assert census.scores == [0.2, 0.3, 4]
+    assert counts.baselines == {"none": 1, "commissioned": 2, "commissioning": 1, "departed": 1}
+    assert counts.scores == [0.2, 0.3, 4]
 
 
 def test_what_has_ended_or_moved_to_another_replica_is_no_longer_shown(gauges):
     gauges.show(71, FleetCounts())
     empty = shown(71)
-    gauges.show(70, census_of(alarmed("arc")))
-    gauges.show(71, census_of(reading(alarmed("a_sites_own_label"))))
+    gauges.show(70, counts_of(alarmed("arc")))
+    gauges.show(71, counts_of(reading(alarmed("a_sites_own_label"))))
     assert shown(71)["coilwatch_conditions", "transformer", "a_sites_own_label"] == 1
     assert shown(71)["coilwatch_highest_load_ratio",] == 0.5
 
@@ -142,6 +143,36 @@ def test_what_has_ended_or_moved_to_another_replica_is_no_longer_shown(gauges):
     assert shown(70) == {}
     assert shown(71) == empty
     assert set(empty.values()) == {0}
+
+
+def test_the_thermal_figures_are_the_extremes_of_current_assets(gauges):
+    def windings(degrees, expected_c, **figures):
+        winding = WindingStatus(place="A", measured_c=degrees, expected_c=expected_c)
+        return ThermalStatus(
+            time=utc(NOW), label="normal", progress=1, windings=[winding], **figures
+        )
+
+    counts = FleetCounts(
+        thermal=[
+            windings(90, 80, hot_spot_c=110, ageing_rate=0.1, life_used_h=2, spare_load_pu=0.2),
+            windings(120, None, hot_spot_c=150, ageing_rate=2, life_used_h=1),
+        ]
+    )
+    gauges.show(70, counts)
+
+    assert {name: value for (name, *labels), value in shown(70).items() if value} == {
+        "coilwatch_highest_winding_excess_kelvins": 10,
+        "coilwatch_highest_hot_spot_celsius": 150,
+        "coilwatch_highest_ageing_ratio": 2,
+        "coilwatch_most_life_used_seconds": 7200,
+        "coilwatch_least_spare_load_ratio": 0.2,
+    }
+    current, overdue = Asset("T"), Asset("T")
+    for ago_s in range(1000, -1, -20):
+        reading(current, ago_s, degrees=90 + ago_s / 1000)
+        reading(overdue, ago_s + 86_400, degrees=130 + ago_s / 1000)
+    (status,) = counts_of(current, overdue).thermal
+    assert 90 < status.hot_spot_c < 130
 
 
 def test_the_manual_lists_every_metric_with_its_labels():

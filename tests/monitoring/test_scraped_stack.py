@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections import Counter
 from dataclasses import replace
-from math import isfinite
+from math import isfinite, sin
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
 from urllib.request import urlopen
@@ -17,8 +17,10 @@ from urllib.request import urlopen
 import pytest
 
 from coilwatch.schema import topics
-from coilwatch.schema.alarms import SYSTEM_ASSET
+from coilwatch.schema.alarms import is_system_asset
+from coilwatch.serving.address import Address
 from coilwatch.signals.readings import Reading
+from coilwatch_gateway.replay import send_to_gateway
 from tests.deployment import PATIENCE_S, Deployment, eventually
 from tests.monitoring.shipped import (
     DASHBOARDS,
@@ -131,11 +133,22 @@ def prometheus(planned, tmp_path_factory):
     process.wait()
 
 
+def thermal_history(asset):
+    """Four days of the load and the probes that the feed goes on to send, for a thermal model."""
+    now_ns = time.time_ns()
+    for row in range(-4 * 144, 0):
+        load_pu = 0.8 + 0.15 * sin(row / 23)
+        degrees = 35 + 70 * load_pu**2
+        probes = {"A": degrees - 2, "B": degrees}
+        yield Reading(asset, now_ns + (row - 1) * 600 * 10**9, load_pu, 1.0, probes, backfill=True)
+
+
 @pytest.fixture(scope="module")
 def stack(planned, prometheus, coilwatch):
     planned.start()
     settles(prometheus.verdict, lambda: "No assets")
     gateway = planned.services["gateway"].address
+    send_to_gateway(thermal_history("sim-T1"), Address.parse(gateway))
     coilwatch("feed", "--gateway", gateway, "--no-history", "--rounds", 24, "--every-s", 0.2)
     eventually(lambda: planned.alerts(category="transformer"))
     return planned
@@ -143,7 +156,7 @@ def stack(planned, prometheus, coilwatch):
 
 def assert_the_fleet_dashboard_agrees_with_the_condition_topic(stack, prometheus):
     def by_topic():
-        conditions = [c for asset, c in stack.conditions().items() if asset != SYSTEM_ASSET]
+        conditions = [c for asset, c in stack.conditions().items() if not is_system_asset(asset)]
         alarms = [a for c in conditions for a in c["alarms"] if a["category"] == "transformer"]
         return [
             Counter(condition["health"] for condition in conditions),

@@ -2,19 +2,29 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
+from coilwatch.schema.conditions import WINDING_HOT, WINDING_OVERHEATED
+from coilwatch.thermal.findings import CONDITIONS as THERMAL_CONDITIONS
 from coilwatch_alerting.exporters.fleet_counts import BASELINE_STATUSES, HEARD
 from tools.dashboards.page import page
 from tools.dashboards.panels import NEUTRAL, bars, graph, tile
 from tools.dashboards.queries import increase, over_partitions, rate, select, share_of_partitions
 
 _TRANSFORMER = 'category="transformer"'
+_ALARM = f'{_TRANSFORMER}, severity!="low"'
+"""Leaves out advisories, which wait for nobody."""
 _MONITORING = 'category="monitoring"'
 _HEALTH = {"alarm": "red", "normal": "green", "unknown": "gray", "out_of_service": NEUTRAL}
 _SEVERITY = {"critical": "red", "high": "orange", "medium": "yellow"}
 
 
 def build() -> Dashboard:
-    rows = {"Now": _now(), "Alarms": _alarms(), "Stress": _stress(), "Coverage": _coverage()}
+    rows = {
+        "Now": _now(),
+        "Alarms": _alarms(),
+        "Stress": _stress(),
+        "Windings": _windings(),
+        "Coverage": _coverage(),
+    }
     meaning = "How many transformers are in what condition. The console names them."
     return page("coilwatch-fleet", "Coilwatch fleet", meaning, "24h", rows)
 
@@ -24,7 +34,7 @@ def _assets(health: str) -> str:
 
 
 def _now() -> list[Panel]:
-    waiting = over_partitions("coilwatch_open_alarms", _TRANSFORMER, 'state="unacknowledged"')
+    waiting = over_partitions("coilwatch_open_alarms", _ALARM, 'state="unacknowledged"')
     return [
         tile(
             "In alarm",
@@ -38,13 +48,19 @@ def _now() -> list[Panel]:
             waiting,
             ((None, "green"), (1, "red")),
         ),
-        tile("Normal", "A model or the baseline has lately called them so.", _assets("normal")),
+        tile("Normal", "Current, valid data shows no fault.", _assets("normal")),
         tile(
             "Unknown",
             "Neither healthy nor faulty: commissioning, de-energised, silent or without good data.",
             _assets("unknown"),
         ),
-        tile("Out of service", "An operator has taken them out.", _assets("out_of_service")),
+        tile("Out of service", "An operator took them out.", _assets("out_of_service"), width=2),
+        tile(
+            "Watch list",
+            "Transformers with an advisory, which asks for no action yet.",
+            over_partitions("coilwatch_watch_list_assets"),
+            width=2,
+        ),
         tile(
             "Fleet counted",
             "The share of partitions that report. Below 100%, every count here is too low.",
@@ -54,7 +70,7 @@ def _now() -> list[Panel]:
         ),
         graph(
             "Health",
-            "Every transformer that has been heard from.",
+            "Every transformer that has been heard from, or is in the fleet file.",
             {"{{health}}": over_partitions("coilwatch_assets", by="health")},
             stacked=True,
             colours=_HEALTH,
@@ -88,7 +104,7 @@ def _alarms() -> list[Panel]:
         graph(
             "By severity",
             "Transformer alarms that are present and not set aside.",
-            {"{{severity}}": over_partitions(alarms, _TRANSFORMER, live, by="severity")},
+            {"{{severity}}": over_partitions(alarms, _ALARM, live, by="severity")},
             stacked=True,
             colours=_SEVERITY,
         ),
@@ -122,10 +138,53 @@ def _stress() -> list[Panel]:
         ),
         graph(
             "Least thermal margin",
-            "From a winding up to its insulation class's temperature. It alarms at 15 K and at 0.",
+            "From a winding up to its insulation class's temperature. Alarms come before 0.",
             f"min({select('coilwatch_least_thermal_margin_kelvins')})",
             unit="suffix: K",
             signed=True,
+        ),
+    ]
+
+
+def _windings() -> list[Panel]:
+    thermal = f'condition=~"{"|".join([WINDING_HOT, WINDING_OVERHEATED, *THERMAL_CONDITIONS])}"'
+    return [
+        graph(
+            "Thermal conditions",
+            "Transformers in service on which each is present.",
+            {"{{condition}}": over_partitions("coilwatch_conditions", thermal, by="condition")},
+            stacked=True,
+        ),
+        graph(
+            "Hottest above expected",
+            "The most that a winding lies above what load and ambient explain.",
+            f"max({select('coilwatch_highest_winding_excess_kelvins')})",
+            unit="suffix: K",
+            signed=True,
+        ),
+        graph(
+            "Highest hot spot",
+            "Estimated from the hottest probe, which is not at the hot spot.",
+            f"max({select('coilwatch_highest_hot_spot_celsius')})",
+            unit="celsius",
+        ),
+        graph(
+            "Least spare load",
+            "Of the rating: what could be added, at this ambient, without ageing above normal.",
+            f"min({select('coilwatch_least_spare_load_ratio')})",
+            unit="percentunit",
+            signed=True,
+        ),
+        graph(
+            "Fastest ageing",
+            "At 1, the insulation lasts its normal life of 180,000 hours.",
+            f"max({select('coilwatch_highest_ageing_ratio')})",
+        ),
+        graph(
+            "Most life used",
+            "Of one transformer's normal life, while it was watched.",
+            f"max({select('coilwatch_most_life_used_seconds')})",
+            unit="s",
         ),
     ]
 
