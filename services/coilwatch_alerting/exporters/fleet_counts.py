@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 from coilwatch.schema.alarms import Health, State, is_system_asset
 from coilwatch.schema.conditions import ABNORMAL_CHANGE, Category, Severity
+from coilwatch.schema.thermal_status import ThermalStatus
 from coilwatch.thermal.ageing import CLASS_TEMPERATURE_C
 from coilwatch_alerting.condition_record import current_temperatures_c
+from coilwatch_alerting.handlers import thermal
 from coilwatch_alerting.health import current_value, health_of, is_stale
 from coilwatch_alerting.rules.readings import LOAD
 from coilwatch_alerting.state import Asset
@@ -26,8 +28,10 @@ class FleetCounts:
     conditions: Counter[tuple[Category, str]] = field(default_factory=Counter)
     """Those that are present on an asset in service, shelved or not."""
     stale_alarms: int = 0
+    watch_list: int = 0
+    thermal: list[ThermalStatus] = field(default_factory=list)
+    """This and the next three hold only what is recent, from assets in service."""
     scores: list[float] = field(default_factory=list)
-    """This and the next two hold only what is recent, from assets in service."""
     loads_pu: list[float] = field(default_factory=list)
     margins_k: list[float] = field(default_factory=list)
     """From an asset's hottest winding up to its insulation class's temperature."""
@@ -48,6 +52,7 @@ class FleetCounts:
 
     def _add_values(self, asset: Asset, now_ns: int) -> None:
         state = asset.state
+        self.watch_list += state.incidents.on_watch_list
         self.scores += [
             status.score
             for id_, status in state.baselines.items()
@@ -58,6 +63,8 @@ class FleetCounts:
         if temperatures_c := current_temperatures_c(asset, now_ns):
             limit_c = CLASS_TEMPERATURE_C[asset.policy.nameplate.insulation_class]
             self.margins_k.append(limit_c - max(temperatures_c.values()))
+            # By its probes, since the status itself is renewed only every ten minutes.
+            self.thermal += filter(None, [thermal.status(asset)])
 
 
 def _last_heard(asset: Asset, now_ns: int) -> str:

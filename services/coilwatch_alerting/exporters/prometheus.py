@@ -86,9 +86,23 @@ def _values(counts: FleetCounts) -> Iterator[tuple[Gauge, tuple[str, ...], float
     for condition in known | set(counts.conditions):
         yield metrics.CONDITIONS, condition, counts.conditions[condition]
     yield metrics.STALE_ALARMS, (), counts.stale_alarms
-    if counts.scores:
-        yield metrics.HIGHEST_SCORE, (), max(counts.scores)
-    if counts.loads_pu:
-        yield metrics.HIGHEST_LOAD, (), max(counts.loads_pu)
-    if counts.margins_k:
-        yield metrics.LEAST_MARGIN, (), min(counts.margins_k)
+    yield metrics.WATCH_LIST, (), counts.watch_list
+    yield from _extremes(counts)
+
+
+def _extremes(counts: FleetCounts) -> Iterator[tuple[Gauge, tuple[str, ...], float]]:
+    thermal = counts.thermal
+    windings = (winding for status in thermal for winding in status.windings)
+    excesses_k = [w.measured_c - w.expected_c for w in windings if w.expected_c is not None]
+    for gauge, choose, values in (
+        (metrics.HIGHEST_SCORE, max, counts.scores),
+        (metrics.HIGHEST_LOAD, max, counts.loads_pu),
+        (metrics.LEAST_MARGIN, min, counts.margins_k),
+        (metrics.HIGHEST_EXCESS, max, excesses_k),
+        (metrics.HIGHEST_HOT_SPOT, max, [status.hot_spot_c for status in thermal]),
+        (metrics.HIGHEST_AGEING_RATE, max, [status.ageing_rate for status in thermal]),
+        (metrics.MOST_LIFE_USED, max, [status.life_used_h * 3600 for status in thermal]),
+        (metrics.LEAST_SPARE_LOAD, min, [status.spare_load_pu for status in thermal]),
+    ):
+        if known := [value for value in values if value is not None]:
+            yield gauge, (), choose(known)

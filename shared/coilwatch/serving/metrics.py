@@ -80,6 +80,26 @@ LEAST_MARGIN = Gauge(
     "The least that a winding lies below its insulation class's temperature.",
     ["partition"],
 )
+WATCH_LIST = Gauge("coilwatch_watch_list_assets", "Assets with an advisory.", ["partition"])
+HIGHEST_EXCESS = Gauge(
+    "coilwatch_highest_winding_excess_kelvins",
+    "The most that a winding lies above its expected temperature.",
+    ["partition"],
+)
+HIGHEST_HOT_SPOT = Gauge(
+    "coilwatch_highest_hot_spot_celsius", "The highest estimated hot spot.", ["partition"]
+)
+HIGHEST_AGEING_RATE = Gauge(
+    "coilwatch_highest_ageing_ratio", "The fastest ageing; 1 is the normal rate.", ["partition"]
+)
+MOST_LIFE_USED = Gauge(
+    "coilwatch_most_life_used_seconds", "The most normal life that an asset used.", ["partition"]
+)
+LEAST_SPARE_LOAD = Gauge(
+    "coilwatch_least_spare_load_ratio",
+    "The least load, per unit, that could be added at the normal ageing rate.",
+    ["partition"],
+)
 
 TAKEN = Counter("coilwatch_gateway_taken", "Blocks and readings taken.", ["input"])
 REFUSED = Counter("coilwatch_gateway_refused", "Requests, messages and files refused.", ["input"])
