@@ -190,7 +190,8 @@ def test_comtrade_currents_are_primary_and_flux_stays_as_stored(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "heading", ["Z (100g)", "Z [±16 g]", "Z (+/-2.5g)", "Z (g ±8)", "acc_16g", "Z (g pk)"]
+    "heading",
+    ["Z (100g)", "Z [±16 g]", "Z (+/-2.5g)", "Z (g ±8)", "acc_16g", "Z (g pk)", "Z [g] (±8)"],
 )
 def test_a_range_beside_the_unit_leaves_the_unit(heading, saved):
     source, _ = only(coilwatch.read(saved(f"time,{heading}\n" + rows("{t},{x}"))))
@@ -198,10 +199,11 @@ def test_a_range_beside_the_unit_leaves_the_unit(heading, saved):
     assert source.channels[0].unit == "g"
 
 
-def test_a_factor_in_the_unit_is_not_dropped_in_silence(saved):
-    path = saved("time,Z (0.001 g)\n" + rows("{t},{x}"))
+@pytest.mark.parametrize("unit", ["0.001 g", "100 mV/g"])
+def test_a_factor_in_the_unit_is_not_dropped_in_silence(unit, saved):
+    path = saved(f"time,Z ({unit})\n" + rows("{t},{x}"))
 
-    assert "'0.001 g' is no known unit" in coilwatch.read(path, signal="vibration").warnings[0]
+    assert f"'{unit}' is no known unit" in coilwatch.read(path, signal="vibration").warnings[0]
 
 
 @pytest.mark.parametrize(

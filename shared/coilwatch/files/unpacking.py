@@ -99,5 +99,7 @@ def _base_name(member: zipfile.ZipInfo) -> str:
 
 def _may_hold_data(name: str) -> bool:
     path = PurePosixPath(name.lower())
-    is_about = path.stem in ("", "readme", "license", "licence") or path.suffix in _DOCUMENTS
+    is_about = (
+        path.stem in ("", "readme", "license", "licence", "notes") or path.suffix in _DOCUMENTS
+    )
     return not (is_about or name.startswith("."))

@@ -24,7 +24,11 @@ _TIME_NAME = re.compile(
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"(.*?)\s*([(\[])([^()\[\]]*)[)\]]")
-_SUFFIXED = re.compile(r"(.+?)(?:_| in |, ?| ?/ ?| )(m_s2|[ucm]?m/s.{0,2}|in/s.{0,2}|[^_/ ]+)")
+_SUFFIXED = re.compile(
+    r"(.+?)(?:_| in |, ?| ?/ ?| )(m_s2|[ucm]?m/s.{0,2}|in/s.{0,2}|[^_/ ()\[\]]+)"
+)
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_SENSITIVITY = re.compile(r"(?:[\d.]+ ?)?(?:m?V|pC|LSB|counts|g) ?/ ?(?:g|LSB|m?T|Pa)\b")
 _IN_G = re.compile(r".*g|(?i:.*(?:acc|vib|flux|field).*)G")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _NAME_KEY = re.compile(r"signals?|(?:trace|channel|signal|column)[ _]?names?", re.IGNORECASE)
@@ -49,11 +53,16 @@ def is_time_name(name: str) -> bool:
 
 def split_unit(heading: str) -> Channel:
     """Read `Top (mT)`, `Top [mT]` or `top_mT`."""
+    heading = heading.removesuffix("()")
     if bracketed := _BRACKETED.fullmatch(heading.translate(_WIDE_BRACKETS)):
         name, bracket, unit = bracketed.groups()
         is_scaled = is_unit(unit.rpartition(" ")[2])  # such as `0.01 g`, which is kept whole
         if bracket == "[" or is_unit(unit) or is_scaled or seconds_in(unit) or is_time_name(name):
             return Channel(name, tidy_unit(unit)) if not unit.isdigit() else Channel(heading)
+    if units := list(filter(is_unit, _BRACKETS.findall(heading))):
+        return Channel(heading, tidy_unit(units[0]))
+    if sensitivity := _SENSITIVITY.search(heading):  # kept, so that it is warned of as unknown
+        return Channel(heading, sensitivity[0])
     if suffixed := _SUFFIXED.fullmatch(heading):
         name, unit = suffixed.groups()
         # The last letter of `phase_a` or `flux_t` is no unit.

@@ -128,7 +128,11 @@ def _find_separator(file: InputFile, lines: list[str], body: list[str], decimal:
     if best == "," and decimal:
         return "," if decimal == "." or '"' in "".join(body) else ";"
     pairs = [line.strip() for line in lines if _PAIR.fullmatch(line.strip())]
-    if best != "," or sum("," in line and line.strip() in pairs for line in body) < len(body) / 2:
+    if (
+        best != ","
+        or not pairs
+        or sum("," in line and line.strip() in pairs for line in body) < len(body) / 2
+    ):
         return best
     # `12,345` is one number with a decimal comma, or two whole ones.
     above = lines[: [line.strip() for line in lines].index(pairs[0])]

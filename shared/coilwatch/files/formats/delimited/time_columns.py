@@ -147,7 +147,8 @@ def _axes(channels: Sequence[Channel], head: Page, known: list[int], ramps: bool
     axes: list[int] = []
     for at, channel in enumerate(channels):
         is_named = is_time_name(channel.name) or seconds_in(channel.unit)
-        leads = ramps and at == len(axes) < min(2, len(channels) - 1)
+        may_count = ramps or (len(channel.name) > 1 and _COUNTER.fullmatch(channel.name))
+        leads = may_count and at == len(axes) < min(2, len(channels) - 1)
         repeats = axes and head.shape[1] > 2 and np.array_equal(head[at], head[axes[0]])
         if at in known or is_named or repeats or (leads and _rises(channel, head[at], at > 0)):
             axes.append(at)

@@ -116,7 +116,7 @@ def _steps(file: InputFile, axis: Axis) -> Iterator[_Steps]:
             raise BadInputError(
                 f"in {file}, time runs back from {times[at]:.10g} to {times[at + 1]:.10g} at "
                 f"sample {rows[at + 1] + 1}. Split the file there; or if its rows are in order and "
-                "evenly spaced, pass --time-column none and --rate."
+                "evenly spaced, pass --time-column none, --rate and the channels in --signal."
             )
         if len(elapsed):
             yield _Steps(rows[1:], np.diff(rows), times[:-1], times[1:], elapsed)
