@@ -1,10 +1,18 @@
-"""The flags of every command that reads recordings."""
+"""The flags that the commands which read recordings share."""
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
+
+model_option = click.option(
+    "--model",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A bundle, or a folder of bundles. Default: the shipped models.",
+)
 
 _FLAGS = (
     click.option(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.schema.verdicts import NORMAL, NOT_APPLICABLE, is_fault
-from coilwatch_cli.options import read_options
+from coilwatch_cli.options import model_option, read_options
 from coilwatch_cli.refusals import Refusals
 from coilwatch_cli.terminal import say
 
@@ -29,12 +29,7 @@ _SHOWN_DEVIATIONS = 3
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option(
-    "--model",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="A bundle, or a folder of bundles. Default: the shipped models.",
-)
+@model_option
 @click.option(
     "--baseline",
     "baseline_path",

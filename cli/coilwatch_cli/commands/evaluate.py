@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from coilwatch.errors import BadInputError
-from coilwatch_cli.options import read_options
+from coilwatch_cli.options import model_option, read_options
 from coilwatch_cli.refusals import Refusals
 
 if TYPE_CHECKING:
@@ -18,12 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("manifest", type=click.Path(path_type=Path))
-@click.option(
-    "--model",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="A bundle, or a folder of bundles. Default: the shipped models.",
-)
+@model_option
 @click.option(
     "--report",
     type=click.Path(path_type=Path, dir_okay=False),

@@ -10,7 +10,7 @@ from coilwatch.baseline import recordings as detector
 from coilwatch.baseline.recordings import BaselineFile
 from coilwatch.errors import BadInputError
 from coilwatch.files.input_file import InputFile
-from coilwatch.files.outputs import check_output
+from coilwatch.files.outputs import check_output, write_output
 from coilwatch.signals.recording import Recording
 
 _LARGEST_BYTES = 16 << 20
@@ -33,7 +33,7 @@ def learn(
         check_output(Path(out), lambda path: bool(read_baseline(path)), what="baseline")
     baseline = detector.learn(read(recording, **flags) for recording in recordings)
     if out is not None:
-        _write(baseline, Path(out))
+        write_output(Path(out), baseline.to_bytes())
     return baseline
 
 
@@ -43,13 +43,3 @@ def read_baseline(path: Path) -> BaselineFile:
         return BaselineFile.from_bytes(data)
     except BadInputError as error:
         raise BadInputError(f"{path} is {error}. Make one with `coilwatch learn`.") from error
-
-
-def _write(baseline: BaselineFile, out: Path) -> None:
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(baseline.to_bytes())
-    except OSError as error:
-        raise BadInputError(
-            f"{out} cannot be written: {error.strerror}. Choose another --out."
-        ) from error
