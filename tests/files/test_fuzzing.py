@@ -80,12 +80,12 @@ def comtrade_data(folder):
 )
 def test_a_damaged_recording_gives_a_result_or_a_clear_error(write, tmp_path):
     path = write(tmp_path)
-    sound, chance, errors = path.read_bytes(), random.Random(write.__name__), []
+    intact, chance, errors = path.read_bytes(), random.Random(write.__name__), []
     summarise(path, OPTIONS[0])
     tracemalloc.start()
     try:
         for _ in range(ROUNDS):
-            path.write_bytes(damaged(sound, chance))
+            path.write_bytes(damaged(intact, chance))
             try:
                 track = open_recording(path, chance.choice(OPTIONS)).tracks[Kind.VIBRATION]
                 assert track.read(0, track.length).shape[1] == track.length

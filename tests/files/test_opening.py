@@ -23,7 +23,7 @@ def names(recording):
     return {kind: [c.name for c in t.source.channels] for kind, t in recording.tracks.items()}
 
 
-def sound(path, samples=NOISE[0], rate_hz=4000):
+def wav(path, samples=NOISE[0], rate_hz=4000):
     soundfile.write(path, samples, rate_hz, "FLOAT")
     return path
 
@@ -107,8 +107,8 @@ def test_an_open_question_names_the_flag_that_settles_it(header, options, messag
 
 
 def test_g_and_metres_per_second_squared_give_the_same_windows(tmp_path):
-    in_g = open_recording(sound(tmp_path / "g.wav"), flags("vibration", unit="g"))
-    in_si = open_recording(sound(tmp_path / "si.wav", NOISE[0] * 9.80665), flags("vibration"))
+    in_g = open_recording(wav(tmp_path / "g.wav"), flags("vibration", unit="g"))
+    in_si = open_recording(wav(tmp_path / "si.wav", NOISE[0] * 9.80665), flags("vibration"))
 
     for one, other in zip(in_g.windows(), in_si.windows(), strict=True):
         np.testing.assert_allclose(*(w.signals[Kind.VIBRATION] for w in (one, other)), atol=1e-4)
@@ -116,7 +116,7 @@ def test_g_and_metres_per_second_squared_give_the_same_windows(tmp_path):
 
 def test_line_frequency_is_the_flags_then_the_files_then_the_fallback(tmp_path, caplog):
     line_frequency._say_assumed.cache_clear()
-    stating_60, silent = instruments.comtrade(tmp_path), sound(tmp_path / "vibration.wav")
+    stating_60, silent = instruments.comtrade(tmp_path), wav(tmp_path / "vibration.wav")
 
     assert open_recording(stating_60, flags(line_hz=50)).line_hz == 50
     assert open_recording(stating_60, flags().with_fallbacks(line_hz=50)).line_hz == 60
@@ -129,7 +129,7 @@ def test_line_frequency_is_the_flags_then_the_files_then_the_fallback(tmp_path, 
 @pytest.mark.parametrize(("true_hz", "assumed_hz"), [(60, None), (50, 60)])
 def test_a_signal_of_the_other_grid_is_refused(kind, harmonic, true_hz, assumed_hz, tmp_path):
     hum = np.sin(2 * np.pi * harmonic * (true_hz + 0.1) * np.arange(800) / 4000)
-    path = sound(tmp_path / f"{kind}.wav", hum + 0.3 * NOISE[0, :800])
+    path = wav(tmp_path / f"{kind}.wav", hum + 0.3 * NOISE[0, :800])
 
     with pytest.raises(BadInputError, match=f"Pass --line-hz {true_hz}"):
         open_recording(path, flags().with_fallbacks(line_hz=assumed_hz))

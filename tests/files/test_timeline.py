@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream
-from coilwatch.files.formats.delimited.timeline import Axis, find_timing, timed
+from coilwatch.files.formats.delimited.timeline import Axis, find_spacing, timed
 from coilwatch.files.input_file import InputFile
 from coilwatch.signals.sources import Channel
 
@@ -18,7 +18,7 @@ def placed(times, rate_hz=None, time_of_day=False):
     stream = Stream.of((Channel(),), None, np.arange(len(times)))
     axis = Axis(np.array_split(times, 7), 1.0, time_of_day)
     file = InputFile.at(Path("bay3.csv"))
-    return timed(file, stream, find_timing(file, axis, rate_hz))
+    return timed(file, stream, find_spacing(file, axis, rate_hz))
 
 
 @pytest.mark.parametrize("rate_hz", RATES_HZ)

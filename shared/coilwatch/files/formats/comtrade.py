@@ -15,7 +15,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Contents, Stream, as_samples
 from coilwatch.files.formats.comtrade_data import FORMS, missing_marks, read_records
 from coilwatch.files.formats.delimited.rows import to_lines
-from coilwatch.files.formats.delimited.timeline import Axis, find_timing, timed
+from coilwatch.files.formats.delimited.timeline import Axis, find_spacing, timed
 from coilwatch.files.formats.paging import in_pages
 from coilwatch.files.input_file import InputFile, encoding_of
 from coilwatch.files.options import ReadOptions
@@ -60,7 +60,7 @@ def read_comtrade(file: InputFile, options: ReadOptions) -> Contents:
     # With a stated rate the times are optional, and it is the sample numbers that show a gap.
     column, unit_s = (0, None) if stated_hz else (1, cfg.time_base * cfg.timemult)
     axis = Axis((page[column] for page in in_pages(read, first, first + length)), unit_s)
-    stream = timed(file, stream, find_timing(file, axis, options.rate_hz))
+    stream = timed(file, stream, find_spacing(file, axis, options.rate_hz))
     start, ratios = _start(lines, revision), tuple(map(_ratio, analog))
     return Contents("COMTRADE", (stream,), cfg.frequency or None, start=start, ratios=ratios)
 

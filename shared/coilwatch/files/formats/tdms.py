@@ -12,7 +12,7 @@ import numpy as np
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Contents, Stream
 from coilwatch.files.formats.delimited.time_columns import HEAD_ROWS, find_roles, to_stream
-from coilwatch.files.formats.delimited.timeline import Timing, timed
+from coilwatch.files.formats.delimited.timeline import Spacing, timed
 from coilwatch.files.formats.paging import Page, paged
 from coilwatch.files.formats.settings import as_settings, stated_rate, stated_unit
 from coilwatch.files.formats.tdms_timing import Stretch, longest_stretch, read_statements
@@ -126,5 +126,5 @@ def _stream(handle: _Handle, members: list[Any], stretch: Stretch, options: Read
     roles = find_roles(file, channels, head, options.time_column, ramps=not stretch.rate_hz)
     stream = to_stream(file, channels, roles, (length, read), stretch.rate_hz, options.rate_hz)
     if roles.time is None:
-        stream = timed(file, stream, Timing(gaps=dict(stretch.gaps)))
+        stream = timed(file, stream, Spacing(gaps=dict(stretch.gaps)))
     return replace(stream, start_s=stretch.start_s)

@@ -9,7 +9,7 @@ import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Contents, Stream
-from coilwatch.files.formats.delimited.timeline import Axis, find_timing, timed
+from coilwatch.files.formats.delimited.timeline import Axis, find_spacing, timed
 from coilwatch.files.input_file import InputFile, encoding_of
 from coilwatch.files.options import ReadOptions
 from coilwatch.files.units import is_unit, plain, rate_of, seconds_in, tidy_unit
@@ -96,7 +96,7 @@ def _stream(file: InputFile, function: DataSet, rate_hz: float | None) -> Stream
     unit_s = seconds_in(function["abscissa_axis_units_lab"]) or 1.0
     if not function["abscissa_spacing"]:
         axis = Axis([function["x"][: stream.length]], unit_s)
-        return timed(file, stream, find_timing(file, axis, rate_hz))
+        return timed(file, stream, find_spacing(file, axis, rate_hz))
     step_s = function["abscissa_inc"] * unit_s
     stated_hz = rate_of(step_s) if step_s > 0 else None
     return replace(stream, rate_hz=stated_hz, start_s=function["abscissa_min"] * unit_s)

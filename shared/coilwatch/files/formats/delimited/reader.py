@@ -17,7 +17,7 @@ from coilwatch.files.formats.delimited.table_layout import TableLayout, find_lay
 from coilwatch.files.formats.delimited.time_columns import (
     HEAD_ROWS,
     find_roles,
-    timing_of,
+    spacing_of,
     to_stream,
 )
 from coilwatch.files.formats.paging import Page
@@ -53,7 +53,7 @@ def read_text(file: InputFile, options: ReadOptions, has_typed_cells: bool = Fal
     keys = frozenset((split(line, layout.separator) or [""])[0] for line in lines[:first])
     placed = replace(layout, first_line=skipped + first)
     rows = SampleRows(file, placed, offset + starts[first], roles.time, keys)
-    timing = timing_of(file, roles, rows.scan(), options.rate_hz)
+    spacing = spacing_of(file, roles, rows.scan(), options.rate_hz)
     length, read = rows.index()
     if headings.samples and length < headings.samples:
         file.note_damage(f"{file} is cut short: it has {length} of {headings.samples:.0f} samples")
@@ -62,7 +62,7 @@ def read_text(file: InputFile, options: ReadOptions, has_typed_cells: bool = Fal
         for channel, unit in zip(headings.channels, headings.units, strict=True)
     ]
     table = (length, read)
-    stream = to_stream(file, channels, roles, table, headings.rate_hz, options.rate_hz, timing)
+    stream = to_stream(file, channels, roles, table, headings.rate_hz, options.rate_hz, spacing)
     return Contents("text", (stream,), headings.line_hz, start=_start(lines, layout))
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream, as_samples
 from coilwatch.files.formats.delimited.headings import is_time_name, split_unit
-from coilwatch.files.formats.delimited.timeline import Axis, Timing, find_timing, timed
+from coilwatch.files.formats.delimited.timeline import Axis, Spacing, find_spacing, timed
 from coilwatch.files.formats.paging import Page, in_pages
 from coilwatch.files.input_file import InputFile
 from coilwatch.files.units import is_unit, seconds_in
@@ -86,14 +86,14 @@ def find_roles(
     return replace(best, has_clock_parts=bool(parts) or len(units_s) > 1)
 
 
-def timing_of(
+def spacing_of(
     file: InputFile, roles: Roles, pages: Iterable[Page], rate_hz: float | None
-) -> Timing:
+) -> Spacing:
     if roles.time is None:
-        return Timing()
+        return Spacing()
     times = (page[roles.time] for page in pages)
     axis = Axis(times, roles.unit_s, roles.time_of_day, roles.has_clock_parts)
-    return find_timing(file, axis, rate_hz)
+    return find_spacing(file, axis, rate_hz)
 
 
 def to_stream(
@@ -103,20 +103,20 @@ def to_stream(
     table: tuple[int, Callable[[int, int], Page]],
     stated_hz: float | None,
     rate_hz: float | None,
-    timing: Timing | None = None,
+    spacing: Spacing | None = None,
 ) -> Stream:
     """Return a table's signals, at the rate of its times, or else the stated one.
 
-    A caller that has been through the table already gives its `timing`, and saves a pass.
+    A caller that has been through the table already gives its `spacing`, and saves a pass.
     """
     length, read = table
-    timing = timing or timing_of(file, roles, in_pages(read, 0, length), rate_hz)
-    if (measured_hz := timing.rate_hz) and roles.guessed and (told_hz := rate_hz or stated_hz):
+    spacing = spacing or spacing_of(file, roles, in_pages(read, 0, length), rate_hz)
+    if (measured_hz := spacing.rate_hz) and roles.guessed and (told_hz := rate_hz or stated_hz):
         if not any(isclose(measured_hz * 1000**n, told_hz, rel_tol=0.01) for n in range(4)):
             file.warn(f"{file}: going by {told_hz:.7g} Hz, which its times do not bear out")
-        timing = replace(timing, rate_hz=told_hz)
+        spacing = replace(spacing, rate_hz=told_hz)
     elif measured_hz and stated_hz and isclose(measured_hz, stated_hz, rel_tol=1e-4):
-        timing = replace(timing, rate_hz=stated_hz)  # the same rate, less the times' rounding
+        spacing = replace(spacing, rate_hz=stated_hz)  # the same rate, less the times' rounding
     elif measured_hz and not rate_hz:
         file.notes.guesses["rate"] = "from the times" + ", whose unit is assumed" * roles.guessed
     signals = list(roles.signals)
@@ -128,7 +128,7 @@ def to_stream(
     )
     if roles.time is not None and roles.unit_s and length and not roles.time_of_day:
         stream = replace(stream, start_s=float(read(0, 1)[roles.time, 0]) * roles.unit_s)
-    return timed(file, stream, timing)
+    return timed(file, stream, spacing)
 
 
 def _find(file: InputFile, name: str, channels: Sequence[Channel], numbers: Sequence[int]) -> int:

@@ -44,7 +44,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Timing:
+class Spacing:
     rate_hz: float | None = None
     gaps: dict[int, float] = field(default_factory=dict)
     """The number of samples that are missing before a row."""
@@ -65,7 +65,7 @@ class _UnevenError(Exception):
     pass
 
 
-def find_timing(file: InputFile, axis: Axis, rate_hz: float | None) -> Timing:
+def find_spacing(file: InputFile, axis: Axis, rate_hz: float | None) -> Spacing:
     """`rate_hz` is the user's word that the rows are evenly spaced, even if the times are not."""
     try:
         with np.errstate(all="ignore"):
@@ -76,14 +76,14 @@ def find_timing(file: InputFile, axis: Axis, rate_hz: float | None) -> Timing:
                 f"the times in {file} are not evenly spaced. If its samples are, pass --rate."
             ) from None
         file.warn(f"the times in {file} are not evenly spaced; going by --rate alone")
-        return Timing(rate_hz)
-    return Timing(_roundest(1 / step / axis.unit_s, doubt) if step and axis.unit_s else None, gaps)
+        return Spacing(rate_hz)
+    return Spacing(_roundest(1 / step / axis.unit_s, doubt) if step and axis.unit_s else None, gaps)
 
 
-def timed(file: InputFile, stream: Stream, timing: Timing) -> Stream:
+def timed(file: InputFile, stream: Stream, spacing: Spacing) -> Stream:
     """Return the stream at the rate of its times, with NaN wherever they jump."""
-    stream = replace(stream, rate_hz=timing.rate_hz or stream.rate_hz)
-    return _with_gaps(file, stream, timing.gaps) if timing.gaps else stream
+    stream = replace(stream, rate_hz=spacing.rate_hz or stream.rate_hz)
+    return _with_gaps(file, stream, spacing.gaps) if spacing.gaps else stream
 
 
 def _batches(axis: Axis) -> Iterator[tuple[int, Times]]:
