@@ -23,7 +23,7 @@ kafka:
 topics:
   createdBy: job # or strimzi, or none if you run `coilwatch topics` yourself
   partitions: 6 # bounds the replicas of windowing and alerting, and cannot change later
-  replicas: 0 # 0: for the job 3, or as many as there are brokers; for Strimzi 3
+  replicas: 0 # 0: for the job 3, or as many as the cluster has brokers; for Strimzi 3
 
 strimzi:
   cluster: "" # the Kafka resource's name

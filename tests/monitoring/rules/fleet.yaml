@@ -60,9 +60,11 @@ tests:
               runbook: docs/runbook.md#coilwatchalarmunacknowledged
       - {alertname: CoilwatchAlarmUnacknowledged, eval_time: 22m, exp_alerts: []}
 
-  - name: test alarms and acknowledgements make no flood
+  - name: test alarms, advisories and acknowledgements make no flood
     interval: 1m
     input_series:
+      - series: coilwatch_alerts_total{installation="a", category="advisory", event="raised"}
+        values: 0+5x40
       - series: coilwatch_alerts_total{installation="a", category="test", event="raised"}
         values: 0+5x40
       - series: coilwatch_alerts_total{installation="a", category="transformer", event="acknowledged"}

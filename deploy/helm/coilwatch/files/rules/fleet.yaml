@@ -41,7 +41,7 @@ groups:
       - alert: CoilwatchAlarmFlood
         expr: |
           sum by (namespace, installation) (
-            increase(coilwatch_alerts_total{category!="test", event=~"raised|recurred"}[10m])
+            increase(coilwatch_alerts_total{category!~"test|advisory", event=~"raised|recurred"}[10m])
           ) > 10
         labels: {severity: warning}
         annotations:
