@@ -267,6 +267,6 @@ def _observe_alert(alert: Alert) -> None:
         change=alert.event,
         incident=alert.incident,
     )
-    metrics.ALERTS.labels(alert.category, alert.event).inc()
+    metrics.ALERTS.labels("advisory" if alert.is_advisory else alert.category, alert.event).inc()
     if alert.event is Event.RAISED and alert.evidence.windows:
         metrics.SAMPLE_TO_ALARM_SECONDS.observe(max(0.0, time.time() - alert.time.timestamp()))

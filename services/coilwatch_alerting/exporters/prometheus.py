@@ -49,7 +49,7 @@ class FleetGauges:
 async def keep_counting(owned: Callable[[], Sequence[Alerting]]) -> None:
     """Count on the event loop: the thread that serves a scrape would see assets half changed."""
     # Prometheus sees no increase in a counter that first appears at 1, and alarms are rare.
-    for category, event in product(Category, Event):
+    for category, event in product([*Category, "advisory"], Event):
         metrics.ALERTS.labels(category, event)
     gauges = FleetGauges()
     due_s: dict[Alerting, float] = {}
