@@ -67,10 +67,7 @@ def verdicts_on(asset: Asset, layout_id: str) -> Iterator[Verdict]:
 def is_stale(asset: Asset, layout: Layout | None, verdict: Verdict, now_ns: int) -> bool:
     if layout is None or verdict.time is None:
         return True
-    time_ns = unix_ns(verdict.time)
-    # A clock that is ahead must not make a verdict last longer.
-    dated_ns = min(time_ns, layout.heard_ns or time_ns)
-    is_current = asset.is_current(dated_ns, layout.sensors, now_ns)
+    is_current = asset.is_current(unix_ns(verdict.time), layout.sensors, now_ns)
     return not is_current or has_missed_data(layout, verdict)
 
 
@@ -95,8 +92,8 @@ def sensor_status(asset: Asset, name: str, now_ns: int) -> str:
     ):
         return "overdue"
     is_old = now_ns - sensor.taken_ns > patience_ns or sensor.taken_ns < state.returned_ns
-    clocks = [one.clock for one in state.layouts.values() if name in one.sensors]
-    if is_old or any(clock.is_wrong for clock in clocks or [sensor.clock]):
+    layouts = (layout for layout in state.layouts.values() if name in layout.sensors)
+    if is_old or sensor.is_redated or any(layout.clock.is_wrong for layout in layouts):
         return "late"
     if place_of_probe(name) and sensor.value is None:
         return "faulty"

@@ -38,6 +38,8 @@ class Sensor:
     """The time of its newest data, but never after that data's arrival."""
     value: float | None = None
     """Of a reading at that time, if it was valid."""
+    is_redated: bool = False
+    """That reading came from a wrong clock, and `taken_ns` is its arrival."""
 
 
 @dataclass(slots=True)

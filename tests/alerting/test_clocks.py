@@ -106,3 +106,10 @@ def test_a_clock_that_stays_hours_slow_is_reported(site):
     site.reads(at=range(0, HOUR + 1, 120), dated=lambda time: time - 2 * HOUR, load_pu=0.5)
 
     assert (site.settled().health, site.events) == ("unknown", ["clock_wrong raised"])
+
+
+def test_a_value_that_was_dated_by_its_arrival_never_makes_the_asset_normal(site):
+    site.reads(at=range(0, 300, 10), dated=lambda _: 0, load_pu=0.5)
+    site.reads(at=[300], dated=lambda _: 0, load_pu=0.5, **at_degrees(80))
+
+    assert site.settled().health == "unknown"

@@ -158,6 +158,7 @@ def test_a_clock_that_is_ahead_makes_no_verdict_last_longer(site):
     site.receives(windows(250), at=0)
     assert site.condition().health == "normal"
 
+    site.receives(windows(-DAY, backfill=True), at=100)
     site.waits(until=130)
     assert site.condition().health == "unknown"
 

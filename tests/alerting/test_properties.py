@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from coilwatch.baseline.commissioning import Commissioning
 from coilwatch.schema import topics
-from coilwatch.schema.alarms import Action, Nameplate
+from coilwatch.schema.alarms import Action, Alert, Nameplate
 from coilwatch.schema.conditions import CONDITIONS
 from coilwatch.schema.documents import utc
 from coilwatch.schema.verdicts import UNDECIDED, Prediction
@@ -54,7 +54,7 @@ class Site(RuleBasedStateMachine):
         nameplate = Nameplate(rated_current_a=rated)
         policy = Policy(commissioning=Commissioning(0, 5), nameplate=nameplate, cadence_s=CADENCE_S)
         self.site = Partition(Fleet(listed={"T1": policy}), [Model("gaf"), Model("convnext")])
-        self.good_at, self.sent = -1e9, []
+        self.good_at, self.sent, self.alerts = -1e9, [], []
         self.site.waits(until=0)
 
     @rule(
@@ -153,7 +153,8 @@ class Site(RuleBasedStateMachine):
     @invariant()
     def nothing_raises_and_every_event_counts_once(self):
         assert [one.reason for one in self.site.dead_letters if one.topic != "commands"] == []
-        alerts = self.site.alerts
+        self.alerts += map(Alert.from_bytes, self.site.values(topics.ALERTS)[len(self.alerts) :])
+        alerts = self.alerts
         assert [alert.sequence for alert in alerts] == list(range(1, len(alerts) + 1))
         assert len({alert.id for alert in alerts}) == len(alerts)
 

@@ -10,6 +10,7 @@ from math import isfinite
 
 from coilwatch.schema import trends as series
 from coilwatch.schema.conditions import DATA_REFUSED, WINDING_HOT
+from coilwatch.schema.documents import utc
 from coilwatch.schema.verdicts import DE_ENERGISED, UNKNOWN, Prediction
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Window
@@ -29,7 +30,7 @@ from coilwatch_alerting.rules.clocks import Timing
 from coilwatch_alerting.rules.policy import READING_RULE
 from coilwatch_alerting.rules.readings import AMBIENT, LOAD, VOLTAGE, in_per_unit, probe_name
 from coilwatch_alerting.rules.voting import Ballot, Count, Vote, ballot_of, layout_of
-from coilwatch_alerting.state import BALLOTS, Asset
+from coilwatch_alerting.state import BALLOTS, Asset, Layout
 
 _RECENT_CAPTURES = 128
 """A repeat of an older one is out of order, so it still raises no second alarm."""
@@ -66,7 +67,7 @@ def on_window(
         return
     time_ns = arrived_ns if asset.timing is Timing.WRONG else window.end_ns
     sensor_checks.vote_on_defects(asset, window, count.labels, time_ns, now_ns)
-    models.note_opinions(asset, window, said, count.labels, time_ns)
+    models.note_opinions(asset, window, said, count.labels, _taken_ns(window, layout))
     try:
         if count.indicators is not None:
             _judge_ballot(asset, window, count.indicators, time_ns, now_ns)
@@ -143,13 +144,15 @@ def _judge_ballot(
 ) -> None:
     """Let those vote who judge a whole ballot: the baseline, the site's limits and the checks."""
     state, id_ = asset.state, layout_of(window.capture)
+    layout = state.layouts[id_]
     newest = state.baselines.get(id_) if asset.timing is Timing.OUT_OF_ORDER else None
     if asset.timing is not Timing.OUT_OF_ORDER:
-        together = ballot_of(window.capture, window.index)
-        state.layouts[id_].ballot_ns = time_ns - len(together) * (window.end_ns - window.start_ns)
+        length_ns = len(ballot_of(window.capture, window.index)) * (window.end_ns - window.start_ns)
+        layout.ballot_ns = _taken_ns(window, layout) - length_ns
     if not indicators:
         return
     baselines.on_ballot(asset, window, indicators, time_ns, now_ns)
+    state.baselines[id_].time = utc(_taken_ns(window, layout))
     if asset.policy.limits and all(v.label != DE_ENERGISED for v in verdicts_on(asset, id_)):
         on = Vote("", id_, sensor_checks.valid_sensors(window), UNKNOWN, time_ns, window.id)
         limits.check_indicators(asset, indicators, on, asset.policy.rule, now_ns, window)
@@ -157,6 +160,11 @@ def _judge_ballot(
         state.baselines[id_] = newest
     else:
         sensor_checks.vote_on_verdicts(asset, window, time_ns, now_ns)
+
+
+def _taken_ns(window: Window, layout: Layout) -> int:
+    """Return the time by which a verdict ages. No wrong clock may make it last longer."""
+    return min(window.end_ns, layout.heard_ns)
 
 
 def _learn_from_backfill(asset: Asset, window: Window, count: Count, now_ns: int) -> None:

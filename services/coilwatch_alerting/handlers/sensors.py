@@ -41,7 +41,6 @@ def admit_layout(asset: Asset, capture: Capture, arrived_ns: int) -> Layout | No
         layout = layouts[id_] = Layout(names, "" if id_ in asset.baselines else capture.key)
     if layout.only_capture != capture.key:
         layout.only_capture = ""
-    layout.heard_ns = max(layout.heard_ns, arrived_ns)
     return layout
 
 
@@ -64,11 +63,11 @@ def admit_probes(asset: Asset, reading: Reading, arrived_ns: int) -> Reading:
 
 
 def hear_layout(asset: Asset, layout: Layout, taken_ns: int, arrived_ns: int) -> Timing:
+    layout.heard_ns = max(layout.heard_ns, arrived_ns)
     heard = [_hear(asset, name, arrived_ns) for name in layout.sensors]
     timing = layout.clock.check(taken_ns, arrived_ns, heard[0].cadence, asset.policy.cadence_s)
     for sensor in heard:
-        dated_ns = arrived_ns if timing is Timing.WRONG else min(taken_ns, arrived_ns)
-        sensor.taken_ns = max(sensor.taken_ns, dated_ns)
+        sensor.taken_ns = max(sensor.taken_ns, min(taken_ns, arrived_ns))
     return timing
 
 
@@ -86,10 +85,11 @@ def note_values(
 ) -> None:
     """Make a reading's values the latest, unless newer ones have come."""
     known, taken_ns = asset.state.sensors, min(taken_ns, arrived_ns)
+    is_redated = asset.timing is Timing.WRONG
     for name, value in values.items():
         sensor = known[name]
-        if taken_ns >= sensor.taken_ns or asset.timing is Timing.NEWEST:
-            sensor.taken_ns, sensor.value = taken_ns, value
+        if taken_ns >= sensor.taken_ns or (sensor.is_redated and asset.timing is Timing.NEWEST):
+            sensor.taken_ns, sensor.value, sensor.is_redated = taken_ns, value, is_redated
 
 
 def is_overdue(asset: Asset, name: str, now_ns: int) -> bool:
