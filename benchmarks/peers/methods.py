@@ -61,7 +61,7 @@ def score(method: str, name: str, examples: Sequence[Example], run: Run) -> Scor
         code = code_key("benchmarks.peers", "coilwatch")
         key = code, fold.fingerprint, run.steps if method in BODIES else None
         named, spent_s = cached_json(
-            run.cache / name / method, key, partial(_ask, method, fold, run)
+            run.cache / name / method, key, partial(_ask, method, fold, run, test[0].group)
         )
         right += sum(label == example.label for label, example in zip(named, test, strict=True))
         cpu_s += spent_s
@@ -76,9 +76,9 @@ def check_aeon(python: Path) -> None:
         )
 
 
-def _ask(method: str, fold: Fold, run: Run) -> object:
+def _ask(method: str, fold: Fold, run: Run, group: str) -> object:
     """Return the test windows' classes and the CPU seconds that they took."""
-    print(f"{method}: a fold of {len(fold.test)} windows", file=sys.stderr)
+    print(f"{method}, leaving out {group}", file=sys.stderr)
     if method == "minirocket":
         return _ask_aeon(fold, run.aeon_python)
     start_s = time.process_time()
