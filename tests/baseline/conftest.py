@@ -14,13 +14,13 @@ HOUR_NS = 3_600 * 10**9
 
 
 class Site:
-    """One simulated unit and its watch, observed once an hour."""
+    """One simulated unit and its baseline, observed once an hour."""
 
     def __init__(self, layout=None, sends_readings=False, commissioning=None, seed=100):
         self.unit = make_unit(seed, layout=layout or Layout())
         self.sends_readings = sends_readings
         self.commissioning = commissioning or Commissioning(0, 30)
-        self.watch = Baseline()
+        self.baseline = Baseline()
         self.hour = 0
 
     def indicators(self, label="normal", **state):
@@ -31,8 +31,9 @@ class Site:
         indicators = self.indicators(label, **state)
         kept = {name: v for name, v in indicators.items() if not name.startswith(tuple(without))}
         now = State(label, **state)
+        is_on = now.event != "switching_off"
         sent = (
-            OperatingReadings(now.load, now.voltage, now.temperature)
+            OperatingReadings(is_on * now.load, is_on * now.voltage, now.temperature)
             if self.sends_readings
             else None
         )
@@ -41,7 +42,7 @@ class Site:
     def is_told(self, indicators, operating=None):
         self.hour += 1
         time_ns = self.hour * HOUR_NS
-        return self.watch.observe(
+        return self.baseline.observe(
             indicators, operating or OperatingReadings(), time_ns, self.commissioning
         )
 
@@ -64,11 +65,11 @@ def commissioned():
     def learnt(layout, sends_readings):
         site = Site(layout, sends_readings)
         assert site.runs(30).progress.share == 1
-        return site.watch.to_bytes()
+        return site.baseline.to_bytes()
 
     def make(layout=None, sends_readings=False):
         site = Site(layout, sends_readings)
-        site.watch, site.hour = Baseline.from_bytes(learnt(layout, sends_readings)), 1_000
+        site.baseline, site.hour = Baseline.from_bytes(learnt(layout, sends_readings)), 1_000
         return site
 
     return make

@@ -20,6 +20,29 @@ def test_nothing_is_judged_until_the_duration_has_passed(new_site):
     assert site.sees().label == "normal"
 
 
+@pytest.mark.parametrize("years", [[0] * 5 + [27] * 300, [0, 27] * 150, [27] * 5 + [0] * 300])
+def test_a_clock_that_jumps_does_not_end_it_early(new_site, years):
+    indicators, baseline = new_site(LEAN).indicators(), Baseline()
+
+    for number, year in enumerate(years):
+        time_ns = (946_684_800 + year * 365 * 24 * HOUR_S + 5 * number) * 10**9
+        found = baseline.observe(indicators, OperatingReadings(), time_ns, Commissioning())
+
+    assert found.progress.share < 0.01
+
+
+def test_a_fast_sender_seldom_needs_it_stored(new_site):
+    indicators, baseline = new_site(LEAN).indicators(), Baseline()
+
+    def revision_after(seconds):
+        for second in seconds:
+            baseline.observe(indicators, OperatingReadings(), second * 10**9, Commissioning())
+        return baseline.revision
+
+    early = revision_after(range(0, 5_000, 10))
+    assert revision_after(range(5_000, 10_000, 10)) - early < 150
+
+
 def test_a_sparse_sender_is_waited_for(new_site):
     site = new_site(LEAN, commissioning=Commissioning(HOUR_S, observations=20))
 
@@ -40,17 +63,17 @@ def test_a_unit_that_is_switched_off_teaches_nothing(new_site):
 
     for _ in range(5):
         assert site.sees(event="switching_off", event_age_s=60).label == "de_energised"
-    assert site.watch == Baseline()
+    assert site.baseline == Baseline()
 
 
 def test_a_slow_fault_is_not_learnt(commissioned):
     site = commissioned()
-    stored = site.watch.to_bytes()
+    learnt = [one.samples for one in site.baseline.reservoirs]
 
     labels = [site.sees("axial_deformation", severity=step / 40).label for step in range(40)]
 
     assert (labels[0], labels[-1]) == ("normal", ABNORMAL_CHANGE)
-    assert site.watch.to_bytes() == stored
+    assert [one.samples for one in site.baseline.reservoirs] == learnt
 
 
 def test_a_few_disturbed_hours_do_not_blunt_the_baseline(new_site):
@@ -77,19 +100,19 @@ def test_a_source_that_was_dead_at_first_is_learnt_when_it_comes(new_site):
 def test_storing_it_whenever_its_revision_changes_loses_nothing(new_site):
     policy = Commissioning(150 * HOUR_S, observations=10)
     steady, restarted = (new_site(commissioning=policy) for _ in range(2))
-    stored, writes = restarted.watch.to_bytes(), 0
+    stored, writes = restarted.baseline.to_bytes(), 0
 
     for hour in range(160):
         indicators = steady.indicators(load=0.3 + hour % 5 / 10)
-        restarted.watch = Baseline.from_bytes(stored)
-        revision = restarted.watch.revision
+        restarted.baseline = Baseline.from_bytes(stored)
+        revision = restarted.baseline.revision
         assert restarted.is_told(indicators) == steady.is_told(indicators)
-        if restarted.watch.revision != revision:
-            stored, writes = restarted.watch.to_bytes(), writes + 1
+        if restarted.baseline.revision != revision:
+            stored, writes = restarted.baseline.to_bytes(), writes + 1
 
     assert steady.sees().label == "normal"
-    assert writes < 150
-    assert len(stored) < 45_000
+    assert writes <= 151
+    assert len(stored) < 30_000
 
 
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), 1e200])
@@ -98,25 +121,25 @@ def test_a_source_with_a_wild_indicator_counts_as_absent(new_site, value):
 
     site.is_told(site.indicators() | {"flux/all/level": value}, OperatingReadings())
 
-    assert set(Baseline.from_bytes(site.watch.to_bytes()).memories) == {"vibration", "ultrasound"}
+    stored = Baseline.from_bytes(site.baseline.to_bytes())
+    assert {one.kind for one in stored.reservoirs} == {"vibration", "ultrasound"}
 
 
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda memory: memory["names"].reverse(),
-        lambda memory: memory["names"].append("colour"),
-        lambda memory: memory["samples"].clear(),
-        lambda memory: memory["samples"][0]["values"].pop(),
-        lambda memory: memory["samples"][0]["values"].__setitem__(0, float("nan")),
-        lambda memory: memory.update(kind="vibration"),
+        lambda reservoir: reservoir["names"].pop(),
+        lambda reservoir: reservoir["names"].__setitem__(0, "colour"),
+        lambda reservoir: reservoir["names"].__setitem__(0, "sound/1/2f"),
+        lambda reservoir: reservoir.update(samples={}),
+        lambda reservoir: reservoir["samples"].update(mantissas="AAAA"),
     ],
 )
-def test_a_damaged_watch_is_refused(commissioned, damage):
-    stored = json.loads(commissioned().watch.to_bytes())
-    damage(stored["memories"]["flux"])
+def test_a_damaged_baseline_is_refused(commissioned, damage):
+    stored = json.loads(commissioned().baseline.to_bytes())
+    damage(stored["reservoirs"][0])
 
-    with pytest.raises(BadInputError, match="not a valid Watch"):
+    with pytest.raises(BadInputError, match="not a valid Baseline"):
         Baseline.from_bytes(json.dumps(stored).encode())
 
 

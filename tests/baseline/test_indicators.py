@@ -9,7 +9,13 @@ from coilwatch.features.condition_indicators import measure, typical
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import Channel, Kind, Source
 
-RATE_HZ = {Kind.FLUX: 3_200.0, Kind.VIBRATION: 25_600.0, Kind.ULTRASOUND: 96_000.0}
+RATE_HZ = {
+    Kind.SOUND: 48_000.0,
+    Kind.CURRENT: 1_000.0,
+    Kind.FLUX: 3_200.0,
+    Kind.VIBRATION: 25_600.0,
+    Kind.ULTRASOUND: 96_000.0,
+}
 
 
 def times(kind):
@@ -37,6 +43,49 @@ def test_harmonics_are_true_amplitudes_wherever_the_grid_has_drifted(hz, phase, 
     assert found["vibration/1/14f"] == pytest.approx(0.1 * gain, rel=0.01)
     assert found["vibration/1/odd_to_even"] == pytest.approx(25 / np.hypot(1, 0.1), rel=0.01)
     assert found["vibration/1/level"] == pytest.approx(gain * np.sqrt(1.0725 / 2), rel=0.005)
+
+
+@given(
+    error=st.floats(-0.05, 0.05), strongest=st.sampled_from([2, 6, 8, 12]), phase=st.floats(0, 6)
+)
+def test_the_clock_error_is_found_from_whichever_lines_there_are(error, strongest, phase):
+    angle = 2 * np.pi * 50 * (1 + error) * times(Kind.SOUND) + phase
+    wave = np.sin(strongest * angle) + 0.2 * np.sin(10 * angle) + 0.05 * np.sin(28 * angle)
+
+    found = measured(Kind.SOUND, wave + noise(Kind.SOUND, 0.02))
+
+    assert found["sound/1/clock_error"] == pytest.approx(100 * error, abs=0.1)
+    assert found["sound/1/28f"] == pytest.approx(0.05, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("names", "sensors"),
+    [
+        (["acc_z", "acc_x", "acc_y"], {"acc_x & acc_y & acc_z"}),
+        (["AccX", "AccY", "AccZ"], {"AccX & AccY & AccZ"}),
+        (["", "", ""], {"1 & 2 & 3"}),
+        (["A x", "A y", "B x", "B y"], {"A x & A y", "B x & B y"}),
+        (["core", "frame", "A"], {"core", "frame", "A"}),
+    ],
+)
+def test_only_the_axes_of_one_sensor_are_summed(names, sensors):
+    signals = [noise(Kind.VIBRATION, 1, seed) for seed in range(len(names))]
+
+    found = measured(Kind.VIBRATION, *signals, names=names)
+
+    assert {describe(name).channel for name in found if name.endswith("/64f")} == sensors
+
+
+def test_current_waveforms_give_the_load_its_unbalance_and_its_distortion():
+    angle = 2 * np.pi * 50 * times(Kind.CURRENT)
+    sizes = {0: 120, 2.094: 100, 4.189: 80}
+    phases = [a * (np.sin(angle - lag) + 0.1 * np.sin(5 * angle)) for lag, a in sizes.items()]
+
+    found = measured(Kind.CURRENT, *phases, names="ABC")
+
+    assert found["current/A/1f"] == pytest.approx(120, rel=0.005)
+    assert found["current/all/unbalance"] == pytest.approx(20, abs=0.2)
+    assert found["current/all/thd"] == pytest.approx(10, abs=0.2)
 
 
 @given(current=st.floats(0.1, 100), phase=st.floats(0, 6.28), hz=st.floats(49, 51))
@@ -77,10 +126,10 @@ def test_every_indicator_is_finite_and_described(kind, channels):
     found = measured(kind, *(noise(kind, 1, seed) for seed in range(channels)))
 
     assert np.isfinite(list(found.values())).all()
-    assert all(describe(name).unit and describe(name).kind is kind for name in found)
-    assert [spectrum.channel for spectrum in spectra(found)] == [
+    assert all(describe(name).meaning and describe(name).kind is kind for name in found)
+    assert {spectrum.channel for spectrum in spectra(found)} >= {
         str(number + 1) for number in range(channels)
-    ]
+    }
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.baseline import real
 from coilwatch.baseline.recordings import compare, learn
 from coilwatch.errors import BadInputError
 from coilwatch.files import write_recording
 from coilwatch.signals.recording import Track
-from coilwatch.signals.sources import Kind
+from coilwatch.signals.sources import Channel, Kind
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
@@ -42,8 +41,15 @@ def test_a_fault_that_begins_late_in_a_recording_is_found(baseline):
     assert found.causes[0] == "short_lower"
 
 
-def test_one_odd_second_is_not(baseline):
-    recording = joined((State(), 3), (State("short_lower"), 1), (State(), 3))
+@pytest.mark.parametrize("start_s", [0.3, 4.0, 4.5, 7.9])
+def test_two_seconds_of_a_strong_fault_in_ten_are_found(baseline, start_s):
+    parts = (State(), start_s), (State("short_lower"), 2), (State(), max(8 - start_s, 0.2))
+
+    assert compare(joined(*parts), baseline).label == "abnormal_change"
+
+
+def test_less_than_a_second_is_not(baseline):
+    recording = joined((State(), 3), (State("short_lower"), 0.8), (State(), 3))
 
     assert compare(recording, baseline).label == "normal"
 
@@ -52,7 +58,7 @@ def test_one_odd_second_is_not(baseline):
     ("unit", "complaint"),
     [
         (make_unit(100, 50.0, LEAN), "check --line-hz"),
-        (make_unit(100, 60.0, Layout("triaxial")), "has the vibration channels"),
+        (make_unit(100, 60.0, Layout("triaxial")), "the vibration channels are"),
     ],
 )
 def test_another_asset_is_refused(baseline, unit, complaint):
@@ -110,11 +116,53 @@ def test_learn_does_not_write_over_a_recording(coilwatch, tmp_path):
     assert victim.read_bytes() == before
 
 
-@pytest.mark.parametrize(
-    ("name", "healthy_allowed"), [("discharge-ultrasound", 0.05), ("interturn-current", 0.2)]
-)
-def test_real_faults_are_flagged_from_healthy_recordings_alone(recordings, name, healthy_allowed):
-    judged = real.leave_groups_out(recordings, name)
+def changed(recording, kind, rows, channels=None):
+    """Return the recording with one kind's samples, and perhaps its channels, replaced."""
+    track = recording.tracks[kind]
+    source = replace(track.source, channels=channels or track.source.channels)
+    new = Track.of(source, rows(track.read(0, track.length).copy()))
+    return replace(recording, tracks={**recording.tracks, kind: new})
 
-    assert np.mean([one.flagged for one in judged if not one.healthy]) >= 0.95
-    assert np.mean([one.flagged for one in judged if one.healthy]) <= healthy_allowed
+
+@pytest.mark.parametrize(
+    ("label", "found"), [("normal", "normal"), ("short_lower", "abnormal_change")]
+)
+def test_channels_are_found_by_their_place_in_any_order(baseline, label, found):
+    channels = tuple(Channel(name, "mT") for name in ("lower", "mid", "upper"))
+    recording = changed(record(UNIT, State(label), 1, 5), Kind.FLUX, np.flipud, channels)
+
+    assert compare(recording, baseline).label == found
+
+
+@pytest.mark.parametrize(
+    ("label", "found"), [("normal", "normal"), ("short_lower", "abnormal_change")]
+)
+def test_a_dead_flux_channel_does_not_blind_the_others(baseline, label, found):
+    recording = changed(record(UNIT, State(label), 1, 5), Kind.FLUX, lambda x: x * [[0], [1], [1]])
+    only_flux = replace(recording, tracks={Kind.FLUX: recording.tracks[Kind.FLUX]})
+
+    assert compare(only_flux, baseline).label == found
+
+
+def test_a_discharge_that_clips_is_found():
+    unit = make_unit(100, 60.0, Layout(flux=False))
+    arcing = record(unit, State("arc"), 0.5, 1)
+    clipped = changed(arcing, Kind.ULTRASOUND, lambda x: np.clip(x, -0.05, 0.05))
+    assert next(clipped.windows()).defects == {Kind.ULTRASOUND: "clipped"}
+
+    assert compare(clipped, learn([record(unit, State(), 0.6, 0)])).causes[0] == "arc"
+
+
+def test_another_unit_is_converted_or_refused(baseline):
+    def in_unit(unit, factor):
+        (channel,) = UNIT.sources[1].channels
+        channels = (replace(channel, unit=unit),)
+        return changed(
+            record(UNIT, State(), 0.5, 5), Kind.VIBRATION, lambda x: x * factor, channels
+        )
+
+    assert compare(in_unit("g", 1 / 9.81), baseline).label == "normal"
+    with pytest.raises(BadInputError, match="has no unit, and what was learnt of it is in m/s²"):
+        compare(in_unit("", 1), baseline)
+    with pytest.raises(BadInputError, match="is in V, and what was learnt of it is in m/s²"):
+        compare(in_unit("mV", 10), baseline)

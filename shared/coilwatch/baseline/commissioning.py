@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 from math import isfinite
+from typing import Self
 
 from coilwatch.errors import BadInputError
 
 DAY_S = 86_400.0
 FEWEST_OBSERVATIONS = 3
 """With fewer there is no scatter to speak of."""
+
+_STEPS = 500
+_LONGEST_GAP_NS = 25 * 3_600 * 10**9
+"""A sensor that reports daily is still watched all the time."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,31 @@ class Commissioning:
                 f"for at most {_in_words(longest_s - elapsed_s)}"
             )
         return Progress(min(shares), "; ".join(awaited))
+
+
+@dataclass(frozen=True)
+class RunningTime:
+    """How long a sensor has been observed, by a clock that may jump either way."""
+
+    elapsed_ns: int | None = 0
+    """None if only `counted_ns`, its first observation, is known."""
+    counted_ns: int | None = None
+    """The time up to which it has been counted."""
+    latest_ns: int = 0
+
+    def at(self, time_ns: int, commissioning: Commissioning) -> Self:
+        """Count up to a time. Return this same object until there is enough to be worth storing."""
+        duration_ns = round(commissioning.duration_s * 1e9)
+        gap_ns = 0 if self.counted_ns is None else time_ns - self.counted_ns
+        if self.elapsed_ns is None:
+            gap_ns = gap_ns if 0 < gap_ns <= commissioning.patience * duration_ns else 0
+        elif self.counted_ns is not None and abs(gap_ns) <= duration_ns / _STEPS:
+            return self
+        elif gap_ns > max(duration_ns / 14, _LONGEST_GAP_NS):
+            # A silence, or a clock that was set. It counts as one observation's share, and once.
+            gap_ns = duration_ns // commissioning.observations if time_ns > self.latest_ns else 0
+        elapsed_ns = (self.elapsed_ns or 0) + max(gap_ns, 0)
+        return type(self)(elapsed_ns, time_ns, max(self.latest_ns, time_ns))
 
 
 def _in_words(seconds: float) -> str:

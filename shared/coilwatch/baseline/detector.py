@@ -1,32 +1,55 @@
 """One asset's baseline: learnt from its running, then frozen, or it would learn a slow fault."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, model_validator
 
-from coilwatch.baseline.assessment import ABNORMAL_CHANGE, Assessment, Departure, likely_causes
+from coilwatch.baseline.assessment import ABNORMAL_CHANGE, Assessment, SensorComparison, assess
+from coilwatch.baseline.channels import LearntChannel, check_units, learnt_channels
 from coilwatch.baseline.commissioning import Commissioning, Progress
-from coilwatch.baseline.flux import FluxModel
-from coilwatch.baseline.hum import HumModel
-from coilwatch.baseline.observation import Observation, OperatingReadings
-from coilwatch.baseline.reservoir import Reservoir
-from coilwatch.baseline.table import THRESHOLD, Expectation, columns
-from coilwatch.features.catalogue import describe
+from coilwatch.baseline.coverage import top_order_of, unseen_faults
+from coilwatch.baseline.migration import reservoirs_of
+from coilwatch.baseline.model import THRESHOLD, Past
+from coilwatch.baseline.observation import Observation, OperatingReadings, Sensor
+from coilwatch.baseline.regression import robust_scatter
+from coilwatch.baseline.reservoir import MOST_STATES, Reservoir
+from coilwatch.errors import BadInputError
+from coilwatch.features.catalogue import JOINER
 from coilwatch.schema.documents import Document
-from coilwatch.schema.verdicts import DE_ENERGISED, NORMAL, TRANSIENT, UNKNOWN
-from coilwatch.signals.sources import Kind
+from coilwatch.schema.verdicts import DE_ENERGISED, TRANSIENT
+from coilwatch.signals.sources import Kind, Source
 
 __all__ = ["ABNORMAL_CHANGE", "Assessment", "Baseline", "Commissioning", "OperatingReadings"]
 
-_DEPARTURES_SHOWN = 5
+_MOST_RESERVOIRS = 4
+"""Of one sensor. It gets another only when it gains indicators, as with a higher sample rate."""
+
+
+class Reference(NamedTuple):
+    """An indicator's healthy median and standard deviation, over every load that was learnt."""
+
+    expected: float
+    scatter: float
 
 
 class Baseline(Document):
-    """Each source is commissioned for itself, so one that was dead at first is learnt later."""
+    """Each sensor is commissioned for itself, so one that was dead at first is learnt later."""
 
     revision: int = 0
-    """Changes whenever the watch needs storing again, which it never does once frozen."""
-    memories: dict[Kind, Reservoir] = Field(default_factory=dict)
+    """Changes whenever the baseline needs storing again, which is seldom once it is frozen."""
+    reservoirs: list[Reservoir] = Field(default_factory=list)
+    channels: dict[Kind, tuple[LearntChannel, ...]] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        if isinstance(stored, dict) and "memories" in stored:
+            return stored | {"reservoirs": reservoirs_of(stored["memories"])}
+        return stored
 
     def observe(
         self,
@@ -34,112 +57,148 @@ class Baseline(Document):
         operating: OperatingReadings,
         time_ns: int,
         commissioning: Commissioning,
+        sensitivity: float = 1.0,
     ) -> Assessment:
-        """Judge the sources that are commissioned, and learn from the others."""
-        observation = Observation.of(indicators, operating)
-        expectations = self._expect(observation)
-        state = _passing_state(observation, expectations)
-        if state is None and len(expectations) < len(observation.sources):
-            self._learn(observation, time_ns, commissioning)
-        return _assess(observation, expectations, state, self.progress(time_ns, commissioning))
+        """Judge the sensors that are commissioned, and learn from the others."""
+        observation, limit = Observation.of(indicators, operating), THRESHOLD / sensitivity
+        assessment = self._assess(observation, limit, commissioning)
+        if assessment.score >= 1 or assessment.advisories:
+            self._keep_departures(observation, assessment.compared, limit, time_ns)
+        is_steady = assessment.label not in (DE_ENERGISED, TRANSIENT)
+        if is_steady and assessment.fault_score < 1 and observation.reads_energised is not False:
+            revision = self.revision
+            for sensor in observation.sensors.values():
+                if not sensor.is_axis and observation.is_steady(sensor.prefix):
+                    self._learn(sensor, observation, time_ns, commissioning)
+            if revision != self.revision:
+                return replace(assessment, progress=self.progress(commissioning))
+        return assessment
 
     def judge(self, indicators: Mapping[str, float], operating: OperatingReadings) -> Assessment:
-        """Judge by a baseline that is complete, and learn nothing."""
-        observation = Observation.of(indicators, operating)
-        expectations = self._expect(observation)
-        state = _passing_state(observation, expectations)
-        return _assess(observation, expectations, state, Progress(1.0))
+        """Judge by the sensors that are commissioned, and learn nothing."""
+        return self._assess(Observation.of(indicators, operating), THRESHOLD, Commissioning())
 
-    def progress(self, time_ns: int, commissioning: Commissioning) -> Progress:
-        """Return the progress of the source that has the furthest to go."""
-        if not self.memories:
+    def progress(self, commissioning: Commissioning) -> Progress:
+        """Return the progress of the sensor that has the furthest to go before it is judged."""
+        if not self.reservoirs:
             return Progress(0.0, "a first observation of the unit energised")
-        each = (_progress(memory, time_ns, commissioning) for memory in self.memories.values())
-        return min(each, key=lambda progress: progress.share)
+        judged = {part for one in self.reservoirs if one.frozen for part in _parts(one.sensor)}
+        best: dict[str, Progress] = {}
+        for one in self.reservoirs:
+            if not judged.issuperset(_parts(one.sensor)):
+                new = one.progress(commissioning)
+                best[one.sensor] = max(best.get(one.sensor, new), new, key=_share)
+        return min(best.values(), key=_share, default=Progress(1.0))
 
-    def _expect(self, observation: Observation) -> dict[Kind, Expectation]:
-        expectations: dict[Kind, Expectation] = {}
-        thd_change = 0.0
-        for kind, (names, values) in observation.sources.items():
-            memory = self.memories.get(kind)
-            if memory is None or not memory.frozen or memory.names != names:
-                continue
-            if isinstance(model := memory.model, HumModel):
-                expectations[kind] = model.expect(values, observation.conditions, thd_change)
-                continue
-            expectations[kind] = expectation = model.expect(values)
-            if isinstance(model, FluxModel) and expectation.undecided is None:
-                thd = columns(names)["thd"][0]
-                thd_change = abs(values[thd] - expectation.values[thd])
-        return expectations
+    def reference(self) -> dict[str, Reference]:
+        """Return the healthy value and scatter of each indicator that is commissioned."""
+        found: dict[str, Reference] = {}
+        for reservoir in self.reservoirs:
+            if reservoir.frozen:
+                rows = Past(reservoir.names, reservoir.samples).rows()
+                medians = np.median(rows, axis=0)
+                each = map(Reference, medians.tolist(), robust_scatter(rows - medians).tolist())
+                found.update(zip(reservoir.names, each, strict=True))
+        return found
 
-    def _learn(self, observation: Observation, time_ns: int, commissioning: Commissioning) -> None:
-        for kind, (names, values) in observation.worth_learning().items():
-            before = memory = self.memories.get(kind)
-            if memory is None or memory.names != names:
-                memory = Reservoir(kind=kind, names=names, started_ns=time_ns)
-            if memory.frozen:
-                continue
-            enough = commissioning.observations
-            memory = memory.after(values, observation.conditions, time_ns, enough)
-            if _progress(memory, time_ns, commissioning).share == 1:
-                memory = memory.freeze()
-            if memory is not before:
-                self.memories[kind] = memory
+    def check_units(self, sources: Sequence[Source]) -> None:
+        """Record each channel's unit, or raise BadInputError if it is not the one recorded."""
+        for source in sources:
+            now = learnt_channels(source)
+            if source.kind not in self.channels:
+                self.channels[source.kind] = now
                 self.revision += 1
+            elif now != self.channels[source.kind]:
+                check_units(source.kind, now, self.channels[source.kind])
+
+    def accept(self, condition: str) -> None:
+        """Add as a healthy state what was observed in the latest spell of a condition.
+
+        Only that state is added, so a change that goes on growing is found again. Raises
+        BadInputError, and changes nothing, if a sensor has no room for another.
+        """
+        departed = [one for one in self.reservoirs if condition in one.departed]
+        if any(len(one.states) >= MOST_STATES for one in departed):
+            raise BadInputError(
+                f"the baseline already holds {MOST_STATES} added states; relearn it instead"
+            )
+        for one in departed:
+            states = (*one.states, one.departed[condition])
+            others = {name: seen for name, seen in one.departed.items() if name != condition}
+            self._swap(one, one.replace(states=states, departed=others))
+
+    def keep_departures_of(self, conditions: Collection[str]) -> None:
+        """Forget the spells of all other conditions, so that `accept` adds none that has ended."""
+        for one in self.reservoirs:
+            if one.departed and one.departed.keys() - conditions:
+                kept = {name: seen for name, seen in one.departed.items() if name in conditions}
+                self._swap(one, one.replace(departed=kept))
+
+    def _assess(
+        self, observation: Observation, limit: float, commissioning: Commissioning
+    ) -> Assessment:
+        compared = [
+            SensorComparison(one, one.compare(observation.indicators, observation.point))
+            for one in self.reservoirs
+            if one.frozen and one.sensor in observation.sensors
+        ]
+        judged = {one.reservoir.kind for one in compared if not one.comparison.undecided}
+        top_orders: dict[Kind, int] = {}
+        for sensor in observation.sensors.values():
+            if sensor.kind in judged:
+                top = top_order_of(sensor.names)
+                top_orders[sensor.kind] = max(top, top_orders.get(sensor.kind, 0))
+        progress = self.progress(commissioning)
+        return assess(observation, compared, progress, limit, unseen_faults(top_orders))
+
+    def _learn(
+        self, sensor: Sensor, observation: Observation, time_ns: int, commissioning: Commissioning
+    ) -> None:
+        own = [one for one in self.reservoirs if one.sensor == sensor.prefix]
+        if not any(_holds(one.names, sensor.names, exactly=not one.frozen) for one in own):
+            learning = [one for one in own if not one.frozen]
+            if len(own) >= _MOST_RESERVOIRS and learning:
+                self.reservoirs.remove(min(learning, key=lambda one: one.observations))
+            if len(own) < _MOST_RESERVOIRS or learning:
+                self.reservoirs.append(Reservoir(sensor=sensor.prefix, names=sensor.names))
+        for one in [one for one in self.reservoirs if not one.frozen]:
+            if one.sensor == sensor.prefix and _holds(sensor.names, one.names, exactly=False):
+                new = one.learning(
+                    observation.indicators, observation.point, time_ns, commissioning
+                )
+                is_done = new.progress(commissioning).share == 1
+                self._swap(one, new.replace(frozen=True) if is_done else new)
+
+    def _keep_departures(
+        self,
+        observation: Observation,
+        compared: Sequence[SensorComparison],
+        limit: float,
+        time_ns: int,
+    ) -> None:
+        for one in compared:
+            new = one.reservoir
+            for condition in sorted(one.conditions(limit)):
+                new = new.departing(condition, observation.indicators, observation.point, time_ns)
+            self._swap(one.reservoir, new)
+
+    def _swap(self, old: Reservoir, new: Reservoir) -> None:
+        if new is not old:
+            self.reservoirs = [new if one is old else one for one in self.reservoirs]
+            self.revision += 1
 
 
-def _progress(memory: Reservoir, time_ns: int, commissioning: Commissioning) -> Progress:
-    if memory.frozen:
-        return Progress(1.0)
-    elapsed_s = max(time_ns - memory.started_ns, 0) / 1e9
-    return commissioning.progress(elapsed_s, memory.observations, memory.load_coverage)
+@lru_cache(maxsize=1024)
+def _holds(names: tuple[str, ...], others: tuple[str, ...], exactly: bool) -> bool:
+    return set(names) == set(others) if exactly else set(names) >= set(others)
 
 
-def _passing_state(
-    observation: Observation, expectations: Mapping[Kind, Expectation]
-) -> str | None:
-    """Return `de_energised` or `transient`, if the unit is not in steady service."""
-    if observation.lacks_voltage:
-        return DE_ENERGISED
-    if any(expectation.undecided == TRANSIENT for expectation in expectations.values()):
-        return TRANSIENT
-    if Kind.VIBRATION not in expectations:
-        return DE_ENERGISED if observation.looks_dead else None
-    # An accelerometer that fell off must not silence a flux that shows the unit at work.
-    is_loaded = Kind.FLUX in expectations and expectations[Kind.FLUX].undecided is None
-    is_silent = expectations[Kind.VIBRATION].undecided == DE_ENERGISED
-    return DE_ENERGISED if is_silent and not is_loaded else None
+@lru_cache(maxsize=1024)
+def _parts(prefix: str) -> frozenset[tuple[str, str]]:
+    """Return a sensor's channels, so that one whose axes are each judged awaits nothing."""
+    kind, _, channels = prefix.removesuffix("/").partition("/")
+    return frozenset((kind, channel) for channel in channels.split(JOINER))
 
 
-def _assess(
-    observation: Observation,
-    expectations: Mapping[Kind, Expectation],
-    state: str | None,
-    progress: Progress,
-) -> Assessment:
-    expected: dict[str, float] = {}
-    values: dict[str, float] = {}
-    deviations: dict[str, float] = {}
-    for kind, expectation in expectations.items():
-        names, seen = observation.sources[kind]
-        expected.update(zip(names, expectation.values, strict=True))
-        # A saturated core upsets flux and hum, but is no excuse for a discharge.
-        if state is None or (state == TRANSIENT and kind is Kind.ULTRASOUND):
-            for column, deviation in expectation.deviations.items():
-                if deviation:
-                    values[names[column]], deviations[names[column]] = seen[column], deviation
-
-    worst = sorted(deviations, key=lambda name: -abs(deviations[name]))[:_DEPARTURES_SHOWN]
-    departures = tuple(
-        Departure(name, about.channel, about.unit, values[name], expected[name], deviations[name])
-        for name, about in zip(worst, map(describe, worst), strict=True)
-    )
-    score = abs(departures[0].deviations) / THRESHOLD if departures else 0.0
-    if score >= 1:
-        causes = likely_causes(deviations, THRESHOLD)
-        return Assessment(ABNORMAL_CHANGE, score, progress, departures, causes, expected)
-    # Only a verdict from every commissioned source may help to clear an alarm.
-    is_whole = bool(expectations) and not any(e.undecided for e in expectations.values())
-    label = state or (NORMAL if is_whole else UNKNOWN)
-    return Assessment(label, score, progress, departures, (), expected)
+def _share(progress: Progress) -> float:
+    return progress.share

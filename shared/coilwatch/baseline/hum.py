@@ -1,207 +1,237 @@
-"""What a healthy unit's vibration looks like, at a given current, voltage and temperature.
+"""What a healthy unit's hum looks like: like the most similar observations of its own past.
 
-The windings shake with the current squared and the core with the voltage, both at 2f. The current
-is taken from the flux if there is any, else from the load that was sent, else from the hum itself.
+Each line is compared in decibels with the median of the nearest few samples, so a unit may have
+several normal states. Its tolerance is learnt by predicting each sample from the others.
+
+An *allowance* is a power that is added to both sides before they are compared. It hides a change
+that is small beside it, and leaves a larger one as it is. Noise is always allowed for. What the
+supply and the site can add is allowed for only in the unexplained deviation.
 """
 
-from dataclasses import dataclass
-from math import hypot, sqrt
-from operator import sub
+from collections.abc import Mapping, Sequence
+from math import cos, hypot, isfinite, log10, nan, radians
 
 import numpy as np
 
-from coilwatch.baseline.bursts import Pattern
-from coilwatch.baseline.regression import Fit, Floats, fit
-from coilwatch.baseline.table import (
+from coilwatch.baseline.bursts import BurstPattern
+from coilwatch.baseline.hum_allowances import HumChange, Pickup, explain
+from coilwatch.baseline.hum_layout import hum_layout
+from coilwatch.baseline.hum_load import LoadResponse, steepest_slopes
+from coilwatch.baseline.model import (
+    LOAD_SIGNS,
+    POINT_FIELDS,
     THRESHOLD,
-    TINY,
-    Expectation,
+    Activity,
+    Comparison,
+    Deviation,
     OperatingPoint,
-    Row,
-    columns,
-    decibels,
+    Past,
 )
-from coilwatch.schema.verdicts import DE_ENERGISED, TRANSIENT
+from coilwatch.baseline.observation import Sensor
+from coilwatch.baseline.regression import Floats, robust_scatter
+from coilwatch.features.catalogue import describe
+from coilwatch.features.measurement import TINY
+from coilwatch.kinds.definition import Sign
+from coilwatch.schema.conditions import HUM_CHANGE, OVERLOAD, SENSOR_MOVED
+from coilwatch.schema.verdicts import DE_ENERGISED, UNKNOWN
 
-_FLUX, _LOAD, _VOLTAGE, _TEMPERATURE = range(4)
-_HUM = -1
+HUM_FAULTS = {
+    "loose_winding": Sign("the change of its low harmonics", least_order=6),
+    # Impacts on steel ring from about 2 kHz up.
+    "loose_bolts": Sign("rattle", least_order=40),
+}
+
+_NEAREST = 5
+_FLOOR_DB = 1.1
+"""Least standard deviation of a line: 13%. Warm resin is softer, and moves the resonances."""
+_BEYOND_SEEN = 0.3
+"""Of a line's scatter over the whole past. What has moved in two weeks moves further in a year."""
+_LEAKAGE = 1e-6
+"""Of the hum's power. Below it lie the sidelobes of strong lines, and a converter's distortion."""
+_FALLS_SLOWER = 2.5
+"""Two phasors add to at most twice the larger, but can cancel: a fall must be so much larger."""
+_LOAD_WEIGHT = 4.0
+"""In the distance between two samples, a decibel of winding force counts as in so many lines."""
 _KNOWN_SHARE = 0.6
-"""A condition is used only if this share of the learnt observations came with it."""
-
-# Each pair is for the 2f line and the 4f line. All are standard deviations.
-_JUDGED = ("2f", "4f")
-_FLOOR = (0.025, 0.06)
-"""Of the line: unbalance, power factor, a sensor's gain."""
-_PER_VOLT = (3.5, 10.0)
-"""Of the core's part, for each per unit of voltage. The 4f line comes from near saturation."""
-_PER_KELVIN = (0.001, 0.004)
-"""Of the line: warm resin is softer, and moves the resonances."""
-_DISTORTION = (0.1, 3.0)
-"""Of a change at 10f to 14f. A rectifier shows there, and a loose winding hardly does."""
-_PER_THD = (0.003, 0.04)
-"""Of the hum, for each % by which the flux's distortion changes."""
-_SATURATION = (0.3, 0.7)
-"""Of a rise at 1f and 3f, which DC bias causes."""
-_SPILL = (0.005, 0.015)
-"""Of the hum: what the usual distortion of the load, and the other phases, add to a weak line."""
-_CURVATURE = (1.0, 2.5)
-"""Of the doubt outside the learnt loads. At 4f, core and winding may add or cancel."""
-_UNSENT_VOLTAGE, _UNSENT_KELVIN = 0.015, 15.0
-"""How far the seasons move what is not sent. Five of these are the limits of a normal grid."""
-
-_BROADBAND = 2 / THRESHOLD
-"""Fans and rain can be as loud as the unit, so what is no hum must grow by twice its whole RMS."""
-_LOUDER_DB = 20 / THRESHOLD
-"""With no load known, a tenfold hum is still more than going from no load to rated load gives."""
-_HUMMING = 10.0
-"""The strongest of 2f and 4f over the noise beside them."""
-_SILENT = 0.1
-"""Of the quietest hum learnt. The core hums at any load, so less means no voltage."""
-_INRUSH = 1.5
-"""The rise at 1f and 3f, as a share of the hum expected."""
+"""A sign of the load is used only if this share of the past came with it."""
+_HUMMING_DB = 15.0
+"""Noise puts one of 30 harmonics this far over the bins beside it in 1 window of 200."""
+_SILENT = 0.01
+"""Of the least power learnt. The core hums at any load, so less means no voltage."""
+_BROADBAND = 1.6
+"""Fans and rain can be as loud as the unit. This allowance takes noise of twice its whole RMS."""
+_PATTERN_WANDER = 0.25
+"""High harmonics beat into a pattern of their own, which moves as their sizes and phases do."""
+_TILT = cos(radians(5))
+"""The offset of a MEMS accelerometer drifts by up to about 50 mg, which is 3°."""
 
 
-def hums(names: tuple[str, ...], values: Row) -> bool:
-    at = columns(names)
-    channels = zip(at["2f"], at["4f"], at["noise"], strict=True)
-    return any(max(values[a], values[b]) > _HUMMING * values[noise] for a, b, noise in channels)
+def hum_activity(indicators: Mapping[str, float], sensor: Sensor) -> Activity:
+    is_humming = indicators.get(f"{sensor.prefix}prominence", _HUMMING_DB) >= _HUMMING_DB
+    return Activity.RUNNING if is_humming else Activity.SILENT
 
 
-def hum_of(names: tuple[str, ...], rows: Floats) -> Floats:
-    """Return the 2f amplitude over all the channels, of each row."""
-    hum: Floats = np.sqrt((rows[:, columns(names)["2f"]] ** 2).mean(axis=-1)) + TINY
-    return hum
-
-
-@dataclass(frozen=True, eq=False)
-class _Curve:
-    """Every indicator against the force of the windings, which is 1 on average."""
-
-    fit: Fit
-    usual_drive: float
-    lowest: float
-    highest: float
-    known: list[int]
-    centres: list[float]
+def hum_causes(deviations: Sequence[Deviation], limit: float) -> list[str]:
+    """Impacts ring high; a winding that has lost its preload changes the low harmonics."""
+    moved = [describe(one.indicator) for one in deviations if abs(one.unexplained) >= limit]
+    causes = []
+    if any(about.order is None for about in moved):
+        causes.append("loose_bolts")
+    if any(about.order for about in moved):
+        causes += ["loose_winding", "loose_bolts", "axial_deformation"]
+        causes += ["short_middle", "short_lower"]
+    if any(about.order == 2 for about in moved):
+        causes.append(OVERLOAD)
+    return causes
 
 
 class HumModel:
-    def __init__(self, names: tuple[str, ...], rows: Floats, conditions: Floats) -> None:
-        """`conditions` has a row of `Conditions` for each of `rows`, with NaN for None."""
-        self._names, self._at = names, columns(names)
-        # A sample has four digits, and a fleet has thousands of these.
-        self._rows, self._conditions = rows.astype(np.float32), conditions.astype(np.float32)
-        self._learnt = (np.isfinite(conditions).mean(axis=0) >= _KNOWN_SHARE).tolist()
-        self._lines = [self._at[quantity] for quantity in _JUDGED]
-        self._high = list(zip(*(self._at[f"{order}f"] for order in (10, 12, 14)), strict=True))
-        self._odd = list(zip(self._at["1f"], self._at["3f"], strict=True))
-        self._rattle = Pattern(names, rows, "rattle")
-        self._humming = bool(np.mean([hums(names, row) for row in rows.tolist()]) > 0.5)
-        hum = hum_of(names, rows)
-        self._hum, self._quietest = float(np.median(hum)), float(np.quantile(hum, 0.1))
-        self._loudest: Row = np.quantile(rows[:, self._at["level"]], 0.9, axis=0).tolist()
-        self._medians: Row = np.median(rows, axis=0).tolist()
-        # Phasors can cancel, so a line that is weak here may still move as much as a strong one.
-        self._sizes = [hypot(median, 0.2 * self._hum) for median in self._medians]
-        core = np.quantile(rows[:, self._lines], 0.1, axis=0)
-        self._core: list[Row] = np.hypot(core, 0.15 * self._quietest).tolist()
-        self._curves: dict[tuple[int, ...], _Curve] = {}
+    def __init__(self, pickup: Pickup, past: Past) -> None:
+        self._pickup, self._past = pickup, past
+        self._at = at = hum_layout(past.names)
+        rows, points = past.rows(), past.points()
+        power, noise = at.tones(rows), at.noise(rows)
+        hum = power @ at.is_line
+        self._quietest = float(np.quantile(hum, 0.1))
+        self._loudest = float(np.quantile(rows[:, at.level], 0.9))
+        self._is_humming = bool(np.median((power / (noise + TINY)).max(axis=1)) >= 10)
+        self._patterns = [
+            BurstPattern(past.names[column], rows[:, column], _PATTERN_WANDER)
+            for column in at.patterns
+        ]
+        self._gravity: list[float] = np.median(rows[:, at.gravity], axis=0).tolist()
 
-    def expect(self, values: Row, conditions: OperatingPoint, thd_change: float) -> Expectation:
-        sent = {i: now for i, now in enumerate(conditions) if now is not None and self._learnt[i]}
-        source = next((i for i in (_FLUX, _LOAD) if i in sent), _HUM)
-        curve = self._curve(source, [i for i in sent if i > _LOAD])
-        hum = self._hum_in(values)
-        force = (hum if source == _HUM else sent[source] ** 2) / curve.usual_drive
-        offsets = [sent[i] - centre for i, centre in zip(curve.known, curve.centres, strict=True)]
-        expected, variances = curve.fit.predict([force - 1, *offsets], _noise_scale(force))
-        # An amplitude that falls to nothing has passed through a null, and grows again.
-        expected = list(map(abs, expected))
-        for column, usual in self._rattle.usual.items():
-            expected[column] = usual
+        self._floor = np.median(noise, axis=0) * at.noise_margins + _LEAKAGE * np.median(hum) + TINY
+        levels = _decibels(power + self._floor)
+        self._shapes = levels[:, at.telling].astype(np.float16)
+        self._tolerances: Floats = _tolerances(levels, self._shapes.astype(float))
+        self._drives = {
+            sign: LoadResponse(points[:, sign], levels)
+            for sign in LOAD_SIGNS
+            if np.mean(points[:, sign] > 0) >= _KNOWN_SHARE
+        }
+        self._follows_2f: Floats = steepest_slopes(levels[:, at.twice], levels)
+        if past.commissioned:
+            main = HumModel(pickup, past.commissioned)
+            self._tolerances, self._follows_2f = main._tolerances, main._follows_2f
 
-        change = list(map(sub, values, expected))
-        saturations = [hypot(*(max(change[at], 0) for at in odd)) for odd in self._odd]
-        if self._humming and hum < _SILENT * self._quietest:
-            return Expectation(expected, {}, DE_ENERGISED)
-        if self._humming and max(saturations) > _INRUSH * max(hum, self._quietest):
-            return Expectation(expected, {}, TRANSIENT)
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+        at, names = self._at, self._past.names
+        values = np.array([indicators.get(name, nan) for name in names])
+        missing = np.isnan(values)
+        values[missing] = 0
+        power = at.tones(values)
+        sign = next((sign for sign in self._drives if isfinite(point[sign])), None)
+        like = self._most_alike(power, point, sign)
+        then, expected = OperatingPoint(*like[:POINT_FIELDS].tolist()), like[POINT_FIELDS:]
+        usual = at.tones(expected)
+        if sign is not None:
+            usual, most = self._drives[sign].moved(usual, then[sign], point[sign], at.twice)
+            expected[at.tone_columns] = np.sqrt(usual)
+        else:
+            most = usual
+        # Lines that a lower sample rate has lost count as unchanged.
+        power = np.where(missing[at.tone_columns], usual, power)
+        defects = indicators.get(f"{at.prefix}defects", 0)
+        is_intact = abs(defects - expected[at.defects].sum()) < 0.5
+        if is_intact and self._is_silent(power, indicators):
+            return Comparison(expected.tolist(), undecided=DE_ENERGISED)
 
-        due, beyond = max(self._hum_in(expected), self._quietest), _beyond(curve, force)
-        volts = (0.1 if _VOLTAGE in sent else 1) * _UNSENT_VOLTAGE
-        kelvin = (0.2 if _TEMPERATURE in sent else 1) * _UNSENT_KELVIN
-        deviations = {}
-        for line, channels in enumerate(self._lines):
-            for channel, column in enumerate(channels):
-                spread = hypot(
-                    _FLOOR[line] * expected[column],
-                    _SPILL[line] * due,
-                    values[self._at["noise"][channel]],
-                    _DISTORTION[line] * hypot(*(change[at] for at in self._high[channel])),
-                    _PER_THD[line] * thd_change * due,
-                    _SATURATION[line] * saturations[channel],
-                    _CURVATURE[line] * beyond * self._sizes[column],
-                    _PER_VOLT[line] * self._core[line][channel] * volts,
-                    _PER_KELVIN[line] * expected[column] * kelvin,
-                )
-                deviations[column] = change[column] / sqrt(variances[column] + spread * spread)
-        deviations |= self._judge_loudness(values, expected, source != _HUM)
-        return Expectation(expected, deviations | self._rattle.deviations(values))
+        noise, usual_noise = at.noise(values), at.noise(expected)
+        floor = np.maximum(np.maximum(noise, usual_noise) * at.noise_margins, self._floor)
+        most = most + np.maximum(noise - usual_noise, 0)
+        rises = _decibels((power + floor) / (most + floor)) / self._tolerances
+        patterns = [pattern.deviation(indicators) for pattern in self._patterns]
+        deviations = [self._worst_band(values, expected)]
+        has_moved = is_intact and self._has_turned(values)
+        if rises.max() >= THRESHOLD / 2:
+            change = HumChange(
+                layout=at,
+                power=power,
+                expected=most,
+                floor=floor,
+                tolerances=self._tolerances,
+                rises=rises,
+                follows_2f=self._follows_2f if sign is None else None,
+                voltage_ratio=point.voltage / (then.voltage or nan),
+                added_distortion=point.distortion - then.distortion,
+                pickup=self._pickup,
+                has_moved=has_moved,
+                is_defective=not is_intact,
+            )
+            deviations += explain(change, patterns)
+        else:
+            # So far below the threshold, the allowances are not worth their time.
+            worst = int(rises.argmax())
+            size = max(float(rises[worst]), 0)
+            deviations += [*patterns, Deviation(at.tone_names[worst], size, size / 2, HUM_CHANGE)]
+        if is_intact:
+            deviations.append(self._worst_fall(power, usual, floor))
+        is_drowned = self._is_humming and bool((usual < noise).all())
+        return Comparison(
+            expected.tolist(),
+            deviations,
+            UNKNOWN if is_drowned else None,
+            (SENSOR_MOVED,) if has_moved else (),
+        )
 
-    def _hum_in(self, values: Row) -> float:
-        lines = self._at["2f"]
-        return hypot(*(values[column] for column in lines)) / sqrt(len(lines)) + TINY
+    def _most_alike(self, power: Floats, point: OperatingPoint, sign: int | None) -> Floats:
+        """Return the median operating point and indicators of the nearest samples."""
+        shape = _decibels((power + self._floor)[self._at.telling]).astype(np.float32)
+        distances = np.abs(self._shapes - shape).sum(axis=1)
+        if sign is not None:
+            distances += _LOAD_WEIGHT * self._drives[sign].distances(point[sign])
+        nearest = self._past.samples.table(distances.argsort()[:_NEAREST])
+        nearest.sort(axis=0)
+        like: Floats = nearest[len(nearest) // 2]
+        return like
 
-    def _judge_loudness(self, values: Row, expected: Row, load_known: bool) -> dict[int, float]:
-        levels, broadbands = self._at["level"], self._at["broadband"]
-        deviations = {}
-        if not (load_known and self._humming):
-            for level, broadband, loudest in zip(levels, broadbands, self._loudest, strict=True):
-                expected[level] = min(expected[level], loudest)
-                expected[broadband] = self._medians[broadband]
-                deviations[level] = max(decibels(values[level], loudest), 0) / _LOUDER_DB
-        whole = max(*(expected[level] for level in levels), *self._loudest) + TINY
-        for column in broadbands:
-            deviations[column] = max(values[column] - expected[column], 0) / (_BROADBAND * whole)
-        return deviations
+    def _is_silent(self, power: Floats, indicators: Mapping[str, float]) -> bool:
+        share = float(power @ self._at.is_line) / self._quietest
+        is_noise = indicators.get(f"{self._at.prefix}prominence", _HUMMING_DB) < _HUMMING_DB
+        return self._is_humming and (share < _SILENT or (is_noise and share < _SILENT**0.5))
 
-    def _curve(self, source: int, known: list[int]) -> _Curve:
-        key = (source, *known)
-        if key not in self._curves:
-            self._curves[key] = self._fit_curve(source, known)
-        return self._curves[key]
+    def _has_turned(self, values: Floats) -> bool:
+        """A sensor that passes gravity reads a steady vector, whose direction is its mounting's."""
+        now, then = values[self._at.gravity].tolist(), self._gravity
+        sizes = hypot(*now), hypot(*then)
+        is_gravity = sizes[1] > 0.1 * self._loudest and abs(sizes[0] - sizes[1]) < 0.1 * sizes[1]
+        along = sum(a * b for a, b in zip(now, then, strict=True))
+        return is_gravity and along < _TILT * sizes[0] * sizes[1]
 
-    def _fit_curve(self, source: int, known: list[int]) -> _Curve:
-        rows, conditions = self._rows.astype(float), self._conditions.astype(float)
-        drive = hum_of(self._names, rows)
-        if source != _HUM:
-            drive = conditions[:, source] ** 2
-        whole = np.isfinite(drive)
-        usual = float(drive[whole].mean()) + TINY
-        force = drive[whole] / usual
-        centres = np.array([np.nanmean(conditions[:, i]) for i in known])
-        # A reading that was missing then counts as the usual one.
-        offsets = np.nan_to_num(conditions[whole][:, known] - centres)
-        slopes = {_VOLTAGE: np.array(_PER_VOLT), _TEMPERATURE: 2 * np.array(_PER_KELVIN)}
-        sizes = np.array(self._sizes)
-        priors = np.outer(sizes, [1.0, *(slopes[i].max() for i in known)])
-        for term, i in enumerate(known, 1):
-            priors[self._lines, term] = slopes[i][:, None] * sizes[self._lines]
-        terms = np.column_stack([force - 1, offsets])
-        learnt = fit(rows[whole], terms, priors, (1 + force) / 2, 0.005 * sizes)
-        lowest, highest = np.quantile(force, [0.05, 0.95]).tolist()
-        return _Curve(learnt, usual, lowest, highest, known, centres.tolist())
+    def _worst_band(self, values: Floats, expected: Floats) -> Deviation:
+        """Judge what lies between the lines, against the level of the whole hum."""
+        at, names = self._at, self._past.names
+        level = max(self._loudest, float(expected[at.level])) + TINY
+        allowance = _BROADBAND * level * level
+        bands = (values[at.band_columns] ** 2 * at.band_widths + allowance) / (
+            expected[at.band_columns] ** 2 * at.band_widths + allowance
+        )
+        worst = int(bands.argmax())
+        size = max(10 * log10(bands[worst]) / _FLOOR_DB, 0)
+        unexplained = 0.0 if self._pickup.hears_the_room else size
+        return Deviation(names[at.band_columns[worst]], size, unexplained, HUM_CHANGE)
 
-
-def _noise_scale(force: float) -> float:
-    return (1 + force) / 2
+    def _worst_fall(self, power: Floats, usual: Floats, floor: Floats) -> Deviation:
+        """No fault only quietens a line, but less load, a neighbour or a loose sensor can."""
+        least = floor + 1e-3 * float(usual @ self._at.is_line)
+        falls = _decibels((power + least) / (usual + least)) / (_FALLS_SLOWER * self._tolerances)
+        falls[self._at.twice] = 0
+        worst = int(falls.argmin())
+        return Deviation(self._at.tone_names[worst], float(falls[worst]), 0.0, HUM_CHANGE)
 
 
-def _beyond(curve: _Curve, force: float) -> float:
-    """Return the doubt that comes of leaving the learnt range, as a share of a line's size.
+def _tolerances(levels: Floats, shapes: Floats) -> Floats:
+    """Return each line's standard deviation in dB, from predicting each sample by the others."""
+    count = len(levels)
+    distances = np.abs(shapes[:, None] - shapes).sum(axis=2)
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.argsort(axis=1)[:, : max(min(_NEAREST, count - 1), 1)]
+    local = robust_scatter(levels - np.median(levels[nearest], axis=1))
+    whole = robust_scatter(levels - np.median(levels, axis=0))
+    tolerances: Floats = np.sqrt(_FLOOR_DB**2 + local**2 + (_BEYOND_SEEN * whole) ** 2)
+    return tolerances
 
-    Two phasors add along a hyperbola, not a line; and over a narrow range the slope is mostly
-    that of the errors in the load itself.
-    """
-    distance = max(force - curve.highest, curve.lowest - force, 0)
-    return distance * (0.05 + 0.07 / (0.2 + curve.highest - curve.lowest))
+
+def _decibels(power: Floats) -> Floats:
+    return 10 * np.log10(power)

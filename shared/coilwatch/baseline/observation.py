@@ -1,18 +1,19 @@
-"""One vote's indicators, sorted by source, with the conditions that they were taken in."""
+"""One vote's indicators, sorted by sensor, with the operating point that they were taken at."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from math import hypot, nan
+from math import hypot, isnan, nan
 
-from coilwatch.baseline.flux import carries_current
-from coilwatch.baseline.hum import hums
-from coilwatch.baseline.reservoir import LARGEST_VALUE
-from coilwatch.baseline.table import OperatingPoint, Row
-from coilwatch.features.catalogue import ALL, describe, name_of, source_names
+from coilwatch.baseline.model import Activity, OperatingPoint
+from coilwatch.features.catalogue import ALL, JOINER, describe, name_of
 from coilwatch.signals.sources import Kind
 
+LARGEST_VALUE = 1e18
+
 _LEAST_VOLTAGE = 0.5
+_LEAST_LOAD = 0.05
+"""Per unit. A meter's offset stays below it."""
 
 
 @dataclass(frozen=True)
@@ -25,55 +26,89 @@ class OperatingReadings:
     """Per unit."""
     temperature: float | None = None
     """Of the hottest winding, in °C."""
+    unbalance: float | None = None
+    """The largest departure of a phase's current from their mean, as a share of the mean."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sensor:
+    """The indicators that are learnt and judged together."""
+
+    kind: Kind
+    prefix: str
+    """Names it, such as `vibration/core/`."""
+    names: tuple[str, ...]
+    is_axis: bool
+    """It is part of another sensor, which is learnt in its place."""
+
+    @property
+    def words(self) -> str:
+        channel = describe(self.names[0]).channel
+        return self.kind if self.kind.definition.is_one_sensor else f"{self.kind} {channel}"
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    sources: Mapping[Kind, tuple[tuple[str, ...], Row]]
-    """The names and the values of each source whose indicators are all there and all sane."""
-    conditions: OperatingPoint
+    indicators: Mapping[str, float]
+    sensors: Mapping[str, Sensor]
+    """By prefix: those whose values are all sane."""
+    activities: Mapping[str, Activity]
+    """By prefix, of the sensors that can tell."""
+    point: OperatingPoint
 
     @classmethod
-    def of(cls, indicators: Mapping[str, float], operating: OperatingReadings) -> "Observation":
-        sources = {}
-        for kind, names in _names_by_kind(tuple(indicators)).items():
-            values = [float(indicators.get(name, nan)) for name in names]
-            if hypot(*values) <= LARGEST_VALUE:
-                sources[kind] = names, values
-        conditions = OperatingPoint(
-            indicators[name_of(Kind.FLUX, ALL, "level")] if Kind.FLUX in sources else None,
-            _within(operating.load, 0, 5),
-            _within(operating.voltage, 0, 1.5),
-            _within(operating.temperature, -60, 300),
-        )
-        return cls(sources, conditions)
+    def of(cls, indicators: Mapping[str, float], readings: OperatingReadings) -> "Observation":
+        sensors = sensors_of(tuple(indicators))
+        if not hypot(*indicators.values()) <= LARGEST_VALUE:
+            sensors = {
+                prefix: sensor
+                for prefix, sensor in sensors.items()
+                if hypot(*map(indicators.__getitem__, sensor.names)) <= LARGEST_VALUE
+            }
+        point = {
+            "load": _within(readings.load, 0, 5),
+            "voltage": _within(readings.voltage, 0, 1.5),
+            "temperature": _within(readings.temperature, -60, 300),
+            "unbalance": 100 * _within(readings.unbalance, 0, 2),
+        }
+        activities = {}
+        for prefix, sensor in sensors.items():
+            definition = sensor.kind.definition
+            if definition.activity and not sensor.is_axis:
+                activities[prefix] = definition.activity(indicators, sensor)
+            for field, quantity in definition.operating_point.items():
+                # With no current there is a level, of nothing, but no distortion to speak of.
+                if quantity == "level" or activities.get(prefix) is not Activity.UNLOADED:
+                    point[field] = indicators.get(prefix + quantity, point.get(field, nan))
+        return cls(indicators, sensors, activities, OperatingPoint(**point))
 
     @property
-    def lacks_voltage(self) -> bool:
-        return self.conditions.voltage is not None and self.conditions.voltage < _LEAST_VOLTAGE
+    def reads_energised(self) -> bool | None:
+        """What the readings say, if anything."""
+        if self.point.load > _LEAST_LOAD:
+            return True
+        return None if isnan(self.point.voltage) else self.point.voltage >= _LEAST_VOLTAGE
 
-    @property
-    def has_current(self) -> bool:
-        return Kind.FLUX in self.sources and carries_current(*self.sources[Kind.FLUX])
-
-    @property
-    def looks_dead(self) -> bool:
-        """With no baseline and no voltage to go by: no hum, and no current either."""
-        is_quiet = Kind.VIBRATION in self.sources and not hums(*self.sources[Kind.VIBRATION])
-        return is_quiet and not self.has_current and self.conditions.voltage is None
-
-    def worth_learning(self) -> dict[Kind, tuple[tuple[str, ...], Row]]:
-        """With no current, the flux has no shape."""
-        return {k: v for k, v in self.sources.items() if k is not Kind.FLUX or self.has_current}
+    def is_steady(self, prefix: str) -> bool:
+        """Tell whether a sensor shows the unit in ordinary service, or has no way to doubt it."""
+        return self.activities.get(prefix, Activity.RUNNING) is Activity.RUNNING
 
 
 @lru_cache(maxsize=1024)
-def _names_by_kind(names: tuple[str, ...]) -> dict[Kind, tuple[str, ...]]:
-    firsts = [found for found in map(describe, names) if found.quantity == "1f"]
-    channels = {kind: tuple(f.channel for f in firsts if f.kind is kind) for kind in Kind}
-    return {kind: source_names(kind, listed) for kind, listed in channels.items() if listed}
+def sensors_of(names: tuple[str, ...]) -> dict[str, Sensor]:
+    groups: dict[tuple[Kind, str], list[str]] = {}
+    for name in names:
+        about = describe(name)
+        channel = ALL if about.kind.definition.is_one_sensor else about.channel
+        groups.setdefault((about.kind, channel), []).append(name)
+    axes = {(kind, axis) for kind, c in groups if JOINER in c for axis in c.split(JOINER)}
+    sensors = (
+        Sensor(kind, name_of(kind, channel, ""), tuple(listed), (kind, channel) in axes)
+        for (kind, channel), listed in groups.items()
+    )
+    return {sensor.prefix: sensor for sensor in sensors}
 
 
-def _within(value: float | None, low: float, high: float) -> float | None:
+def _within(value: float | None, low: float, high: float) -> float:
     """A reading that no transformer could give counts as absent."""
-    return value if value is not None and low <= value <= high else None
+    return value if value is not None and low <= value <= high else nan

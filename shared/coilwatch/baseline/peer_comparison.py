@@ -1,35 +1,27 @@
 """Find a unit, or a phase, that is unlike its fellows. This needs no past, so it can show a fault
 that was there from the first day, which a baseline would learn as normal.
 
-Only indicators that hardly follow the load or a sensor's gain are compared. The result is a
-ranking for an engineer to look at, and raises no alarm.
+Only indicators that hardly follow the load or a sensor's gain are compared: those to which their
+kind gives a spread. The result is a ranking for an engineer to look at, and raises no alarm.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite, log10
-from statistics import median
+from math import hypot, isfinite, log10, nan
+
+import numpy as np
 
 from coilwatch.baseline.assessment import Departure
-from coilwatch.baseline.table import THRESHOLD, TINY
+from coilwatch.baseline.bursts import CHANCE
+from coilwatch.baseline.model import THRESHOLD
+from coilwatch.baseline.regression import robust_scatter
 from coilwatch.features.catalogue import channel_names, describe, name_of
+from coilwatch.features.measurement import TINY
+from coilwatch.kinds.definition import Quantity
 from coilwatch.signals.sources import Kind, Source
 
 FEWEST_FELLOWS = 3
 """Of two that differ, nothing tells which is the odd one."""
-
-_MAD_TO_SIGMA = 1.4826
-_BUILD_SPREAD = {
-    (Kind.FLUX, "share"): 3.0,
-    (Kind.FLUX, "in_phase"): 5.0,
-    (Kind.FLUX, "quadrature"): 1.5,
-    (Kind.VIBRATION, "rattle"): 0.15,
-    (Kind.ULTRASOUND, "pattern"): 0.15,
-}
-"""The least standard deviation among healthy units of one design, in each indicator's unit."""
-_ONLY_MORE = ("rattle", "pattern")
-_HUM_SPREAD_DB = {"2f": 1.0, "4f": 2.5}
-"""Between the phases of one unit, which carry the same load."""
 
 
 @dataclass(frozen=True)
@@ -47,32 +39,37 @@ def rank_units(latest: Mapping[str, Mapping[str, float]]) -> list[Outlier]:
 
     Channels are matched by their order. A unit with fewer than two fellows is left out.
     """
-    groups: dict[tuple[Kind, str, int, int], dict[str, tuple[str, float]]] = {}
+    return _worst_of_each(compare_units(latest))
+
+
+def compare_units(latest: Mapping[str, Mapping[str, float]]) -> list[Outlier]:
+    """Return how far each unit is from the others, in each indicator that is compared."""
+    groups: dict[tuple[Kind, str, int, int], dict[str, str]] = {}
     for asset, indicators in latest.items():
         listed: dict[tuple[Kind, str], list[str]] = {}
-        for name in indicators:
+        for name, value in indicators.items():
             about = describe(name)
-            if (about.kind, about.quantity) in _BUILD_SPREAD:
+            if _quantity(name).spread and isfinite(value):
                 listed.setdefault((about.kind, about.quantity), []).append(name)
         for (kind, quantity), names in listed.items():
-            for place, name in enumerate(names):
-                # Bursts are alike in any layout; the shape of the flux is not.
-                key = (len(names), place) if kind is Kind.FLUX else (0, 0)
-                group = groups.setdefault((kind, quantity, *key), {})
-                if isfinite(indicators[name]) and (
-                    asset not in group or indicators[name] > group[asset][1]
-                ):
-                    group[asset] = name, indicators[name]
+            if kind.definition.is_one_sensor:
+                # A shape is like only that of as many channels.
+                for place, name in enumerate(names):
+                    groups.setdefault((kind, quantity, len(names), place), {})[asset] = name
+            else:
+                worst = max(names, key=indicators.__getitem__)
+                groups.setdefault((kind, quantity, 0, 0), {})[asset] = worst
     found = []
-    for (kind, quantity, *_), group in groups.items():
+    for group in groups.values():
         if len(group) >= FEWEST_FELLOWS:
-            values = [value for _, value in group.values()]
-            middle = median(values)
-            scatter = _MAD_TO_SIGMA * median(abs(value - middle) for value in values)
-            spread = max(scatter, _BUILD_SPREAD[kind, quantity])
-            for asset, (name, value) in group.items():
-                found.append(_outlier(asset, name, value, middle, (value - middle) / spread))
-    return _worst_of_each(found)
+            values = np.array([latest[asset][name] for asset, name in group.items()])
+            middle = float(np.median(values))
+            scatter = float(robust_scatter(values - middle))
+            found += [
+                _outlier(asset, name, latest[asset], middle, scatter)
+                for asset, name in group.items()
+            ]
+    return found
 
 
 def rank_phases(indicators: Mapping[str, float], sources: Sequence[Source]) -> list[Outlier]:
@@ -92,30 +89,38 @@ def rank_phases(indicators: Mapping[str, float], sources: Sequence[Source]) -> l
 def _between_phases(
     indicators: Mapping[str, float], kind: Kind, channels: Mapping[str, str]
 ) -> list[Outlier]:
-    hum = _HUM_SPREAD_DB if kind is Kind.VIBRATION else {}
-    bursts = {
-        q: spread for (k, q), spread in _BUILD_SPREAD.items() if k is kind and q in _ONLY_MORE
-    }
+    definition = kind.definition
+    signs = (name for name, quantity in definition.quantities.items() if quantity.only_rises)
     found = []
-    for quantity, spread in (hum | bursts).items():
+    for quantity in (*definition.phase_spreads_db, *signs):
         names = {phase: name_of(kind, channel, quantity) for phase, channel in channels.items()}
-        if not all(isfinite(indicators.get(name, float("nan"))) for name in names.values()):
+        values = [indicators.get(name, nan) for name in names.values()]
+        if not all(map(isfinite, values)):
             continue
-        middle = median(indicators[name] for name in names.values())
-        for phase, name in names.items():
-            value = indicators[name]
-            change = value - middle
-            if quantity in hum:
-                change = 20 * log10(max(value, TINY) / max(middle, TINY))
-            found.append(_outlier(phase, name, value, middle, change / spread))
+        middle = float(np.median(values))
+        for (phase, name), value in zip(names.items(), values, strict=True):
+            if spread_db := definition.phase_spreads_db.get(quantity):
+                deviations = 20 * log10((value + TINY) / (middle + TINY)) / spread_db
+                departure = Departure.of(name, value, middle, deviations)
+                found.append(Outlier(phase, abs(deviations) / THRESHOLD, departure))
+            else:
+                found.append(_outlier(phase, name, indicators, middle, 0))
     return found
 
 
-def _outlier(owner: str, name: str, value: float, middle: float, deviations: float) -> Outlier:
+def _quantity(name: str) -> Quantity:
     about = describe(name)
-    size = max(deviations, 0) if about.quantity in _ONLY_MORE else abs(deviations)
-    departure = Departure(name, about.channel, about.unit, value, middle, deviations)
-    return Outlier(owner, size / THRESHOLD, departure)
+    return about.kind.definition.quantities.get(about.quantity) or Quantity(about.meaning)
+
+
+def _outlier(
+    owner: str, name: str, indicators: Mapping[str, float], middle: float, scatter: float
+) -> Outlier:
+    quantity, value = _quantity(name), indicators[name]
+    chance = CHANCE * indicators.get(f"{name}_chance", 0)
+    deviations = (value - middle) / hypot(max(scatter, quantity.spread or TINY), chance)
+    size = max(deviations, 0) if quantity.only_rises else abs(deviations)
+    return Outlier(owner, size / THRESHOLD, Departure.of(name, value, middle, deviations))
 
 
 def _worst_of_each(found: Sequence[Outlier]) -> list[Outlier]:

@@ -59,17 +59,18 @@ def fit(values: Floats, terms: Floats, priors: Floats, scales: Floats, least: Fl
     design = x * spreads[:, None, :]
     residuals = y - np.median(values, axis=0)[:, None] / scales
     for _ in range(_ROUNDS):
-        scatter = _scatter(residuals, least)[:, None]
+        scatter = np.maximum(robust_scatter(residuals, axis=1), least)[:, None]
         weights = (_INLIER / np.maximum(np.abs(residuals) / scatter, _INLIER) / scatter) ** 2
         weighted = (design * weights[:, :, None]).transpose(0, 2, 1)
         covariances = np.linalg.inv(weighted @ design + np.eye(spreads.shape[1]))
         coefficients = (covariances @ (weighted @ y[:, :, None]))[:, :, 0] * spreads
         residuals = y - coefficients @ x.T
     # A few observations understate the scatter, as in Student's t.
-    scatter = _scatter(residuals, least) * (1 + 3 / count)
+    scatter = np.maximum(robust_scatter(residuals, axis=1), least) * (1 + 3 / count)
     return Fit(coefficients, covariances * spreads[:, :, None] * spreads[:, None, :], scatter)
 
 
-def _scatter(residuals: Floats, least: Floats) -> Floats:
-    scatter: Floats = np.maximum(_MAD_TO_SIGMA * np.median(np.abs(residuals), axis=1), least)
+def robust_scatter(residuals: Floats, axis: int = 0) -> Floats:
+    """Return the standard deviation that the median absolute residual implies."""
+    scatter: Floats = _MAD_TO_SIGMA * np.median(np.abs(residuals), axis=axis)
     return scatter

@@ -1,170 +1,163 @@
-"""What is kept of one source's healthy running: a fair sample of its observations.
+"""What is kept of one sensor's healthy running: a fair sample of its observations.
 
-The sample is stored and the models are fitted to it on loading, so that any set of conditions can
-be served later, whichever of them are being sent at that moment.
+The sample is stored, and the model is fitted to it on loading, so that a better model needs no
+new commissioning.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from math import isnan
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from math import nan
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    PlainSerializer,
-    PlainValidator,
-    TypeAdapter,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from coilwatch.baseline.bursts import UltrasoundModel
-from coilwatch.baseline.flux import FluxModel
-from coilwatch.baseline.hum import HumModel, hum_of
-from coilwatch.baseline.regression import Floats
-from coilwatch.baseline.table import TINY, OperatingPoint, Row, columns
-from coilwatch.features.catalogue import check_complete
+from coilwatch.baseline.commissioning import Commissioning, Progress, RunningTime
+from coilwatch.baseline.model import (
+    LOAD_SIGNS,
+    POINT_FIELDS,
+    Comparison,
+    Model,
+    OperatingPoint,
+    Past,
+    columns,
+)
+from coilwatch.baseline.samples import Samples
+from coilwatch.errors import BadInputError
+from coilwatch.features.catalogue import describe
 from coilwatch.signals.captures import stable_id
 from coilwatch.signals.sources import Kind
 
 CAPACITY = 64
-LARGEST_VALUE = 1e18
-_VALUES = 1 + len(OperatingPoint._fields)
-"""The column at which the values of a sample start."""
+MOST_STATES = 8
+"""That an operator can add to the one that was commissioned."""
 
-Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
-
-
-class Sample(BaseModel):
-    """One observation, as it is stored."""
-
-    lot: int = Field(ge=0, lt=2**24)
-    """The lowest lots are kept, which samples a stream of any length evenly."""
-    conditions: tuple[Value | None, Value | None, Value | None, Value | None]
-    values: tuple[Value, ...]
+_STATE_CAPACITY = 12
 
 
-@dataclass(frozen=True)
-class Samples:
-    """Rows of a lot, the conditions and the values. As objects they would be ten times the size."""
-
-    packed: bytes = b""
-    count: int = 0
-
-    @classmethod
-    def of(cls, table: Floats) -> "Samples":
-        return cls(table.astype(np.float32).tobytes(), len(table))
-
-    @property
-    def table(self) -> Floats:
-        values = np.frombuffer(self.packed, np.float32).astype(float)
-        return values.reshape(self.count, -1 if self.count else 0)
-
-
-def _pack(stored: object) -> Samples:
-    rows = [[one.lot, *one.conditions, *one.values] for one in _STORED.validate_python(stored)]
-    if len(set(map(len, rows))) > 1:
-        raise ValueError("the samples differ in their number of values")
-    return Samples.of(np.array(rows, float))
-
-
-def _unpack(samples: Samples) -> list[dict[str, object]]:
-    table = samples.table
-    table[:, 1:] = _four_digits(table[:, 1:])
-    return [
-        {
-            "lot": int(row[0]),
-            "conditions": [None if isnan(value) else value for value in row[1:_VALUES]],
-            "values": row[_VALUES:],
-        }
-        for row in table.tolist()
-    ]
-
-
-def _four_digits(values: Floats) -> Floats:
-    """Whole powers of ten keep the result the float that is written with those digits."""
-    places = 3 - np.floor(np.log10(np.fmax(np.abs(values), TINY)))
-    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
-    rounded: Floats = np.rint(values * up / down) * down / up
-    return rounded
-
-
-_STORED: TypeAdapter[list[Sample]] = TypeAdapter(
-    Annotated[list[Sample], Field(max_length=CAPACITY)]
-)
+@lru_cache(maxsize=1024)
+def _checked(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The cache also makes like sensors share one tuple of names."""
+    try:
+        kinds = {describe(name).kind for name in names}
+    except BadInputError as error:
+        raise ValueError(str(error)) from error
+    if len(kinds) != 1:
+        raise ValueError("the indicators are not those of one sensor")
+    return names
 
 
 class Reservoir(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    kind: Kind
-    names: tuple[str, ...]
-    started_ns: int
+    sensor: str
+    """What the names of its indicators start with, such as `vibration/core/`."""
+    names: Annotated[tuple[str, ...], AfterValidator(_checked)]
+    samples: Samples = Samples()
+    """Each row holds the operating point, then the indicators."""
     observations: int = Field(default=0, ge=0)
     """Counted only until commissioning has enough."""
+    running: RunningTime = RunningTime()
     frozen: bool = False
-    samples: Annotated[Samples, PlainValidator(_pack), PlainSerializer(_unpack)] = Samples()
+    states: tuple[Samples, ...] = ()
+    """Further healthy states, each from an incident that was closed as a false alarm."""
+    departed: Mapping[str, Samples] = Field(default_factory=dict)
+    """By condition: observations of its latest spell, in case that proves to be such a state."""
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
-        check_complete(self.kind, self.names)
-        if self.samples.count and self._rows().shape[1] != len(self.names):
-            raise ValueError("a sample does not have one value for each indicator")
-        if self.frozen and not self.samples.count:
+        needed = (*self.states, *self.departed.values(), *[self.samples] * self.frozen)
+        if not all(samples.count for samples in needed):
             raise ValueError("it is frozen with no samples")
+        widths = {one.width for one in (self.samples, *needed) if one.count}
+        if widths - {POINT_FIELDS + len(self.names)}:
+            raise ValueError("a sample does not have one value for each indicator")
         return self
 
     def __deepcopy__(self, memo: object = None) -> Self:
-        """Nothing in it can change, and a copy would have to fit its model again."""
+        """Nothing in it can change, and a copy would have to fit its models again."""
         return self
 
-    def after(self, values: Row, conditions: OperatingPoint, time_ns: int, enough: int) -> Self:
-        """Return the memory with one more observation: the same object if it changes nothing."""
-        lot = int(stable_id(time_ns, self.observations)[:6], 16)
-        samples = self.samples
-        if samples.count < CAPACITY or lot < samples.table[-1, 0]:
-            seen = _four_digits(np.array([*conditions, *values], float))
-            table = np.vstack([*samples.table, [lot, *seen]])
-            samples = Samples.of(table[np.argsort(table[:, 0], kind="stable")[:CAPACITY]])
-        elif self.observations >= enough:
-            return self
-        return self._with(samples=samples, observations=self.observations + 1)
+    @property
+    def kind(self) -> Kind:
+        return describe(self.names[0]).kind
 
-    def freeze(self) -> Self:
-        return self._with(frozen=True)
+    @cached_property
+    def models(self) -> tuple[Model, ...]:
+        fit, main = self.kind.definition.model, Past(self.names, self.samples)
+        return fit(main), *(fit(Past(self.names, samples, main)) for samples in self.states)
+
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+        """Return the comparison with the healthy state that fits best."""
+        each = (model.compare(indicators, point) for model in self.models)
+        return min(each, key=_misfit) if self.states else next(each)
+
+    def learning(
+        self,
+        indicators: Mapping[str, float],
+        point: OperatingPoint,
+        time_ns: int,
+        commissioning: Commissioning,
+    ) -> Self:
+        """Return the reservoir after one more observation: the same object if nothing changes."""
+        priority = _priority(time_ns, self.observations)
+        samples = self.samples.offered(self._row(indicators, point), priority, CAPACITY)
+        running = self.running.at(time_ns, commissioning)
+        is_counted = self.observations < commissioning.observations
+        if samples is self.samples and running is self.running and not is_counted:
+            return self
+        return self.replace(samples=samples, running=running, observations=self.observations + 1)
+
+    def progress(self, commissioning: Commissioning) -> Progress:
+        if self.frozen:
+            return Progress(1.0)
+        elapsed_s = (self.running.elapsed_ns or 0) / 1e9
+        return commissioning.progress(elapsed_s, self.observations, self.load_coverage)
+
+    def departing(
+        self, condition: str, indicators: Mapping[str, float], point: OperatingPoint, time_ns: int
+    ) -> Self:
+        """Return the reservoir with an observation that shows a condition, if it is sampled."""
+        before = self.departed.get(condition, Samples())
+        after = before.offered(self._row(indicators, point), _priority(time_ns), _STATE_CAPACITY)
+        if after is before or not all(name in indicators for name in self.names):
+            return self
+        return self.replace(departed={**self.departed, condition: after})
+
+    def replace(self, **changes: Any) -> Self:
+        """Unlike model_copy, this leaves behind what was cached of the old samples."""
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        new = self.model_construct(**(fields | changes))
+        if "models" in self.__dict__ and changes.keys() <= {"departed"}:
+            new.__dict__["models"] = self.models
+        return new
 
     @cached_property
     def load_coverage(self) -> float | None:
         """How far the lowest load lies below the highest, by the best sign of it that there is."""
-        if self.kind is Kind.ULTRASOUND:
+        definition = self.kind.definition
+        if not definition.follows_load:
             return None
         if not self.samples.count:
             return 0.0
-        flux, load = (signs[np.isfinite(signs)] for signs in self._conditions().T[:2])
-        if self.kind is Kind.FLUX:
-            flux = self._rows()[:, columns(self.names)["level"][0]]
-        known = [signs for signs in (load, flux) if 2 * len(signs) > self.samples.count]
-        loads = known[0] if known else np.sqrt(hum_of(self.names, self._rows()))
+        past = Past(self.names, self.samples)
+        signs = (loads[np.isfinite(loads)] for loads in past.points().T[list(LOAD_SIGNS)])
+        # Failing those, its own first peak: at 1f it follows the current, and at 2f its square.
+        power = definition.peaks_per_cycle
+        own = past.rows()[:, columns(self.names)[f"{power}f"]].mean(axis=1) ** (1 / power)
+        loads = next((loads for loads in signs if 2 * len(loads) > self.samples.count), own)
         low, high = np.quantile(loads, [0.05, 0.95])
         return float(1 - low / high) if high > 0 else 0.0
 
-    @cached_property
-    def model(self) -> FluxModel | HumModel | UltrasoundModel:
-        if self.kind is Kind.FLUX:
-            return FluxModel(self.names, self._rows())
-        if self.kind is Kind.VIBRATION:
-            return HumModel(self.names, self._rows(), self._conditions())
-        return UltrasoundModel(self.names, self._rows())
+    def _row(self, indicators: Mapping[str, float], point: OperatingPoint) -> list[float]:
+        return [*point, *(indicators.get(name, nan) for name in self.names)]
 
-    def _rows(self) -> Floats:
-        return self.samples.table[:, _VALUES:]
 
-    def _conditions(self) -> Floats:
-        return self.samples.table[:, 1:_VALUES]
+def _priority(*seed: int) -> int:
+    return int(stable_id(*seed)[:6], 16)
 
-    def _with(self, **changes: Any) -> Self:
-        """Unlike model_copy, this leaves the cached properties behind."""
-        fields = {name: getattr(self, name) for name in type(self).model_fields}
-        return self.model_construct(**(fields | changes))
+
+def _misfit(comparison: Comparison) -> tuple[bool, float, int]:
+    deviations = comparison.deviations
+    size = max((abs(one.total) + abs(one.unexplained) for one in deviations), default=0.0)
+    return not deviations and bool(comparison.undecided), size, len(comparison.advisories)

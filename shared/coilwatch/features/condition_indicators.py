@@ -1,56 +1,56 @@
-"""Physical indicators of a window, at the line frequency that the window itself shows."""
+"""Physical indicators of a window. Each kind of sensor defines its own, in `coilwatch.kinds`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from statistics import median
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft
 
-from coilwatch.baseline.table import TINY
-from coilwatch.features import phase_pattern
-from coilwatch.features.catalogue import ORDERS, channel_names, pairs, source_names
+from coilwatch.features.catalogue import ALL, JOINER, channel_names, name_of
+from coilwatch.features.measurement import Batch, ChannelSets
+from coilwatch.signals.channel_matching import place_of
+from coilwatch.signals.quality import ChannelDefects
 from coilwatch.signals.recipe import CYCLES, POINTS
-from coilwatch.signals.sources import Kind, Samples
+from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch.signals.windows import Window
 
-Floats = NDArray[np.floating]
-Bins = NDArray[np.intp]
-Phasors = NDArray[np.complex64]
+_USABLE_RATE = 0.455
+"""Of the sample rate: the passband of the resampler, and of most converters."""
+_MOST_AXES = 3
+_AXIS_WORD = re.compile(r"(?<![a-z])(axial|radial|tangential)|[xyz](?![a-z])")
+_NUMBERED = re.compile(r"(ch|chan|channel|col|column)?[ _]?\d*|left|right")
 
-_HANN = (np.hanning(POINTS + 1)[:-1] * 4 / POINTS).astype(np.float32)
-"""Scaled so that a bin holds a tone's amplitude."""
-_HANN_BINS = 1.5
-_BESIDE = np.array([-4, -3, 3, 4])
-"""Bins that lie clear of a harmonic's main lobe, and of its neighbours'."""
-_MAX_DRIFT = 0.03
-_TRACKED_ORDER = {Kind.FLUX: 1, Kind.VIBRATION: 2}
-_TOP = {Kind.FLUX: 15, Kind.VIBRATION: 100}
-"""The harmonic up to which each spectrum is read."""
-_HUM_HARMONICS = 30
-_THD_HARMONICS = 13
-_KINDS = tuple(Kind)
-_SHOWN = {kind: np.array(orders) - 1 for kind, orders in ORDERS.items()}
+_Form = tuple[ChannelDefects, ChannelSets, int]
 
 
 def measure(window: Window) -> dict[str, float]:
-    """Return the indicators of the window's sound sources. `quantities.describe` explains them."""
+    """Return the indicators of the window's usable channels. `catalogue.describe` explains them."""
     return measure_all([window])[0]
 
 
 def measure_all(windows: Sequence[Window]) -> list[dict[str, float]]:
     """Measure many windows for little more than the price of one. None affects another."""
-    alike: dict[tuple[tuple[Kind, int], ...], list[int]] = defaultdict(list)
-    for place, window in enumerate(windows):
-        signals = window.signals
-        alike[tuple((kind, len(signals[kind])) for kind in _KINDS if kind in signals)].append(place)
     measured: list[dict[str, float]] = [{} for _ in windows]
-    for shapes, places in alike.items():
-        stacks = {k: np.array([windows[at].signals[k] for at in places]) for k, _ in shapes}
-        for kind, table in _measure(stacks, len(places)).items():
-            for place, values in zip(places, table.tolist(), strict=True):
-                names = source_names(kind, channel_names(windows[place].capture.source(kind)))
+    paces = np.ones(len(windows))
+    present = {kind for window in windows for kind in (*window.signals, *window.partial)}
+    # An envelope does not show the line frequency, so it takes that of the other sources.
+    for kind in sorted(present, key=lambda kind: (bool(kind.definition.demodulation), kind)):
+        for form, places in _by_form(windows, kind).items():
+            alike = [windows[place] for place in places]
+            signals = [
+                w.signals[kind] if kind in w.signals else w.partial[kind].points for w in alike
+            ]
+            found = kind.definition.measure(Batch(np.array(signals), *form, paces[places]))
+            if found.paces is not None:
+                paces[places] = found.paces
+            if not found.columns:
+                continue
+            layout = tuple(columns[:2] for columns in found.columns)
+            table = np.hstack([columns.values.reshape(len(alike), -1) for columns in found.columns])
+            for place, window, values in zip(places, alike, table.tolist(), strict=True):
+                names = _names(kind, channel_names(window.capture.source(kind)), layout)
                 measured[place].update(zip(names, values, strict=True))
     return measured
 
@@ -67,116 +67,52 @@ def typical(measured: Iterable[Mapping[str, float]]) -> dict[str, float]:
     return {name: median(found) for name, found in values.items()}
 
 
-def _measure(stacks: Mapping[Kind, Samples], count: int) -> dict[Kind, Floats]:
-    """Turn each kind's (windows, channels, POINTS) into (windows, indicators)."""
-    spectra = {kind: _spectrum(stacks[kind], top) for kind, top in _TOP.items() if kind in stacks}
-    sizes = {kind: np.abs(spectrum).astype(float) for kind, spectrum in spectra.items()}
-    paces = _line_paces(sizes, count)
-    tables = {}
-    for kind, signals in stacks.items():
-        if kind is Kind.FLUX:
-            columns = _flux(spectra[kind], sizes[kind], paces)
-        elif kind is Kind.VIBRATION:
-            columns = _vibration(signals, sizes[kind], paces)
-        else:
-            columns = _ultrasound(signals, paces)
-        tables[kind] = np.concatenate(columns, axis=1, dtype=float)
-    return tables
+def top_order(source: Source, line_hz: float) -> int:
+    """Return the highest harmonic that a source's windows hold."""
+    return int(_USABLE_RATE * min(source.rate_hz / line_hz, POINTS / CYCLES))
 
 
-def _spectrum(signals: Samples, top: int) -> Phasors:
-    """Return the bins up to a harmonic, with a sensor's offset taken out."""
-    spectrum: Phasors = fft.rfft(signals * _HANN)[..., : top * CYCLES]
-    spectrum[..., :2] = 0
-    return spectrum
+def _by_form(windows: Sequence[Window], kind: Kind) -> dict[_Form, list[int]]:
+    alike = defaultdict(list)
+    for place, window in enumerate(windows):
+        if kind in window.signals or kind in window.partial:
+            source = window.capture.source(kind)
+            top = top_order(source, window.capture.line_hz)
+            alike[window.channel_defects(kind), _sensors(source), top].append(place)
+    return alike
 
 
-def _line_paces(sizes: Mapping[Kind, Floats], count: int) -> list[float]:
-    """Return the real line frequency over the nominal one, or 1 where no source shows it."""
-    paces: dict[int, float] = {}
-    for kind, size in sizes.items():
-        centre = _TRACKED_ORDER[kind] * CYCLES
-        for row, around in enumerate(size[..., centre - 4 : centre + 5].sum(axis=1).tolist()):
-            below, peak, above = around[3:6]
-            if row not in paces and peak > 10 * max(around[0], around[-1]):
-                offset = 2 * (above - below) / (below + 2 * peak + above)
-                paces[row] = round(1 + min(max(offset / centre, -_MAX_DRIFT), _MAX_DRIFT), 4)
-    return [paces.get(row, 1.0) for row in range(count)]
+@lru_cache(maxsize=4096)
+def _sensors(source: Source) -> ChannelSets:
+    """Group the channels that differ only in their axis, or two or three that state nothing."""
+    groups = defaultdict(list)
+    names = channel_names(source)
+    for index in sorted(range(len(names)), key=names.__getitem__):
+        groups[_mount(source.channels[index]) or index].append(index)
+    sensors = (
+        [tuple(axes)] if len(axes) <= _MOST_AXES else [(index,) for index in axes]
+        for axes in groups.values()
+    )
+    return tuple(sorted(axes for some in sensors for axes in some))
 
 
-def _harmonic_bins(paces: Sequence[float], count: int) -> tuple[Bins, Floats]:
-    """Return each harmonic's nearest bin, and the gain that makes up for missing its centre."""
-    places = np.arange(1, count + 1) * (CYCLES * np.array(paces)[:, None, None])
-    bins = np.rint(places).astype(np.intp)
-    off = places - bins
-    return bins, (1 - off**2) / np.sinc(off)
+def _mount(channel: Channel) -> tuple[str, ...] | None:
+    """Return what the axes of one sensor have in common, or None for a channel that is no axis."""
+    name = channel.name.casefold()
+    if channel.axis and (channel.sensor or channel.position):
+        return channel.sensor, place_of(channel)[0]
+    if channel.axis or _AXIS_WORD.search(name):
+        return channel.sensor, channel.position, _AXIS_WORD.sub("", name)
+    return None if channel.sensor or channel.position or not _NUMBERED.fullmatch(name) else ("",)
 
 
-# Each of the three below returns (windows, any) arrays, in the order of `quantities.source_names`.
-
-
-def _flux(spectrum: Phasors, sizes: Floats, paces: Sequence[float]) -> list[Floats]:
-    """The field is linear in the current, so its shape over the sensors ignores the load."""
-    bins, gains = _harmonic_bins(paces, _THD_HARMONICS)
-    amplitudes = np.take_along_axis(sizes, bins, axis=2) * gains
-    phasors = (np.take_along_axis(spectrum, bins[..., :1], axis=2) * gains[..., :1])[..., 0]
-    line = np.abs(phasors) + TINY
-    level = _rms(line)
-    first, second = np.array(pairs(line.shape[1]), np.intp).reshape(-1, 2).T
-    # Products of pairs need no reference channel and have no angle to wrap.
-    products = 100 * phasors[:, first] * phasors[:, second].conj() / level**2
-    return [
-        _shown(amplitudes, Kind.FLUX),
-        level,
-        _rms(np.take_along_axis(sizes, bins[..., :1] + _BESIDE, axis=2)),
-        100 * amplitudes[..., 1].max(axis=1, keepdims=True) / level,
-        200 * (line[:, :1] - line[:, -1:]) / (line[:, :1] + line[:, -1:]),
-        100 * _rms(amplitudes[..., 1:]) * (_THD_HARMONICS - 1) ** 0.5 / level,
-        100 * line / level,
-        products.real,
-        products.imag,
-    ]
-
-
-def _vibration(signals: Samples, sizes: Floats, paces: Sequence[float]) -> list[Floats]:
-    bins, gains = _harmonic_bins(paces, _HUM_HARMONICS)
-    amplitudes = np.take_along_axis(sizes, bins, axis=2) * gains
-    power = np.ascontiguousarray(amplitudes * amplitudes + TINY)
-    odd, even = power[..., ::2].sum(axis=2), power[..., 1::2].sum(axis=2)
-    shares = power / (odd + even)[..., None]
-    whole = (sizes * sizes).sum(axis=2) / _HANN_BINS
-    level = np.sqrt(whole / 2)
-    around = np.concatenate([bins[..., 1:2] + _BESIDE, bins[..., 3:4] + _BESIDE], axis=2)
-    # A band that a slow sampler left empty holds only rounding errors, which follow the hum.
-    ringing = phase_pattern.ringing(signals) + 1e-3 * level[..., None]
-    return [
-        _shown(amplitudes, Kind.VIBRATION),
-        level,
-        np.sqrt(np.maximum(whole - odd - even, 0) / 2),
-        np.sqrt((np.take_along_axis(sizes, around, axis=2) ** 2).mean(axis=2)),
-        100 * np.sqrt(odd / even),
-        -(shares * np.log2(shares)).sum(axis=2),
-        *phase_pattern.pattern(ringing, phase_pattern.middle(ringing), paces),
-    ]
-
-
-def _ultrasound(signals: Samples, paces: Sequence[float]) -> list[Floats]:
-    envelope = phase_pattern.coarse(np.abs(signals))
-    level = phase_pattern.middle(envelope)
-    return [
-        _shown(phase_pattern.line_amplitudes(envelope, paces), Kind.ULTRASOUND),
-        level,
-        signals.max(axis=2),
-        *phase_pattern.pattern(envelope, level, paces),
-    ]
-
-
-def _shown(amplitudes: Floats, kind: Kind) -> Floats:
-    """Return the harmonics that are indicators, each for every channel."""
-    return amplitudes[..., _SHOWN[kind]].transpose(0, 2, 1).reshape(len(amplitudes), -1)
-
-
-def _rms(values: Floats) -> Floats:
-    """Return (windows, 1)."""
-    rms: Floats = np.sqrt((values.reshape(len(values), -1) ** 2).mean(axis=1, keepdims=True))
-    return rms
+@lru_cache(maxsize=4096)
+def _names(
+    kind: Kind, channels: tuple[str, ...], layout: tuple[tuple[tuple[str, ...], ChannelSets], ...]
+) -> tuple[str, ...]:
+    return tuple(
+        name_of(kind, JOINER.join(channels[index] for index in indexes) or ALL, quantity)
+        for quantities, channel_sets in layout
+        for indexes in channel_sets
+        for quantity in quantities
+    )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from coilwatch.baseline.model import Activity, Deviation, Model, Past
+    from coilwatch.baseline.observation import Sensor
+    from coilwatch.features.measurement import Batch, Measured
     from coilwatch.features.model_features import Floats, Scaled
 
 
@@ -17,6 +20,29 @@ class Demodulation:
     band_hz: tuple[float, float]
     least_heterodyned_rate_hz: float
     """For a detector that has already shifted the band down to audio."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """What an indicator measures. Harmonics, named like `6f`, need no entry."""
+
+    meaning: str
+    unit: str | None = None
+    """None for the kind's own unit."""
+    trended: bool = True
+    spread: float | None = None
+    """Least standard deviation among like healthy units. With None, units are not compared."""
+    only_rises: bool = False
+    """Less of it than in other units is no sign of a fault."""
+
+
+@dataclass(frozen=True)
+class Sign:
+    """How a kind of sensor shows a fault."""
+
+    words: str
+    least_order: int = 0
+    """The harmonic that the sample rate must reach."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,3 +64,26 @@ class KindDefinition:
     model_features: Callable[[Scaled], list[Floats]]
     """Gives the networks' indicators, each (windows, ...) and independent of gain. Bundles are
     trained on them, so a change needs a new bundle format."""
+
+    measure: Callable[[Batch], Measured]
+    """Gives the condition indicators. Baselines store them by name, so a name keeps its meaning."""
+    quantities: Mapping[str, Quantity]
+    trended_orders: tuple[int, ...] = ()
+    """The harmonics that have an hourly trend."""
+    phase_spreads_db: Mapping[str, float] = field(default_factory=dict)
+    """By quantity: the standard deviation of an amplitude among the phases of a healthy unit."""
+    operating_point: Mapping[str, str] = field(default_factory=dict)
+    """By field of `OperatingPoint`: the quantity of the whole source that gives it."""
+    activity: Callable[[Mapping[str, float], Sensor], Activity] | None = None
+    """Tells from a sensor's indicators, with no baseline, whether the unit runs."""
+
+    model: Callable[[Past], Model]
+    """Fits the healthy behaviour of one sensor."""
+    is_one_sensor: bool = False
+    """The channels are judged together, against each other. Otherwise each is judged alone."""
+    follows_load: bool = False
+    """Commissioning waits for a range of loads."""
+    faults: Mapping[str, Sign]
+    """The faults that it shows, and how."""
+    causes: Callable[[Sequence[Deviation], float], Sequence[str]] = lambda *_: ()
+    """Gives the likely faults, likeliest first, from deviations of which one is past a limit."""

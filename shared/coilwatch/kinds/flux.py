@@ -1,7 +1,168 @@
 """Leakage flux beside a winding, whose shape shows shorted turns and deformation."""
 
+from collections.abc import Mapping, Sequence
+from math import hypot, isfinite, sqrt
+
+import numpy as np
+
+from coilwatch.baseline.model import (
+    THRESHOLD,
+    Activity,
+    Comparison,
+    Deviation,
+    OperatingPoint,
+    Past,
+    columns,
+)
+from coilwatch.baseline.observation import Sensor
+from coilwatch.baseline.regression import fit
+from coilwatch.features.catalogue import describe
+from coilwatch.features.harmonics import harmonic_names
+from coilwatch.features.measurement import TINY, WHOLE_SOURCE, Batch, Measured, columns_of
 from coilwatch.features.model_features import phasor_features
-from coilwatch.kinds.definition import KindDefinition
+from coilwatch.features.supply_waveform import (
+    FLOWING,
+    INRUSH_PERCENT,
+    ORDERS,
+    SupplyWaveform,
+    line_level,
+)
+from coilwatch.kinds.definition import KindDefinition, Quantity, Sign
+from coilwatch.schema.conditions import DC_BIAS, FLOW_CHANGE, UNBALANCED_LOAD
+from coilwatch.schema.verdicts import TRANSIENT, UNKNOWN
+
+_SHAPE_FLOOR = {"share": 0.5, "in_phase": 0.8, "quadrature": 0.8}
+"""Least standard deviation, in %. Gains drift, and the next phase's load is never quite equal."""
+_LOAD_FREE = 3.0
+"""In % of the usual level: magnetising current and stray fields, which tell at light load."""
+_LOAD_FREE_DRIFT = 0.3
+"""In % of the usual level: how much those move with the voltage and with the neighbours."""
+_SATURATION = 0.5
+"""A core that saturates on one side adds about as much at 1f as at 2f, in a shape of its own."""
+_TURNING = 2.5
+"""Of that load-free part, which keeps the voltage's phase. Reversed flow turns it over, which moves
+the shape by twice its size, and by more if it lay across two of the products."""
+_UNBALANCE = 0.5
+"""Of a change in the load's unbalance. With a sensor on each phase, products move twice as far."""
+_LEAST_LEVEL = 0.1
+"""Of the usual level. Below it the shape is that of the stray fields."""
+
+
+def _measure(batch: Batch) -> Measured:
+    """The field is linear in the current, so its shape over the sensors ignores the load."""
+    if not (valid := batch.channels()):
+        return Measured([])
+    wave, count = SupplyWaveform.of(batch), len(batch.defects)
+    whole = {"noise": wave.noise, "even": wave.even, "thd": wave.thd}
+    if len(valid) == count:
+        first, last = wave.amplitudes[:, :1], wave.amplitudes[:, -1:]
+        whole |= {"level": wave.level, "asymmetry": 200 * (first - last) / (first + last)}
+    shares = columns_of(wave.lines.channels, share=100 * wave.amplitudes / wave.level)
+    # Each channel with the next, around a ring. Products have no reference, and no angle to wrap.
+    ring = ((n, (n + 1) % count) for n in range(count if count > 2 else count - 1))
+    pairs = tuple(pair for pair in ring if {*pair} <= {*valid})
+    firsts, seconds = (wave.phasors[:, [valid.index(pair[n]) for pair in pairs]] for n in (0, 1))
+    products = 100 * firsts * seconds.conj() / wave.level**2
+    paired = columns_of(pairs, in_phase=products.real, quadrature=products.imag)
+    return Measured([wave.lines, columns_of(WHOLE_SOURCE, **whole), shares, paired], wave.paces)
+
+
+def _activity(indicators: Mapping[str, float], sensor: Sensor) -> Activity:
+    level, noise = line_level(indicators, sensor.names), indicators.get(f"{sensor.prefix}noise", 0)
+    return Activity.RUNNING if level > FLOWING * noise else Activity.UNLOADED
+
+
+class _FluxModel:
+    """A healthy winding's leakage flux has one shape, whatever the current."""
+
+    def __init__(self, past: Past) -> None:
+        self._names, self._at = past.names, columns(past.names)
+        rows = past.rows()
+        levels = np.sqrt((rows[:, self._at["1f"]] ** 2).mean(axis=1)) + TINY
+        self._usual = float(np.median(levels))
+        quantities = (*harmonic_names(ORDERS), "level")
+        self._proportional = [column for name in quantities for column in self._at.get(name, [])]
+        self._floors = {
+            column: floor
+            for quantity, floor in _SHAPE_FLOOR.items()
+            for column in self._at.get(quantity, [])
+        }
+        unbalances = [OperatingPoint(*point).unbalance for point in past.points().tolist()]
+        self._unbalance = float(np.median([*filter(isfinite, unbalances)] or 0))
+
+        rows[:, self._proportional] *= 100 / levels[:, None]
+        lightness, width = self._usual / levels, len(past.names)
+        priors = np.full((width, 1), _LOAD_FREE)
+        least = np.array([0.05 if column in self._floors else 1e-3 for column in range(width)])
+        self._fit = fit(rows, lightness[:, None] - 1, priors, np.maximum(lightness, 1), least)
+        self._load_free = float(np.abs(self._fit.coefficients[list(self._floors), 1]).max())
+
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+        names, at = self._names, self._at
+        live = [column for column in at["1f"] if names[column] in indicators]
+        live_level = hypot(*(indicators[names[column]] for column in live))
+        # With a channel lost, the level is that which the others imply.
+        usual_shape = self._fit.coefficients[live, 0].tolist()
+        level = 100 * live_level / (hypot(*usual_shape) + TINY) + TINY
+        if len(live) == len(at["1f"]):
+            level = live_level / sqrt(len(live)) + TINY
+        # The shares came as those of the level of whichever channels are valid now.
+        scale = (
+            100
+            * live_level
+            / level
+            / (hypot(*(indicators.get(names[n], 0) for n in at["share"])) + TINY)
+        )
+        lightness = self._usual / max(level, _LEAST_LEVEL * self._usual)
+        expected, variances = self._fit.predict([lightness - 1], max(lightness, 1))
+        for column in self._proportional:
+            expected[column] = max(expected[column], 0.0) * level / 100
+
+        (even,), (noise,) = at["even"], at["noise"]
+        noise_share = indicators.get(names[noise], 0) / level
+        if level < _LEAST_LEVEL * self._usual or FLOWING * noise_share >= 1:
+            return Comparison(expected, undecided=UNKNOWN)
+        saturation = max(indicators.get(names[even], 0) - expected[even], 0)
+        bias = Deviation(names[even], THRESHOLD * saturation / INRUSH_PERCENT, 0.0, DC_BIAS)
+        changes = {
+            column: indicators[names[column]] * scale ** (1 if column in at["share"] else 2)
+            - expected[column]
+            for column in self._floors
+            if names[column] in indicators
+        }
+        unbalance = abs(point.unbalance - self._unbalance) if isfinite(point.unbalance) else 0
+        turned = max(
+            (abs(changes.get(column, 0)) for column in at.get("quadrature", [])), default=0
+        )
+        allowed = {
+            DC_BIAS: _SATURATION * saturation,
+            UNBALANCED_LOAD: _UNBALANCE * unbalance,
+            FLOW_CHANGE: min(turned, _TURNING * self._load_free * lightness) / (THRESHOLD - 1),
+        }
+        explanation = max(allowed, key=allowed.__getitem__)
+        shared = hypot(_LOAD_FREE_DRIFT * lightness, 100 * noise_share)
+        deviations = [bias]
+        for column, change in changes.items():
+            scatter = hypot(sqrt(variances[column]), self._floors[column], shared)
+            unexplained = change / hypot(scatter, *allowed.values())
+            deviations.append(Deviation(names[column], change / scatter, unexplained, explanation))
+        if saturation > INRUSH_PERCENT:
+            return Comparison(expected, deviations, TRANSIENT)
+        has_shape = len(live) >= min(2, len(at["1f"]))
+        return Comparison(expected, deviations, None if has_shape else UNKNOWN)
+
+
+def _causes(deviations: Sequence[Deviation], _: float) -> list[str]:
+    """Moved turns carry the load's current; shorted ones carry another, out of phase with it."""
+    sizes = {describe(one.indicator): abs(one.unexplained) for one in deviations}
+    turned = [size for about, size in sizes.items() if about.quantity == "quadrature"]
+    # The last pair joins the two ends, and a short half way up turns neither of them.
+    ends_turned = len(turned) > 2 and turned[-1] > 0.3 * max(turned)
+    shorts = ["short_lower", "short_middle"] if ends_turned else ["short_middle", "short_lower"]
+    if turned and max(turned) > 0.15 * max(sizes.values()):
+        return shorts
+    return ["axial_deformation", *shorts]
+
 
 DEFINITION = KindDefinition(
     unit="mT",
@@ -21,4 +182,27 @@ DEFINITION = KindDefinition(
     line_harmonics=(1, 3),
     peaks_per_cycle=1,
     model_features=phasor_features,
+    measure=_measure,
+    quantities={
+        "level": Quantity("amplitude at line frequency, RMS over the channels"),
+        "noise": Quantity("noise beside the line frequency"),
+        "even": Quantity("second harmonic, a sign of a saturated core", "%"),
+        "asymmetry": Quantity("first channel less the last, as a share of their mean", "%"),
+        "thd": Quantity("total harmonic distortion", "%"),
+        "share": Quantity("amplitude as a share of the level", "%", spread=3.0),
+        "in_phase": Quantity(
+            "in-phase product of the pair, as a share of the level squared", "%", spread=5.0
+        ),
+        "quadrature": Quantity(
+            "quadrature product of the pair, as a share of the level squared", "%", spread=1.5
+        ),
+    },
+    trended_orders=ORDERS,
+    operating_point={"flux": "level", "distortion": "thd"},
+    activity=_activity,
+    model=_FluxModel,
+    is_one_sensor=True,
+    follows_load=True,
+    faults=dict.fromkeys(("short_middle", "short_lower", "axial_deformation"), Sign("its shape")),
+    causes=_causes,
 )

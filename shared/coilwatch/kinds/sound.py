@@ -1,7 +1,15 @@
 """An audible microphone, which hears the hum of the whole unit and of its neighbours."""
 
+from functools import partial
+
+from coilwatch.baseline.hum import HUM_FAULTS, HumModel, hum_activity, hum_causes
+from coilwatch.baseline.hum_allowances import Pickup
+from coilwatch.features import hum_indicators
 from coilwatch.features.model_features import spectrum_features
 from coilwatch.kinds.definition import KindDefinition
+
+_PICKUP = Pickup(neighbour=0.5, hears_the_room=True)
+"""A like unit at twice the distance is half as loud."""
 
 DEFINITION = KindDefinition(
     unit="Pa",
@@ -11,4 +19,12 @@ DEFINITION = KindDefinition(
     line_harmonics=(2, 4, 8),
     peaks_per_cycle=2,
     model_features=spectrum_features,
+    measure=hum_indicators.measure_hum,
+    quantities=hum_indicators.QUANTITIES,
+    trended_orders=hum_indicators.TRENDED_ORDERS,
+    activity=hum_activity,
+    model=partial(HumModel, _PICKUP),
+    follows_load=True,
+    faults=HUM_FAULTS,
+    causes=hum_causes,
 )

@@ -1,5 +1,10 @@
 """Acceleration of the core and its clamps, whose hum shows looseness."""
 
+from functools import partial
+
+from coilwatch.baseline.hum import HUM_FAULTS, HumModel, hum_activity, hum_causes
+from coilwatch.baseline.hum_allowances import Pickup
+from coilwatch.features import hum_indicators
 from coilwatch.features.model_features import spectrum_features
 from coilwatch.kinds.definition import KindDefinition
 
@@ -8,11 +13,17 @@ _UNIT_FACTORS = {
     "g": _STANDARD_GRAVITY,
     "gn": _STANDARD_GRAVITY,
     "mg": _STANDARD_GRAVITY / 1e3,
+    "ug": _STANDARD_GRAVITY / 1e6,
     "m/s2": 1.0,
     "cm/s2": 1e-2,
     "mm/s2": 1e-3,
+    "um/s2": 1e-6,
     "in/s2": 0.0254,
+    "ft/s2": 0.3048,
 }
+
+_PICKUP = Pickup(neighbour=0.25, hears_the_room=False)
+"""Another unit's hum comes through the floor and two sets of pads, at least 12 dB down."""
 
 DEFINITION = KindDefinition(
     unit="m/s²",
@@ -22,4 +33,13 @@ DEFINITION = KindDefinition(
     line_harmonics=(2, 4, 8),
     peaks_per_cycle=2,
     model_features=spectrum_features,
+    measure=hum_indicators.measure_hum,
+    quantities=hum_indicators.QUANTITIES,
+    trended_orders=hum_indicators.TRENDED_ORDERS,
+    phase_spreads_db={"2f": 1.0, "4f": 2.5},
+    activity=hum_activity,
+    model=partial(HumModel, _PICKUP),
+    follows_load=True,
+    faults=HUM_FAULTS,
+    causes=hum_causes,
 )

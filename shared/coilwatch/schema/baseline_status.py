@@ -17,13 +17,37 @@ class Departure(Form):
     """Standard deviations above (+) or below (−) the expected value."""
 
 
+class Change(Form):
+    """A spell of one of the baseline's conditions, whether or not it has been raised yet."""
+
+    condition: str
+    first_seen: AwareDatetime
+    last_seen: AwareDatetime
+    onset: AwareDatetime
+    """When it is estimated to have begun, which for a slow change is before it was seen."""
+    rate_per_day: float
+    """Of the score, since the onset. The threshold is 1."""
+    lasted_s: float = 0.0
+    """Grows while the condition is seen, and shrinks while it is not."""
+    is_lasting: bool = False
+    """It has lasted long enough for an advisory."""
+
+
+class DailyScore(Form):
+    day: int
+    """Since 1970, in UTC."""
+    mean: float
+    votes: int
+
+
 class BaselineStatus(Form):
     """How one layout of the asset's sensors compares with its own past."""
 
     sensors: list[str]
     label: str
+    """`normal`, `abnormal_change`, `unknown`, `de_energised` or `transient`."""
     score: float
-    """The threshold is 1."""
+    """The worst departure that neither supply nor site explains. The threshold is 1."""
     progress: float
     """Of commissioning, from 0 to 1."""
     awaiting: str
@@ -35,3 +59,13 @@ class BaselineStatus(Form):
     """That is too long ago to say anything of the present."""
     cannot_see: list[str] = Field(default_factory=list)
     """The faults that these sensors, at this rate, would not show."""
+    change_score: float = 0.0
+    """The worst departure, whatever its cause."""
+    advisories: list[str] = Field(default_factory=list)
+    """What the supply, the site or a sensor is doing now. Each is raised only once it lasts."""
+    changes: list[Change] = Field(default_factory=list)
+    today: DailyScore | None = None
+    daily_scores: list[float | None] = Field(default_factory=list)
+    """The mean of `score` on each day before `today`, oldest first; null for a day with none."""
+    added_states: int = 0
+    """Healthy states that operators have added, by closing an incident as a false alarm."""

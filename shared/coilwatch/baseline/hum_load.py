@@ -1,0 +1,63 @@
+"""How the lines of a hum follow the load, within the loads that were learnt and beyond them."""
+
+from math import isfinite
+
+import numpy as np
+
+from coilwatch.baseline.regression import Floats
+from coilwatch.features.measurement import TINY
+
+_UNLOADED = 0.1
+"""Of the usual load. Below it the windings add nothing to the core's hum."""
+_LEAST_SCATTER_DB = 1.0
+"""About a fitted slope. Less would be luck, in a few samples."""
+
+
+class LoadResponse:
+    """The force of the windings, which goes with the current squared, by one sign of the load."""
+
+    def __init__(self, loads: Floats, levels: Floats) -> None:
+        known = np.isfinite(loads)
+        self._usual = float(np.median(loads[known & (loads > 0)]))
+        self._forces = self._force_db(np.where(known, loads, self._usual)).astype(np.float32)
+        self._slopes = np.clip(_slopes(self._forces.astype(float), levels)[0], 0, 1)
+        self._steepest = steepest_slopes(self._forces.astype(float), levels)
+
+    def distances(self, load: float) -> Floats:
+        distances: Floats = np.abs(self._forces - self._force_db(load))
+        return distances
+
+    def moved(self, power: Floats, then: float, now: float, twice: int) -> tuple[Floats, Floats]:
+        """Return the lines' likely power at another load, and the most that they can have."""
+        step = (self._force_db(now) - self._force_db(then if isfinite(then) else self._usual)) / 10
+        likely = power * 10 ** (step * self._slopes)
+        if step <= 0:
+            return likely, power * 10 ** (step * self._slopes / 2)
+        most = power * 10 ** (step * self._steepest)
+        most[twice] = power[twice] * 10**step
+        return likely, most
+
+    def _force_db(self, load: Floats | float) -> Floats:
+        force: Floats = 20 * np.log10(load * load + (_UNLOADED * self._usual) ** 2)
+        return force
+
+
+def _slopes(drive: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """Return how many dB each line moves with one of `drive`, and the standard error of that."""
+    centred, moves = drive - drive.mean(), levels - levels.mean(axis=0)
+    spread = centred @ centred + TINY
+    slopes = centred @ moves / spread
+    errors = (
+        np.maximum((moves - np.outer(centred, slopes)).std(axis=0), _LEAST_SCATTER_DB) / spread**0.5
+    )
+    return slopes, errors
+
+
+def steepest_slopes(drive: Floats, levels: Floats) -> Floats:
+    """Return the steepest that each line can follow the windings' force beyond the loads seen.
+
+    The windings' share of a line grows with the load, up to all of it.
+    """
+    slopes, errors = _slopes(drive, levels)
+    exponents: Floats = np.minimum(2 * (np.abs(slopes) + errors), 1)
+    return exponents
