@@ -54,16 +54,13 @@ def command(files: tuple[str, ...], out: Path, as_json: bool, options: ReadOptio
             refusals.exit_if_any()
 
     baseline = learn(readable(), out)
-    sources = {
-        kind: {"channels": baseline.channels(kind), "windows": memory.observations}
-        for kind, memory in baseline.watch.memories.items()
-    }
+    sources = baseline.sensors()
     if as_json:
         report = {"baseline": str(out), "line_hz": baseline.line_hz, "sources": sources}
         click.echo(json.dumps(report))
     else:
         say(f"{out}: a baseline at {baseline.line_hz} Hz, from {len(learnt_from)} recording(s)")
-        for kind, memory in baseline.watch.memories.items():
-            channels = ", ".join(baseline.channels(kind))
-            say(f"  {kind:<11} {memory.observations} windows, channel(s) {channels}")
+        for kind, source in sources.items():
+            channels = ", ".join(source["channels"])
+            say(f"  {kind:<11} {source['windows']} windows, channel(s) {channels}")
     refusals.exit_if_any()

@@ -14,7 +14,7 @@ from coilwatch.signals.captures import stable_id
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.alarms.incidents import Cause, Incidents
 from coilwatch_alerting.alarms.lifecycle import Change
-from coilwatch_alerting.handlers import sensors, thermal
+from coilwatch_alerting.handlers import baselines, sensors, thermal
 from coilwatch_alerting.state import BALLOTS, COMMAND_IDS, SUSPECTS, Asset, AssetState
 
 _RECEIPTS = 20
@@ -60,6 +60,7 @@ def _changes(asset: Asset, command: Command, cause: Cause, now_ns: int) -> list[
     alarm = asset.state.incidents.find(command.incident)
     changes = lifecycle.apply_action(alarm, command, cause.time)
     if command.action is Action.CLOSE:
+        baselines.on_close(asset, alarm, command)
         _start_afresh(asset, alarm, now_ns)
     return changes
 

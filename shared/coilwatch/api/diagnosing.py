@@ -68,7 +68,7 @@ def with_fallbacks(
 ) -> ReadOptions:
     """Assume the kinds and the grid of the baseline, or else of the models, where nothing says."""
     if baseline:
-        return options.with_fallbacks(baseline.watch.memories, baseline.line_hz)
+        return options.with_fallbacks(baseline.kinds, baseline.line_hz)
     return options.with_fallbacks(
         [kind for classifier in classifiers for kind in classifier.kinds],
         common_line_hz(classifier.manifest for classifier in classifiers),

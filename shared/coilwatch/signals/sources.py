@@ -104,3 +104,11 @@ def _factors(kind: Kind, *units: str) -> Samples:
     column = np.array([[factors.get(unit, 1.0)] for unit in spellings], np.float32)
     column.flags.writeable = False
     return column
+
+
+def standard_unit(kind: Kind, unit: str) -> str:
+    """Return the unit that a channel's windows are in: the kind's, V or A, or else its own."""
+    spelling = unit.lower().translate(_PLAIN_SPELLING)
+    if spelling in kind.definition.unit_factors:
+        return kind.definition.unit
+    return spelling[-1].upper() if spelling in (*_ELECTRICAL_UNITS, "v", "a") else spelling
