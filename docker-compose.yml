@@ -36,6 +36,7 @@ services:
     ports: [127.0.0.1:19092:19092]
     volumes: [kafka:/var/lib/kafka/data]
     environment:
+      # It tells installations apart in Alertmanager. Change it before you share one.
       CLUSTER_ID: Y29pbHdhdGNoLWNvbXBvcw
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
