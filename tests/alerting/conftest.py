@@ -32,7 +32,7 @@ class Transformer:
         self.now = 0.0
         self._commands = count()
 
-    def hears(self, label, at, model="convnext", seconds=0.2, arrives=None, **details):
+    def receives(self, label, at, model="convnext", seconds=0.2, arrives=None, **details):
         """A capture at each time. `label` is for all its windows, or a list with one for each."""
         kinds, defects = details.get("kinds", SOURCES), details.get("defects", {})
         sources = tuple(SOURCES[kind] for kind in kinds)
@@ -62,7 +62,7 @@ class Transformer:
     def waits(self, until, caught_up=True):
         self._step(until, lambda asset, now_ns: timers.on_tick(asset, now_ns, caught_up))
 
-    def obeys(self, action, condition=None, **fields):
+    def commands(self, action, condition=None, **fields):
         fields.setdefault("id", f"command {next(self._commands)}")
         if condition:
             fields["incident"] = self.alarm(condition).incident

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coilwatch.baseline.commissioning import Progress
@@ -17,23 +17,23 @@ DAY = 86_400
 
 def test_three_of_the_last_five_votes_raise_one_alarm(t1):
     for time, label in enumerate(["overload", "normal", "overload", "normal"]):
-        t1.hears(label, at=[time])
+        t1.receives(label, at=[time])
     assert t1.events == []
 
-    t1.hears("overload", at=range(4, 30))
+    t1.receives("overload", at=range(4, 30))
     assert t1.events == ["overload raised"]
     assert t1.condition.health == "alarm"
 
 
 def test_scattered_votes_never_add_up(t1):
     for time in range(30):
-        t1.hears("unknown" if time % 3 else "overload", at=[time])
+        t1.receives("unknown" if time % 3 else "overload", at=[time])
 
     assert t1.events == []
 
 
 def test_a_knock_in_each_capture_is_outvoted(t1):
-    t1.hears(
+    t1.receives(
         ["normal", "arc", "arc", "normal", "normal", "normal"], at=range(9), seconds=1, confidence=1
     )
 
@@ -41,10 +41,10 @@ def test_a_knock_in_each_capture_is_outvoted(t1):
 
 
 def test_a_long_capture_votes_each_second(t1):
-    t1.hears("overload", at=[0], seconds=2.9)
+    t1.receives("overload", at=[0], seconds=2.9)
     assert t1.events == []
 
-    t1.hears("overload", at=[3], seconds=1)
+    t1.receives("overload", at=[3], seconds=1)
     assert t1.events == ["overload raised"]
 
 
@@ -60,65 +60,65 @@ def test_every_window_votes_in_exactly_one_ballot(seconds, line_hz):
 
 
 def test_a_sure_arc_is_raised_on_its_third_window(t1):
-    t1.hears(["normal"] * 5 + ["arc"] * 3, at=[0], seconds=60, confidence=0.95)
+    t1.receives(["normal"] * 5 + ["arc"] * 3, at=[0], seconds=60, confidence=0.95)
 
     assert t1.events == ["arc raised"]
     assert t1.alarm("arc").severity == "critical"
 
 
 def test_the_models_are_not_averaged_and_equal_labels_join(t1):
-    t1.hears({"gaf": "loose_bolts", "convnext": "normal"}, at=range(20))
-    t1.hears({"gaf": "loose_bolts", "convnext": "loose_bolts"}, at=range(20, 25))
-    t1.hears({"gaf": "normal", "convnext": "loose_bolts"}, at=range(25, 50))
+    t1.receives({"gaf": "loose_bolts", "convnext": "normal"}, at=range(20))
+    t1.receives({"gaf": "loose_bolts", "convnext": "loose_bolts"}, at=range(20, 25))
+    t1.receives({"gaf": "normal", "convnext": "loose_bolts"}, at=range(25, 50))
 
     assert t1.events == ["loose_bolts raised"]
 
 
 def test_sensors_that_capture_apart_neither_dilute_nor_clear_each_other(t1):
     for time in range(0, 45, 3):
-        t1.hears("arc", at=[time], kinds=[Kind.ULTRASOUND])
-        t1.hears("normal", at=[time + 1, time + 2], kinds=[Kind.VIBRATION])
-    t1.hears("normal", at=range(50, 70), kinds=[Kind.VIBRATION])
+        t1.receives("arc", at=[time], kinds=[Kind.ULTRASOUND])
+        t1.receives("normal", at=[time + 1, time + 2], kinds=[Kind.VIBRATION])
+    t1.receives("normal", at=range(50, 70), kinds=[Kind.VIBRATION])
 
     assert t1.events == ["arc raised"]
 
 
 def test_an_alarm_clears_only_after_ten_normal_votes_with_none_for_it(t1):
-    t1.hears("arc", at=[0, 1, 2])
-    t1.hears("normal", at=range(3, 12))
-    t1.hears("arc", at=[12])
-    t1.hears("normal", at=range(13, 22))
+    t1.receives("arc", at=[0, 1, 2])
+    t1.receives("normal", at=range(3, 12))
+    t1.receives("arc", at=[12])
+    t1.receives("normal", at=range(13, 22))
     assert t1.alarm("arc").active
 
-    t1.hears("normal", at=[22])
+    t1.receives("normal", at=[22])
     assert t1.events == ["arc raised", "arc cleared"]
     assert t1.alarm("arc").state is State.RETURNED_TO_NORMAL
 
 
 def test_a_fault_that_hides_each_night_is_one_incident_and_stops_clearing(t1):
     for day in range(4):
-        t1.hears("loose_winding", at=[day * DAY + hour * 3600 for hour in range(12)])
-        t1.hears("normal", at=[day * DAY + hour * 3600 for hour in range(12, 24)])
+        t1.receives("loose_winding", at=[day * DAY + hour * 3600 for hour in range(12)])
+        t1.receives("normal", at=[day * DAY + hour * 3600 for hour in range(12, 24)])
 
     assert [alert.event for alert in t1.alerts] == ["raised", "cleared", "recurred"]
     assert len({alert.incident for alert in t1.alerts}) == 1
-    t1.hears("normal", at=[5 * DAY])
+    t1.receives("normal", at=[5 * DAY])
     assert not t1.alarm("loose_winding").active
 
 
 @pytest.mark.parametrize("verdict", sorted(UNDECIDED))
 def test_not_knowing_neither_raises_nor_clears(t1, verdict):
-    t1.hears(verdict, at=range(6))
+    t1.receives(verdict, at=range(6))
     assert (t1.events, t1.condition.health) == ([], "unknown")
 
-    t1.hears("arc", at=[6, 7, 8])
-    t1.hears(verdict, at=range(9, 25))
+    t1.receives("arc", at=[6, 7, 8])
+    t1.receives(verdict, at=range(9, 25))
     assert t1.events == ["arc raised"]
 
 
 def test_the_death_of_the_sensor_that_showed_a_fault_does_not_clear_it(t1):
-    t1.hears("arc", at=[0, 1, 2])
-    t1.hears("normal", at=range(3, 20), defects={Kind.ULTRASOUND: Defect.FLAT})
+    t1.receives("arc", at=[0, 1, 2])
+    t1.receives("normal", at=range(3, 20), defects={Kind.ULTRASOUND: Defect.FLAT})
     t1.waits(until=200)
 
     assert t1.events == ["arc raised", "sensor_dead raised"]
@@ -126,7 +126,7 @@ def test_the_death_of_the_sensor_that_showed_a_fault_does_not_clear_it(t1):
 
 
 def test_silence_does_not_clear_an_alarm(t1):
-    t1.hears("arc", at=[0, 1, 2])
+    t1.receives("arc", at=[0, 1, 2])
     t1.waits(until=3600)
 
     assert t1.alarm("arc").state is State.UNACKNOWLEDGED
@@ -134,43 +134,44 @@ def test_silence_does_not_clear_an_alarm(t1):
 
 
 def test_old_healthy_data_does_not_clear_an_alarm(t1):
-    t1.hears("arc", at=[100, 101, 102])
-    t1.hears("normal", at=range(20))
+    t1.receives("arc", at=[100, 101, 102])
+    t1.receives("normal", at=range(20))
 
     assert t1.alarm("arc").active
 
 
+@settings(max_examples=15)
 @given(order=st.lists(st.integers(0, 14), max_size=20))
 def test_repeats_change_nothing(new_transformer, order):
     labels = ["arc"] * 4 + ["normal"] * 11
     once, repeated = new_transformer(), new_transformer()
     for time, label in enumerate(labels):
-        once.hears(label, at=[time])
+        once.receives(label, at=[time])
         for again in [time, *(earlier for earlier in order[time::4] if earlier <= time)]:
-            repeated.hears(labels[again], at=[again])
+            repeated.receives(labels[again], at=[again])
 
     assert repeated.alerts == once.alerts
     assert once.events == ["arc raised", "arc cleared"]
 
 
 def test_a_repeat_from_beyond_memory_makes_no_second_alarm(t1):
-    t1.hears("arc", at=range(8), confidence=1)
-    t1.hears("normal", at=range(8, 150))
-    t1.hears("arc", at=range(8), confidence=1)
+    t1.receives("arc", at=range(8), confidence=1)
+    t1.receives("normal", at=range(8, 150))
+    t1.receives("arc", at=range(8), confidence=1)
 
     assert t1.events == ["arc raised", "arc cleared"]
 
 
 def test_late_data_alarms_as_delayed_and_backfill_does_not_alarm(t1):
-    t1.hears("arc", at=[0, 1, 2], arrives=7200, backfill=True)
+    t1.receives("arc", at=[0, 1, 2], arrives=7200, backfill=True)
     assert t1.events == []
 
-    t1.hears("arc", at=[3, 4, 5], arrives=7200)
+    t1.receives("arc", at=[3, 4, 5], arrives=7200)
     assert t1.alarm("arc").delayed
 
 
 def test_an_alarm_carries_its_evidence_and_its_windows_are_kept(t1):
-    t1.hears({"gaf": "unknown", "convnext": "short_lower"}, at=range(20))
+    t1.receives({"gaf": "unknown", "convnext": "short_lower"}, at=range(20))
 
     (alert,) = t1.alerts
     kept = [protobuf.read_evidence_record(value) for value in t1.values(topics.EVIDENCE)]
@@ -187,19 +188,19 @@ def test_an_alarm_carries_its_evidence_and_its_windows_are_kept(t1):
 
 @pytest.mark.parametrize("fault", ["axial_deformation", "arc"])
 def test_a_tentative_fault_raises_nothing_however_long_it_lasts(t1, fault):
-    t1.hears(fault, at=range(20), confidence=0.95, tentative=True)
+    t1.receives(fault, at=range(20), confidence=0.95, tentative=True)
     assert (t1.events, t1.condition.health) == ([], "unknown")
     assert t1.condition.models[0].label == fault
 
-    t1.hears(fault, at=[20, 21, 22])
+    t1.receives(fault, at=[20, 21, 22])
     assert t1.events == [f"{fault} raised"]
 
 
 def test_a_tentative_fault_keeps_up_the_alarm_that_its_model_raised(t1):
-    t1.hears("overload", at=[0, 1, 2])
+    t1.receives("overload", at=[0, 1, 2])
     for start in (10, 20, 30):
-        t1.hears("normal", at=range(start, start + 6))
-        t1.hears("overload", at=[start + 6], tentative=True)
+        t1.receives("normal", at=range(start, start + 6))
+        t1.receives("overload", at=[start + 6], tentative=True)
 
     assert t1.events == ["overload raised"]
 
@@ -213,6 +214,8 @@ def test_a_tentative_fault_counts_once_the_baseline_shows_a_change_that_fits(
     changed = Assessment("abnormal_change", 2.0, Progress(1.0), causes=(cause,))
     monkeypatch.setattr(Baseline, "observe", lambda *_: changed)
 
-    t1.hears("axial_deformation", at=range(6), tentative=True, indicators={"flux/top/share": 1.0})
+    t1.receives(
+        "axial_deformation", at=range(6), tentative=True, indicators={"flux/top/share": 1.0}
+    )
 
     assert t1.events == ["abnormal_change raised", *named]

@@ -19,13 +19,13 @@ HOUR, DAY = 3600, 86_400
     ],
 )
 def test_a_bad_sensor_is_a_monitoring_alarm_and_no_fault(t1, defect, condition):
-    t1.hears("normal", at=range(5), defects={Kind.ULTRASOUND: defect})
+    t1.receives("normal", at=range(5), defects={Kind.ULTRASOUND: defect})
     alarm = t1.alarm(condition)
     assert (alarm.category, alarm.evidence.sensors) == ("monitoring", ["ultrasound"])
     assert t1.condition.health == "normal"
 
-    t1.obeys("acknowledge", condition)
-    t1.hears("normal", at=range(5, 15))
+    t1.commands("acknowledge", condition)
+    t1.receives("normal", at=range(5, 15))
     assert [alert.event for alert in t1.alerts] == ["raised", "acknowledged", "cleared", "closed"]
 
 
@@ -35,20 +35,20 @@ def test_a_bad_sensor_is_a_monitoring_alarm_and_no_fault(t1, defect, condition):
 def test_a_sensor_is_silent_only_by_its_own_cadence(t1, cadence, in_a_row):
     for report in range(24):
         t1.waits(until=report * cadence - 1)
-        t1.hears("normal", at=[report * cadence + 5 * n for n in range(in_a_row)])
+        t1.receives("normal", at=[report * cadence + 5 * n for n in range(in_a_row)])
     t1.waits(until=t1.now + 2.5 * cadence)
     assert t1.events == []
 
     t1.waits(until=t1.now + 2 * cadence)
     assert (t1.events, t1.condition.health) == (["sensor_silent raised"], "unknown")
-    t1.hears("normal", at=[t1.now])
+    t1.receives("normal", at=[t1.now])
     t1.waits(until=t1.now + 1)
     assert t1.events[-1] == "sensor_silent cleared"
 
 
 def test_a_stated_cadence_counts_from_the_first_report_but_not_behind_a_backlog(t1):
     t1.policy = Policy(cadence_s=60)
-    t1.hears("normal", at=[0])
+    t1.receives("normal", at=[0])
     t1.waits(until=200, caught_up=False)
     assert t1.events == []
 
@@ -58,10 +58,10 @@ def test_a_stated_cadence_counts_from_the_first_report_but_not_behind_a_backlog(
 
 def test_closing_a_silence_stops_the_wait_for_that_sensor_alone(t1):
     t1.policy = Policy(cadence_s=60)
-    t1.hears("normal", at=[0])
-    t1.hears("normal", at=[190], kinds=[Kind.VIBRATION])
+    t1.receives("normal", at=[0])
+    t1.receives("normal", at=[190], kinds=[Kind.VIBRATION])
     t1.waits(until=200)
-    t1.obeys("close", "sensor_silent")
+    t1.commands("close", "sensor_silent")
     t1.waits(until=300)
     assert t1.condition.alarms == []
 

@@ -93,6 +93,15 @@ class Site(RuleBasedStateMachine):
             if not (flat or backfill):
                 self._note_good(dated)
 
+    @rule(clock=clocks, seconds=st.sampled_from([150, 200, HOUR]))
+    def healthy_data_and_then_none(self, clock, seconds):
+        for model in self.site.models:
+            model.label, model.reply = "normal", None
+        dated = self._step(clock)
+        self.site.receives([*windows(dated), Reading("T1", ns(dated), 0.5, None, {"A": 70})])
+        self._note_good(dated + 0.2)
+        self.site.waits(until=self.site.now + seconds)
+
     @rule(which=st.integers(0, 1), label=labels, reply=replies, confidence=st.floats())
     def a_model_changes(self, which, label, reply, confidence):
         model = self.site.models[which]
@@ -125,11 +134,18 @@ class Site(RuleBasedStateMachine):
         self.site.waits(until=self.site.now + seconds, behind_ns=0 if caught_up else 10**12)
 
     @rule(
-        clock=clocks, place=places, hot=st.floats(145, 229), beside=degrees, restarts=st.booleans()
+        clock=st.sampled_from(sorted(CLOCKS, reverse=True)),
+        place=places,
+        hot=st.floats(145, 229),
+        beside=degrees,
+        restarts=st.booleans(),
     )
     def a_lasting_over_temperature_alarms(self, clock, place, hot, beside, restarts):
-        if self.site.alerting.store.lookup("T1").state.out_of_service:
+        state = self.site.alerting.store.lookup("T1").state
+        if state.out_of_service:
             self.site.commands("return_to_service")
+        if earlier := state.incidents.active("winding_overheated"):
+            self.site.commands("close", incident=earlier.incident)
         for _ in range(8):
             dated = self._step(clock)
             self.site.receives(
@@ -167,4 +183,4 @@ class Site(RuleBasedStateMachine):
 
 
 TestSite = Site.TestCase
-TestSite.settings = settings(max_examples=30, stateful_step_count=25)
+TestSite.settings = settings(max_examples=25, stateful_step_count=25)

@@ -33,7 +33,7 @@ class SenderClock:
     newest_ns: int = 0
     """The latest timestamp so far, but never after its record's arrival."""
     behind: int = 0
-    """How many records in a row have been no newer than that."""
+    """How many records in a row have been no newer than that, and came at a clock's pace."""
     first_behind_ns: tuple[int, int] = (0, 0)
     """When the first of them was taken, and when it arrived."""
     is_wrong: bool = False
@@ -53,13 +53,12 @@ class SenderClock:
             self.late_since_ns = (self.late_since_ns or arrived_ns) if is_late else 0
             return Timing.NEWEST
         else:
-            if not self.behind:
-                self.first_behind_ns = taken_ns, arrived_ns
+            first_taken_ns, first_arrived_ns = self.first_behind_ns
+            waited_ns = arrived_ns - first_arrived_ns
+            if not self.behind or taken_ns - first_taken_ns > _REPLAY_SPEED * waited_ns:
+                self.behind, self.first_behind_ns, waited_ns = 0, (taken_ns, arrived_ns), 0
             self.behind += 1
-            waited_ns = arrived_ns - self.first_behind_ns[1]
-            is_replay = taken_ns - self.first_behind_ns[0] > _REPLAY_SPEED * waited_ns
-            has_lasted = waited_ns >= _STALLED_AFTER_NS and self.behind >= _STALLED_AFTER_RECORDS
-            self.is_wrong = has_lasted and not is_replay
+            self.is_wrong = waited_ns >= _STALLED_AFTER_NS and self.behind >= _STALLED_AFTER_RECORDS
         return Timing.WRONG if self.is_wrong else Timing.OUT_OF_ORDER
 
     def needs_attention(self, heard_ns: int) -> bool:
