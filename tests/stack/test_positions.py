@@ -119,6 +119,16 @@ def test_a_state_topic_that_is_made_anew_is_reported_and_repeats_nothing(site):
         assert [loss["topic"] for loss in losses(site)] == [JOB.state.name]
 
 
+def test_an_output_topic_that_is_made_anew_is_reported(site):
+    with echoing(site):
+        send(site, "a")
+        echoed(site, "a")
+        make_anew(site, topics.TRENDS)
+        send(site, "b")
+
+        assert [loss["topic"] for loss in losses(site)] == ["trends"]
+
+
 def test_a_lost_tail_is_reported_even_when_the_log_has_grown_past_it_again(site, kafka):
     with echoing(site):
         send(site, "a", "b", "c")

@@ -96,7 +96,7 @@ def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypat
 
 
 def test_a_library_that_lacks_a_patched_part_is_refused_by_name():
-    with pytest.raises(UnavailableError, match=r"aiokafka 0.* has no AIOKafkaConnection.gone"):
-        require("aiokafka", AIOKafkaConnection, "gone")
+    with pytest.raises(UnavailableError, match=r"aiokafka.conn has no AIOKafkaConnection.gone"):
+        require(AIOKafkaConnection, "gone")
     with pytest.raises(UnavailableError, match="_gone"):
-        require_attribute("aiokafka", AIOKafkaConnection, "_gone")
+        require_attribute(AIOKafkaConnection, "_gone")

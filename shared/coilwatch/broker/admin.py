@@ -7,6 +7,7 @@ from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
 from kafka.errors import AuthorizationError
 
+from coilwatch.broker.client_patches import apply_patches
 from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
 from coilwatch.broker.failures import explained
 from coilwatch.errors import BadInputError, UnavailableError
@@ -87,6 +88,7 @@ def _partition_counts(admin: KafkaAdminClient, cluster: Cluster) -> dict[str, in
 
 @contextmanager
 def open_admin(cluster: Cluster) -> Iterator[KafkaAdminClient]:
+    apply_patches()
     with explained(cluster):
         admin = KafkaAdminClient(**cluster.connection, bootstrap_timeout_ms=CONNECT_TIMEOUT_MS)
         with closing(admin):

@@ -8,17 +8,19 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
+import kafka.errors
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, OffsetAndMetadata, TopicPartition
 from aiokafka.conn import AIOKafkaConnection
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
 from aiokafka.producer.sender import Sender
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from kafka.consumer.fetcher import Fetcher
+from kafka.net.manager import KafkaConnectionManager
 
 from coilwatch.errors import UnavailableError
 
@@ -32,29 +34,29 @@ _silent_until: dict[tuple[str, int], float] = {}
 
 @cache
 def apply_patches() -> None:
-    for library, owner, name, patch, attributes in _PATCHES:
-        require(library, owner, name)
+    for owner, name, patch, attributes in _PATCHES:
+        require(owner, name)
         for attribute in attributes:
-            require_attribute(library, owner, attribute)
+            require_attribute(owner, attribute)
         setattr(owner, name, patch(getattr(owner, name)))
-    require_attribute("aiokafka", AIOKafkaConsumer, "_coordinator")
+    require_attribute(AIOKafkaConsumer, "_coordinator")
 
 
-def require(library: str, owner: type, method: str) -> None:
+def require(owner: type, method: str) -> None:
     if not hasattr(owner, method):
-        raise _unfit(library, owner, method)
+        raise _unfit(owner, method)
 
 
-def require_attribute(library: str, owner: type, attribute: str) -> None:
+def require_attribute(owner: type, attribute: str) -> None:
     """Check that the class's constructor sets an attribute."""
     if attribute not in vars(owner)["__init__"].__code__.co_names:
-        raise _unfit(library, owner, attribute)
+        raise _unfit(owner, attribute)
 
 
-def _unfit(library: str, owner: type, name: str) -> UnavailableError:
+def _unfit(owner: type, name: str) -> UnavailableError:
     return UnavailableError(
-        f"{library} {version(library)} has no {owner.__name__}.{name}, which Coilwatch relies on. "
-        "Install the version in constraints.txt."
+        f"{owner.__module__} has no {owner.__name__}.{name}, which Coilwatch relies on. "
+        "Install the library's version in constraints.txt."
     )
 
 
@@ -108,18 +110,20 @@ def _ask_for_metadata_briefly(send: Any) -> Any:
 def _leave_fenced_brokers(send: Any) -> Any:
     """End a slow request once the cluster has dropped its broker, and retry any broken one.
 
-    A short timeout would also end large requests on a slow link. A closed connection ends
-    aiokafka's transactional producer for good, unless it is told that the node is not ready.
+    A short timeout would also end large requests on a slow link. A write ends when any broker is
+    dropped, since its leader may be waiting on that one to verify the transaction. A closed
+    connection ends aiokafka's transactional producer for good, unless it is told "not ready".
     """
 
     async def patched(self: Any, node_id: int, request: Any, **options: Any) -> Any:
         loop = asyncio.get_running_loop()
         timer = loop.call_later(_SUSPECT_AFTER_S, lambda: look())
+        needed = _brokers(self) if isinstance(request, ProduceRequest) else {node_id}
 
         def look() -> None:
             nonlocal timer
             timer = loop.call_later(1, look)
-            if _is_in_cluster(self, node_id):
+            if needed <= _brokers(self):
                 self.force_metadata_update()
                 return
             for connection in [c for (node, _), c in self._conns.items() if node == node_id]:
@@ -139,29 +143,38 @@ def _forget_fenced_coordinators(find: Any) -> Any:
     """aiokafka looks for another transaction coordinator only if the old one tells it to."""
 
     async def patched(self: Any, kind: int, key: str) -> Any:
-        if kind in self._coordinators and not _is_in_cluster(self.client, self._coordinators[kind]):
+        if kind in self._coordinators and self._coordinators[kind] not in _brokers(self.client):
             del self._coordinators[kind]
         return await find(self, kind, key)
 
     return patched
 
 
-def _is_in_cluster(client: AIOKafkaClient, node_id: int) -> bool:
-    return any(broker.nodeId == node_id for broker in client.cluster.brokers())
+def _brokers(client: AIOKafkaClient) -> set[int]:
+    return {broker.nodeId for broker in client.cluster.brokers()}
 
 
-_PATCHES: tuple[tuple[str, type, str, Callable[[Any], Any], tuple[str, ...]], ...] = (
-    ("aiokafka", PartitionRecords, "_contains_abort_marker", _pass_over_empty_markers, ()),
-    (
-        "kafka-python",
-        Fetcher.PartitionRecords,
-        "_contains_abort_marker",
-        _pass_over_empty_markers,
-        (),
-    ),
-    ("aiokafka", AIOKafkaConnection, "connect", _connect_briefly, ()),
-    ("aiokafka", AIOKafkaConnection, "send", _ask_for_metadata_briefly, ()),
-    ("aiokafka", AIOKafkaClient, "send", _leave_fenced_brokers, ("_conns",)),
-    ("aiokafka", Sender, "_find_coordinator", _forget_fenced_coordinators, ("_coordinators",)),
+def _bootstrap_past_hung_brokers(get_connection: Any) -> Any:
+    """kafka-python picks a bootstrap server at random, and lets it use up the whole timeout."""
+
+    def patched(self: Any, node_id: object, timeout_ms: float | None = None, **options: Any) -> Any:
+        servers = {broker.node_id for broker in self.cluster.bootstrap_brokers()}
+        if node_id in servers and servers - {node_id} - self._backoff.keys():
+            if node_id in self._backoff:
+                raise kafka.errors.NodeNotReadyError(node_id)
+            timeout_ms = _CONNECT_S * 1000
+        return get_connection(self, node_id, timeout_ms, **options)
+
+    return patched
+
+
+_PATCHES: tuple[tuple[type, str, Callable[[Any], Any], tuple[str, ...]], ...] = (
+    (PartitionRecords, "_contains_abort_marker", _pass_over_empty_markers, ()),
+    (Fetcher.PartitionRecords, "_contains_abort_marker", _pass_over_empty_markers, ()),
+    (AIOKafkaConnection, "connect", _connect_briefly, ()),
+    (AIOKafkaConnection, "send", _ask_for_metadata_briefly, ()),
+    (AIOKafkaClient, "send", _leave_fenced_brokers, ("_conns",)),
+    (Sender, "_find_coordinator", _forget_fenced_coordinators, ("_coordinators",)),
+    (KafkaConnectionManager, "get_connection", _bootstrap_past_hung_brokers, ("_backoff",)),
 )
-"""The library, the class, the method, its patch, and the private attributes that the patch uses."""
+"""The class, the method, its patch, and the private attributes that the patch uses."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
+from coilwatch.broker.client_patches import apply_patches
 from coilwatch.broker.cluster import CONNECT_TIMEOUT_MS, Cluster
 from coilwatch.errors import UnavailableError
 from coilwatch.schema.records import Output
@@ -18,6 +19,7 @@ _LONGEST_WAIT_S = 60
 
 class Publisher:
     def __init__(self, cluster: Cluster) -> None:
+        apply_patches()
         self._cluster = cluster
         try:
             self._producer = KafkaProducer(
@@ -72,4 +74,4 @@ class Publisher:
     def close(self) -> None:
         # Whoever needs a record confirmed has waited for its future.
         with suppress(KafkaError):
-            self._producer.close(timeout=5)
+            self._producer.close(timeout=1)

@@ -156,3 +156,5 @@ def _log_as_json(service: str) -> None:
     threading.excepthook = lambda ended: log.error("a thread failed", exc_info=ended.exc_value)
     for library in _LIBRARIES:
         logging.getLogger(library).setLevel(logging.WARNING)
+    # It warns of every pause of 0.1 s, which any busy machine has.
+    logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)

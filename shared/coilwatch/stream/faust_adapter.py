@@ -90,10 +90,10 @@ class _CommittedConsumer(driver.Consumer):
 
 async def stay_in_group(cluster: Cluster, job: Job, member: Member, leave: asyncio.Event) -> None:
     """Take part in the job's consumer group until `leave` is set."""
-    require("faust-streaming", driver.AIOKafkaConsumerThread, "_create_consumer")
-    require("faust-streaming", driver.Consumer, "_new_consumer_thread")
+    require(driver.AIOKafkaConsumerThread, "_create_consumer")
+    require(driver.Consumer, "_new_consumer_thread")
     for setting in _SETTINGS_REPLACED:
-        require_attribute("aiokafka", AIOKafkaConsumer, setting)
+        require_attribute(AIOKafkaConsumer, setting)
     with tempfile.TemporaryDirectory() as unused:
         app = _make_app(cluster, job, member, unused)
         running, leaving = asyncio.create_task(_run(app)), asyncio.create_task(leave.wait())

@@ -52,7 +52,7 @@ class PartitionLog:
         state, stored = await self.read_state(on_progress)
         position, is_state_lost = await self._position(stored)
         self.writer.writes = position.writes
-        lost = {rewritten} | {self._job.state if is_state_lost else None}
+        lost = {rewritten, self._job.state if is_state_lost else None}
         for topic in self._followed:
             cursor = position.commands if topic == COMMANDS else position.input
             if (offset := await self.reader.rewritten_from(topic, cursor)) is not None:
@@ -62,6 +62,9 @@ class PartitionLog:
             what = "Its latest records are gone: a broker lost them, or the topic was made anew."
             position = position.with_loss(self.loss(topic, what))
         await self.writer.write([], position, await self._waited_ns(position))
+        # Faust seeks to the group's offset next, and a commit returns before that has moved.
+        while (at := await self.reader.committed(self._job.reads)) and at.offset > position.rewind:
+            await asyncio.sleep(0.02)
         return state, position
 
     async def read_state(

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, OffsetAndMetadata, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, OutOfOrderSequenceNumber
 
 from coilwatch.broker.cluster import Cluster
 from coilwatch.schema.documents import utc
@@ -38,9 +39,11 @@ class TransactionWriter:
         self._job = job
         self._group = cluster.group(job.service)
         self._input = TopicPartition(cluster.name(job.reads), partition)
+        self._state = TopicPartition(cluster.name(job.state), partition)
         self._writing = asyncio.Lock()
         self._torn = False
-        self._state_end = 0
+        self._ends: Counter[TopicPartition] = Counter()
+        """Where each partition that it has written to ended, after its last transaction."""
         self._began_s = 0.0
         self.writes = 0
         """How many transactions the partition's owners have written."""
@@ -66,7 +69,7 @@ class TransactionWriter:
     async def state_end(self) -> int:
         """Wait for the writes in hand, and return the offset that follows the last state."""
         async with self._writing:
-            return self._state_end
+            return self._ends[self._state]
 
     async def write(self, outputs: Sequence[Output], position: Position, behind_ns: int) -> None:
         """Write all or nothing. After any failure the writer is of no more use."""
@@ -87,15 +90,10 @@ class TransactionWriter:
     async def _transact(
         self, outputs: Sequence[Output], position: Position, behind_ns: int
     ) -> None:
-        state = self._job.state
-        outputs = [*outputs, Output(state, POSITION_KEY, position.to_bytes())]
+        outputs = [*outputs, Output(self._job.state, POSITION_KEY, position.to_bytes())]
         await self._producer.begin_transaction()
         # The broker turns records back while it is adding offsets to their transaction.
-        sent = await asyncio.gather(*[await self._send(output) for output in outputs])
-        written = [at.offset for at, o in zip(sent, outputs, strict=True) if o.topic == state]
-        # A retry that the broker knew for a repeat may come back with no offset.
-        if 0 <= written[0] < self._state_end:
-            raise RewrittenLogError(state)
+        ends = await self._deliver(outputs)
         progress = Progress(
             time=utc(time.time_ns()),
             behind_ns=behind_ns,
@@ -108,10 +106,26 @@ class TransactionWriter:
         offset = OffsetAndMetadata(position.rewind, progress.to_bytes().decode())
         await self._producer.send_offsets_to_transaction({self._input: offset}, self._group)
         await self._producer.commit_transaction()
-        self._state_end = max(self._state_end, written[-1] + 1)
+        self._ends |= ends
+
+    async def _deliver(self, outputs: Sequence[Output]) -> Counter[TopicPartition]:
+        """Return where each partition ends now. An offset that comes twice shows a loss."""
+        sent = [await self._send(output) for output in outputs]
+        ends = Counter[TopicPartition]()
+        results = await asyncio.gather(*sent, return_exceptions=True)
+        for output, written in zip(outputs, results, strict=True):
+            if isinstance(written, OutOfOrderSequenceNumber):
+                raise RewrittenLogError(output.topic)
+            if isinstance(written, BaseException):
+                raise written
+            # A retry that the broker knew for a repeat may come back with no offset.
+            if 0 <= written.offset < self._ends[written.topic_partition]:
+                raise RewrittenLogError(output.topic)
+            ends[written.topic_partition] = written.offset + 1
+        return ends
 
     async def _send(self, output: Output) -> asyncio.Future[Any]:
-        partition = self._input.partition if output.topic == self._job.state else None
+        partition = self._state.partition if output.topic == self._job.state else None
         topic = self._cluster.name(output.topic)
         sent: asyncio.Future[Any] = await self._producer.send(
             topic, output.value or None, output.key, partition

@@ -10,7 +10,7 @@ import structlog
 from coilwatch.broker.client_patches import apply_patches
 from coilwatch.broker.cluster import Cluster
 from coilwatch.schema.records import Record
-from coilwatch.schema.topics import COMMANDS
+from coilwatch.schema.topics import TOPICS
 from coilwatch.serving import metrics
 from coilwatch.serving.health import Health, is_recent
 from coilwatch.serving.process import RestartError
@@ -61,7 +61,7 @@ class Worker(Generic[P]):
         job, leave = self._job, asyncio.Event()
         health.ready = lambda: self._assigned
         health.live = self._is_progressing
-        for topic in (job.reads, job.state, *[COMMANDS] * job.takes_commands):
+        for topic in TOPICS:
             metrics.DATA_LOSSES.labels(topic.name)
         works = [self._notice_pauses(), *beside]
         if job.upstream:
