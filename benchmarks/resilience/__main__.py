@@ -1,7 +1,8 @@
-"""python -m benchmarks.resilience faults|soak|burst. Each exits with 1 if its check fails."""
+"""python -m benchmarks.resilience faults|kafka|soak|burst. Each exits with 1 if its check fails."""
 
 import os
 import shutil
+import signal
 import sys
 import time
 from collections import Counter, defaultdict
@@ -16,9 +17,10 @@ import click
 
 from benchmarks.resilience import load
 from benchmarks.resilience.faults import EVERY_FAULT
-from benchmarks.resilience.rounds import SETTINGS, Round, run_round, run_undisturbed
+from benchmarks.resilience.kafka_faults import KAFKA_FAULTS
+from benchmarks.resilience.rounds import PATIENT, SETTINGS, Round, run_round, run_undisturbed
 from benchmarks.resilience.site import Site
-from tools.local_kafka import LocalKafka, free_port
+from tools.local_kafka import LocalCluster
 
 _FAULTS_A_ROUND = len(EVERY_FAULT) // 2
 _FLAT = 0.02
@@ -31,7 +33,8 @@ _out = click.option(
 
 @click.group()
 def main() -> None:
-    pass
+    # The brokers and services are in process groups of their own, and must be stopped by us.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @main.command()
@@ -46,9 +49,9 @@ def faults(count: int, out: Path) -> None:
             continue
         deck = Random(seed // 2).sample(EVERY_FAULT, len(EVERY_FAULT))
         folder = out / f"round-{seed}"
-        with _broker(folder) as kafka:
+        with _brokers(folder) as kafka:
             calm = calm or run_undisturbed(kafka, folder / "calm", start_ns, _FAULTS_A_ROUND)
-            with Site(kafka, folder / "disturbed", 2, SETTINGS) as site:
+            with Site(kafka, folder / "disturbed", 2, PATIENT) as site:
                 done = run_round(site, start_ns, calm, deck[seed % 2 :: 2], seed, _say)
         path.with_suffix(".part").write_text(done.model_dump_json(indent=1))
         path.with_suffix(".part").replace(path)
@@ -58,13 +61,30 @@ def faults(count: int, out: Path) -> None:
     sys.exit(any(done.problems for done in rounds))
 
 
+@main.command("kafka")
+@click.argument("names", nargs=-1)
+@click.option("--replicas", type=click.IntRange(1, 3), default=1, show_default=True)
+@click.option("--seed", default=0, show_default=True)
+@_out
+def kafka_faults(names: tuple[str, ...], replicas: int, seed: int, out: Path) -> None:
+    """Break a cluster of three brokers, at the default lateness. NAMES choose among the faults."""
+    deck = [fault for fault in KAFKA_FAULTS if not names or str(fault).startswith(names)]
+    start_ns, folder = time.time_ns() - 86_400 * 10**9, out / "kafka"
+    with _brokers(folder, 3) as kafka:
+        calm = run_undisturbed(kafka, folder / "calm", start_ns, len(deck))
+        with Site(kafka, folder / "disturbed", replicas, SETTINGS) as site:
+            done = run_round(site, start_ns, calm, deck, seed, _say)
+    _report([done])
+    sys.exit(bool(done.problems))
+
+
 @main.command()
 @click.option("--minutes", type=click.FloatRange(0.5), default=30, show_default=True)
 @_out
 def soak(minutes: float, out: Path) -> None:
     """Watch each service's memory under a light, steady load."""
     settings = {"COILWATCH_COMMISSIONING_DAYS": "0", "COILWATCH_COMMISSIONING_VOTES": "48"}
-    with _broker(out / "soak") as kafka, Site(kafka, out / "soak" / "site", 2, settings) as site:
+    with _brokers(out / "soak") as kafka, Site(kafka, out / "soak" / "site", 2, settings) as site:
         done = load.soak(site, minutes * 60)
     click.echo(f"{done.sent} windows sent, {done.heard} heard, {done.not_judged} not judged")
     click.echo(f"{len(site.exits)} exits\n{'MB':12} {'settled':>8} {'last':>8} {'an hour':>8}")
@@ -80,7 +100,7 @@ def soak(minutes: float, out: Path) -> None:
 @_out
 def burst(seconds: float, times: float, out: Path) -> None:
     """Offer many times the capacity, and follow the backlog until it is gone."""
-    with _broker(out / "burst") as kafka, Site(kafka, out / "burst" / "site", 2, {}) as site:
+    with _brokers(out / "burst") as kafka, Site(kafka, out / "burst" / "site", 2, {}) as site:
         done = load.overload(site, 6000, seconds, times)
     click.echo(
         f"Windows a second: {done.gauged_per_s:.0f} of capacity, {done.offered_per_s:.0f} offered "
@@ -95,16 +115,17 @@ def burst(seconds: float, times: float, out: Path) -> None:
 
 
 @contextmanager
-def _broker(folder: Path) -> Iterator[LocalKafka]:
+def _brokers(folder: Path, size: int = 1) -> Iterator[LocalCluster]:
     """Start afresh in a folder. The logs stay there; the records take too much room."""
     shutil.rmtree(folder, ignore_errors=True)
-    kafka = LocalKafka(folder, free_port())
+    kafka = LocalCluster(folder, size)
     try:
         kafka.start()
         yield kafka
     finally:
-        kafka.stop()
-        shutil.rmtree(folder / "data", ignore_errors=True)
+        kafka.kill()
+        for broker in kafka.brokers:
+            shutil.rmtree(broker.folder / "data", ignore_errors=True)
 
 
 def _say(news: str) -> None:

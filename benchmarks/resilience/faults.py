@@ -11,7 +11,6 @@ from benchmarks.resilience.play import Play
 from benchmarks.resilience.site import WORKERS, Site
 from benchmarks.resilience.story import cohort, recording
 from coilwatch.schema import protobuf, topics
-from coilwatch.schema.alarms import SYSTEM_ASSET
 from coilwatch.schema.conditions import INFERENCE_ABSENT
 from coilwatch.schema.records import Output
 from coilwatch.schema.verdicts import ARCHITECTURES
@@ -20,7 +19,7 @@ from tools.services import Service, stop_all
 
 ROLES = ("gateway", *WORKERS, *ARCHITECTURES, "console")
 
-_LATEST = 0.7
+LATEST = 0.7
 """No fault comes later in its scene, so every partition has work after it."""
 _YEAR_NS = 365 * 86_400 * 10**9
 
@@ -34,7 +33,9 @@ class Trial:
     may_miss: set[str] = field(default_factory=set)
     """The models that it took away."""
     recovered_s: float | None = None
-    """From the last kill until all that was sent before and after it had been judged."""
+    """From the last kill or hang until all that was sent before and after it had been judged."""
+    losses: list[tuple[str, int]] = field(default_factory=list)
+    """The topic and partition of each loss that it caused. No other may be reported."""
     problems: list[str] = field(default_factory=list)
 
     @property
@@ -44,7 +45,7 @@ class Trial:
     def strike(self, roles: Sequence[str], number: signal.Signals) -> list[Service]:
         """Signal one replica of each role, each at a moment of its own."""
         victims = [self.random.choice(self.site.replicas(role)) for role in roles]
-        moments = sorted(self.random.uniform(0, _LATEST) for _ in victims)
+        moments = sorted(self.random.uniform(0, LATEST) for _ in victims)
         for victim, moment in zip(victims, moments, strict=True):
             self.play.until(moment)
             self.site.down.add(victim.name)
@@ -132,15 +133,15 @@ def pause(trial: Trial, roles: Sequence[str]) -> None:
 
 
 def restart_broker(trial: Trial, _: Sequence[str]) -> None:
-    _break_broker(trial, trial.site.kafka.stop)
+    _break_broker(trial, trial.random.choice(trial.site.kafka.brokers).stop)
 
 
 def kill_broker(trial: Trial, _: Sequence[str]) -> None:
-    _break_broker(trial, trial.site.kafka.kill)
+    _break_broker(trial, trial.random.choice(trial.site.kafka.brokers).kill)
 
 
 def _break_broker(trial: Trial, stop: Callable[[], None]) -> None:
-    trial.play.until(trial.random.uniform(0, _LATEST))
+    trial.play.until(trial.random.uniform(0, LATEST))
     stop()
     trial.play.until(0.85)
     trial.site.kafka.start()
@@ -181,11 +182,7 @@ def _do_without(trial: Trial, roles: Sequence[str], number: signal.Signals) -> l
     if missed != sent:
         trial.problems.append(f"{role} missed {sent} windows, but {missed} were counted")
 
-    def is_announced() -> bool:
-        system = site.assets().get(SYSTEM_ASSET)
-        return bool(system and system.state.incidents.active(INFERENCE_ABSENT))
-
-    site.wait(f"the alarm that {role} is absent", is_announced)
+    site.wait(f"the alarm that {role} is absent", lambda: site.has_alarm(INFERENCE_ABSENT))
     return [site.services[role]]
 
 
@@ -205,7 +202,7 @@ def poison(trial: Trial, _: Sequence[str]) -> None:
     for topic in (topics.SAMPLES, topics.WINDOWS, topics.COMMANDS):
         poisons += [Output(topic, key, b""), Output(topic, key, trial.random.randbytes(999))]
     for number, output in enumerate(poisons):
-        trial.play.until(_LATEST * (number + trial.random.random()) / len(poisons))
+        trial.play.until(LATEST * (number + trial.random.random()) / len(poisons))
         trial.site.publisher.publish_all([output])
     trial.play.poisons += len(poisons)
     trial.play.finish()

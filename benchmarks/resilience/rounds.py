@@ -13,15 +13,18 @@ from benchmarks.resilience.play import Play
 from benchmarks.resilience.site import Site
 from benchmarks.resilience.story import COMMISSIONING_VOTES, MENDED
 from coilwatch.schema.alarms import SYSTEM_ASSET, Event
-from tools.local_kafka import LocalKafka
+from coilwatch.schema.conditions import DATA_LOST
+from tools.local_kafka import LocalCluster
 
 SETTINGS = {
     "COILWATCH_COMMISSIONING_DAYS": "0",
     "COILWATCH_COMMISSIONING_VOTES": str(COMMISSIONING_VOTES),
-    # A pause holds the sender mid-capture, and on a busy machine so does a gateway's restart.
-    # Past the lateness, the right result would be a window with a source missing.
-    "COILWATCH_LATENESS_S": "300",
 }
+PATIENT = SETTINGS | {"COILWATCH_LATENESS_S": "300"}
+"""For faults that hold the sender mid-capture: a pause, and a gateway's restart on a busy machine.
+
+Past the lateness, the right result would be a window with a source missing.
+"""
 
 _PRELUDE = MENDED
 """Scenes without faults, after which a cohort is in each act."""
@@ -44,7 +47,7 @@ class Round(BaseModel):
     problems: list[str]
 
 
-def run_undisturbed(kafka: LocalKafka, folder: Path, start_ns: int, faults: int) -> Outcome:
+def run_undisturbed(kafka: LocalCluster, folder: Path, start_ns: int, faults: int) -> Outcome:
     """Play as many scenes as a round of so many faults has."""
     with Site(kafka, folder, 1, SETTINGS) as site:
         play = Play(site, start_ns)
@@ -61,7 +64,7 @@ def run_round(
     say: Callable[[str], None],
 ) -> Round:
     play, random = Play(site, start_ns), Random(seed)
-    injected, problems = [], []
+    injected, problems, lost = [], [], set()
     _play_calmly(play, _PRELUDE)
     for fault in faults:
         trial, missed_before = Trial(play, random), play.not_judged()
@@ -72,7 +75,14 @@ def run_round(
         if missing := set(play.not_judged() - missed_before) - trial.may_miss:
             trial.problems.append(f"{', '.join(missing)} was there, but missed windows")
         problems += [f"{fault}: {problem}" for problem in trial.problems]
+        lost |= set(trial.losses)
+        if trial.recovered_s:
+            say(f"recovered in {trial.recovered_s:.1f} s")
         injected.append(Injected(fault=str(fault), recovered_s=trial.recovered_s))
+    if (reported := site.losses()) != lost:
+        problems.append(f"the losses were {sorted(lost)}, but {sorted(reported)} were reported")
+    if lost:
+        site.wait("the alarm that data was lost", lambda: site.has_alarm(DATA_LOST))
     outcome = gather(play)
     problems += differences(outcome, calm)
     counts = _count(outcome, calm)

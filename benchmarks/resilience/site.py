@@ -1,7 +1,7 @@
 """Every service on topics of its own, with replicas, and a view of what alerting has stored."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -16,11 +16,17 @@ from coilwatch.broker.producer import Publisher
 from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.errors import UnavailableError
 from coilwatch.schema import topics
+from coilwatch.schema.alarms import SYSTEM_ASSET
+from coilwatch.schema.conditions import meaning_of
+from coilwatch.stream.jobs import JOBS
 from coilwatch.stream.position import POSITION_KEY
 from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state import Asset
 from coilwatch_alerting.state_store import Store
-from tools.local_kafka import LocalKafka, free_port
+from coilwatch_cli.admin.consumer_groups import progress_of
+from coilwatch_cli.doctor.results import attempted
+from coilwatch_cli.doctor.storage import check_replicas
+from tools.local_kafka import LocalCluster, free_port
 from tools.services import Service, metric, plan_services, start_all, stop_all
 
 PARTITIONS = 3
@@ -31,7 +37,7 @@ _PATIENCE_S = 180
 
 class Site:
     def __init__(
-        self, kafka: LocalKafka, folder: Path, replicas: int, variables: Mapping[str, str]
+        self, kafka: LocalCluster, folder: Path, replicas: int, variables: Mapping[str, str]
     ) -> None:
         folder.mkdir(parents=True)
         self.kafka = kafka
@@ -41,6 +47,8 @@ class Site:
         """Services that are stopped on purpose. Any other is restarted when it exits."""
         self.exits: list[str] = []
         """The last words of each that was."""
+        self.judged_ns = 0
+        """When the latest window that `assets` has seen was stored, by the broker's clock."""
         self._stored: dict[str, dict[bytes, bytes]] = defaultdict(dict)
         self._assets: dict[str, Asset] = {}
         for role in WORKERS * (replicas - 1):
@@ -73,17 +81,26 @@ class Site:
 
     def assets(self) -> dict[str, Asset]:
         """Return each asset as a new owner of its partition would find it."""
-        changed = set()
+        changed = {}
         for record in self.reader.read_to_end(topics.ALERTING_STATE):
             if record.key == POSITION_KEY:
                 continue
             name = record.key.partition(b"\0")[0].decode()
             self._stored[name][record.key] = record.value
-            changed.add(name)
-        for name in changed:
+            changed[name] = record.appended_ns
+        for name, stored_ns in changed.items():
+            before = self._assets[name].state.windows if name in self._assets else 0
             stored = {key: value for key, value in self._stored[name].items() if value}
             self._assets |= Store(stored, Fleet()).assets
+            if name in self._assets and self._assets[name].state.windows > before:
+                self.judged_ns = max(self.judged_ns, stored_ns)
         return self._assets
+
+    def has_alarm(self, condition: str) -> bool:
+        """Tell whether a monitoring alarm of Coilwatch itself is active, or waits to be seen."""
+        system = self.assets().get(SYSTEM_ASSET)
+        alarm = system.state.incidents.alarms.get(condition) if system else None
+        return alarm is not None and (alarm.active or meaning_of(condition).latched)
 
     def wait(self, what: str, has_happened: Callable[[], object], every_s: float = 0.2) -> None:
         deadline_s = time.monotonic() + _PATIENCE_S
@@ -106,6 +123,21 @@ class Site:
             )
 
         self.wait("every service to be ready", is_ready, every_s=0.5)
+
+    def wait_until_replicated(self) -> None:
+        """Wait for three good answers in a row: a broker that has just woken has old metadata."""
+        answers = deque([False], maxlen=3)
+
+        def is_replicated() -> bool:
+            answers.append(not list(attempted("topics", check_replicas(self.cluster))))
+            return all(answers)
+
+        self.wait("every replica to be in sync", is_replicated, every_s=1)
+
+    def losses(self) -> set[tuple[str, int]]:
+        """Return the topic and partition of each loss that a worker has reported."""
+        progress = (p for job in JOBS.values() for p in progress_of(self.cluster, job).values())
+        return {(loss.topic, loss.partition) for one in progress for loss in one.losses}
 
     def restart_the_dead(self) -> None:
         for name, service in self.services.items():

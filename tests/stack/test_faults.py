@@ -8,10 +8,10 @@ import pytest
 from benchmarks.resilience import faults, load
 from benchmarks.resilience.faults import ROLES, Fault
 from benchmarks.resilience.outcome import differences
-from benchmarks.resilience.rounds import SETTINGS, run_round, run_undisturbed
+from benchmarks.resilience.rounds import PATIENT, run_round, run_undisturbed
 from benchmarks.resilience.site import WORKERS, Site
 from benchmarks.resilience.story import FAULTS, cohort
-from tools.local_kafka import LocalKafka, free_port
+from tools.local_kafka import LocalCluster
 
 SHORT_FORM = [
     Fault(faults.kill, ("gateway", *WORKERS)),
@@ -28,7 +28,7 @@ START_NS = time.time_ns() - 86_400 * 10**9
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
     """One of our own, since it is restarted."""
-    kafka = LocalKafka(tmp_path_factory.mktemp("broker"), free_port())
+    kafka = LocalCluster(tmp_path_factory.mktemp("broker"), 1)
     kafka.start()
     yield kafka
     kafka.kill()
@@ -41,7 +41,7 @@ def calm(broker):
 
 @pytest.fixture(scope="module")
 def site(broker, calm):
-    with Site(broker, broker.folder / "disturbed", 2, SETTINGS) as site:
+    with Site(broker, broker.folder / "disturbed", 2, PATIENT) as site:
         yield site
 
 
