@@ -76,7 +76,4 @@ def command(
     if report:
         from coilwatch_cli.history.report import report_page
 
-        try:
-            report.write_text(report_page(backtest), encoding="utf-8")
-        except OSError as error:
-            raise BadInputError(f"{report} cannot be written: {error.strerror}") from error
+        report.write_bytes(report_page(backtest).encode())

@@ -34,6 +34,8 @@ class Timeline(Document):
     monitor: ThermalMonitor = Field(default_factory=ThermalMonitor)
     is_borrowed: bool = False
     """The model was learnt from earlier history."""
+    announced: list[str] | None = None
+    """The conditions that were present at the last live sample."""
     revision: int = 0
 
 
@@ -66,11 +68,7 @@ def on_reading(
         if id_ == _EARLIER:
             _lend_model(asset)
     if not reading.backfill:
-        findings = monitor.findings
-        for condition in CONDITIONS:
-            found = tuple([one for one in findings if CONDITION_OF[one.sign] == condition])
-            evidence = _evidence(condition, found) if found else None
-            set_condition(asset, condition, evidence, sample.time_ns, now_ns)
+        _announce(asset, timeline, sample.time_ns, now_ns)
 
 
 def status(asset: Asset) -> ThermalStatus | None:
@@ -79,6 +77,23 @@ def status(asset: Asset) -> ThermalStatus | None:
     return thermal_status(
         timeline.monitor, _ageing(asset), asset.policy.nameplate, _settings(asset)
     )
+
+
+def _announce(asset: Asset, timeline: Timeline, time_ns: int, now_ns: int) -> None:
+    """A condition whose incident was closed, as after a repair, must show itself afresh."""
+    announced = timeline.announced
+    for condition in announced or ():
+        if not asset.state.incidents.active(condition):
+            timeline.monitor.forget(condition)
+    found: dict[str, tuple[Finding, ...]] = {}
+    for finding in timeline.monitor.findings:
+        condition = CONDITION_OF[finding.sign]
+        found[condition] = (*found.get(condition, ()), finding)
+    for condition in CONDITIONS if announced is None else sorted({*announced, *found}):
+        evidence = _evidence(condition, found[condition]) if condition in found else None
+        set_condition(asset, condition, evidence, time_ns, now_ns)
+    if announced != list(found):
+        timeline.announced = list(found)
 
 
 def _timeline_for(asset: Asset, reading: Reading) -> str | None:
@@ -135,7 +150,7 @@ def _evidence(condition: str, findings: tuple[Finding, ...]) -> Evidence:
         likely_causes=[],
         indicators=[
             Departure(
-                indicator="temperature",
+                indicator=series.MEASURED + one.place,
                 channel=one.place,
                 unit="°C",
                 value=round(one.measured_c, 1),

@@ -16,7 +16,7 @@ class WindingStatus(Form):
     """From load and ambient. None until the model is commissioned."""
     rated_rise_k: float | None = None
     """Its steady rise over ambient at rated current, as learnt. Like units are compared by it.
-    None without ambient or a rating, or if the unit has not carried half its rated current."""
+    None without ambient or a rating, or until it has carried 60% of its rated current."""
 
 
 class ThermalStatus(Form):

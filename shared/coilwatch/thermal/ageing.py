@@ -65,11 +65,11 @@ def permissible_load_pu(
     A winding that is hotter than expected is taken to stay so in proportion. The answer is never
     more than twice the highest load learnt from, and None if that was too light to tell.
     """
-    if full_load_pu < _LEAST_LEARNT_PU:
+    if full_load_pu * model.sustained_share < _LEAST_LEARNT_PU:
         return None
     cooling = model.fans.cooling if model.fans and fans_work else model.natural
     allowed_k = (_rated_hot_spot_c(insulation_class) - tracker.ambient_c) / _HOT_SPOT_FACTOR
-    shares = [2.0]
+    shares = [2 * model.sustained_share]
     for place, (idle, winding, core) in cooling.rises_k.items():
         rise_k = max(HALVING_K, tracker.expected_c.get(place, 0) - tracker.ambient_c)
         worse = 1 + max(0.0, tracker.residuals_k.get(place, 0.0)) / rise_k

@@ -5,7 +5,13 @@ from math import hypot
 
 from coilwatch.thermal.ageing import HALVING_K
 from coilwatch.thermal.findings import Sign
-from coilwatch.thermal.model import ASSUMED_AMBIENT_C, NATURAL_EXPONENT, ThermalModel, Tracker
+from coilwatch.thermal.model import (
+    ASSUMED_AMBIENT_C,
+    FANS_OFF_C,
+    NATURAL_EXPONENT,
+    ThermalModel,
+    Tracker,
+)
 from coilwatch.thermal.phases import Phases
 from coilwatch.thermal.sampling import Loads, Sample
 
@@ -16,16 +22,14 @@ _PER_K_WARMER = 0.3
 """A winding's resistance grows by 0.4% a kelvin, and with it a rise of 75 K."""
 _PER_K_COLDER = 0.7
 """A closed room follows as little as 30% of a winter's fall in the air outside."""
-_WEATHER_K = 10.0
-"""How far a few days' weather takes an ambient that is not measured from its estimate."""
+_WEATHER_K = 12.0
+"""How far a heat wave takes an ambient that is not measured from its estimate."""
 _EXTRAPOLATION_SHARE = 0.5
 _UNEVEN_SHARE = 0.25
 """Whatever moves all the windings moves one by up to this much more than another."""
 _FAST_K = 15.0
 _FAST_DEVIATIONS = 6.0
 """Steps of load between samples give fast errors long tails."""
-_FANS_OFF_C = 50.0
-"""Relays are set to stop the fans well above this."""
 _LOPSIDED_K = 15.0
 """Thermographers treat 15 K between like parts under like load as a major fault."""
 _MIDDLE_K = 10.0
@@ -75,8 +79,9 @@ def check_model(
     ranked = sorted(places, key=residuals.__getitem__)
     typical = ranked[(len(ranked) - 1) // 2]
     common_k, rise_k = residuals[typical], max(0.0, tracker.expected_c[typical] - tracker.ambient_c)
-    tolerance_k = hypot(HALVING_K, DEVIATIONS * scatter.common, _RISE_SHARE * rise_k)
-    tolerance_k += extrapolation_k + _ambient_error_k(model, sample)
+    weather_k, season_k = _ambient_errors_k(model, sample)
+    tolerance_k = hypot(HALVING_K, DEVIATIONS * scatter.common, _RISE_SHARE * rise_k, weather_k)
+    tolerance_k += extrapolation_k + season_k
     if common_k <= tolerance_k or not _fans_may_have_stopped(model, tracker, sample):
         yield Sign.ALL_HOT, typical, common_k, tolerance_k
     # An idle unit may be cool because it is switched off.
@@ -116,15 +121,16 @@ def _fans_may_have_stopped(model: ThermalModel, tracker: Tracker, sample: Sample
     return (
         model.fans is None
         and sample.fans_on is None
-        and coolest_c > _FANS_OFF_C
+        and coolest_c > FANS_OFF_C
         and tracker.heat < model.heat_range[1] / 2
         and max(tracker.measured_c.values()) <= hottest_c
     )
 
 
-def _ambient_error_k(model: ThermalModel, sample: Sample) -> float:
+def _ambient_errors_k(model: ThermalModel, sample: Sample) -> tuple[float, float]:
+    """Return the random error of an unknown ambient, and the bias outside the learnt range."""
     if model.ambient_range_c is None or sample.ambient_c is None:
-        return _WEATHER_K
+        return _WEATHER_K, 0.0
     coldest_c, warmest_c = model.ambient_range_c
     warmer_k, colder_k = sample.ambient_c - warmest_c, coldest_c - sample.ambient_c
-    return max(0.0, _PER_K_WARMER * warmer_k, _PER_K_COLDER * colder_k)
+    return 0.0, max(0.0, _PER_K_WARMER * warmer_k, _PER_K_COLDER * colder_k)

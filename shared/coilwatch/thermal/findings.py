@@ -1,4 +1,4 @@
-"""A temperature past its tolerance, how it is told, and when it has lasted long enough to count."""
+"""A temperature past its tolerance: the condition that it stands for, and how it is told."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,14 +14,6 @@ from coilwatch.schema.documents import utc
 
 CONDITIONS = (FAST_RISE, COOLING_DEGRADED, WINDING_HOTTER, WINDINGS_UNEVEN, SENSOR_STUCK)
 """The gravest first."""
-
-_FASTEST = 3.0
-"""An hour counts for at most this many, so that a wild value is not an alarm."""
-_CLEARS_AFTER_H = 48.0
-"""Two daily cycles of load without the sign."""
-_COMPARABLE_HEAT = 0.8
-_LIGHT_LOAD_WEIGHT = 0.02
-"""A failed fan shows only under load, so a lightly loaded hour says almost nothing."""
 
 
 class Sign(StrEnum):
@@ -78,26 +70,3 @@ class Finding:
                 return (
                     f"{self.place} has stayed at {self.measured_c:g} °C while it should have moved."
                 )
-
-
-@dataclass(slots=True)
-class Cusum:
-    """Page's cumulative sum, in hours. An hour at twice the tolerance adds one; an hour with no
-    excess, at a load like that at which the sign showed, takes one away."""
-
-    hours: float = 0.0
-    heat: float = 0.0
-    """The mean squared load at which the sign showed."""
-    is_present: bool = False
-    worst: Finding | None = None
-
-    def add(self, ratio: float, hours: float, heat: float, raises_at_h: float) -> None:
-        """Count `hours` during which the excess was `ratio` times its tolerance."""
-        change = max(-1.0, min(_FASTEST, ratio - 1)) * hours
-        if change > 0:
-            self.heat += (heat - self.heat) * change / (self.hours + change)
-        elif heat < _COMPARABLE_HEAT * self.heat:
-            change *= _LIGHT_LOAD_WEIGHT
-        self.hours = min(_CLEARS_AFTER_H, self.hours + change)
-        if self.hours >= raises_at_h and not self.is_present:
-            self.is_present, self.hours = True, _CLEARS_AFTER_H

@@ -12,6 +12,7 @@ from scipy.optimize import minimize, nnls
 from coilwatch.thermal.model import (
     ASSUMED_AMBIENT_C,
     CORE_TIME_CONSTANT_H,
+    FANS_OFF_C,
     FORCED_EXPONENT,
     NATURAL_EXPONENT,
     Cooling,
@@ -117,7 +118,8 @@ def fit_model(training: TrainingSet) -> ThermalModel | None:
                 latest, latest_k = model_of(fans_on)
                 if latest_k < left_k:
                     switched, left_k = latest, latest_k
-            if left_k < _FANS_LEAVE * error_k and error_k > 2 * _RESOLUTION_K:
+            is_plausible = switched.fans is not None and switched.fans.on_above_c > FANS_OFF_C
+            if is_plausible and left_k < _FANS_LEAVE * error_k and error_k > 2 * _RESOLUTION_K:
                 model = switched
     return replace(model, scatter=_scatter(model, data, signal))
 

@@ -7,6 +7,7 @@ from coilwatch.schema.thermal_status import ThermalStatus
 from coilwatch.thermal.ageing import HALVING_K
 
 _FEWEST_OTHERS = 2
+_FEWEST_FOR_SPREAD = 5
 _RISE_SHARE = 0.2
 """Rooms, probe positions and the fit itself make like units differ by about this much."""
 _DEVIATIONS = 3 * 1.4826
@@ -28,6 +29,8 @@ def compare_like_units(statuses: Mapping[str, ThermalStatus]) -> dict[str, str]:
     rises_k = [rise_k for rise_k, _ in hottest.values()]
     usual_k = median(rises_k)
     spread_k = median(abs(rise_k - usual_k) for rise_k in rises_k)
+    if len(rises_k) < _FEWEST_FOR_SPREAD:
+        spread_k = 0
     tolerance_k = max(HALVING_K, _RISE_SHARE * usual_k, _DEVIATIONS * spread_k)
     return {
         asset: f"At rated current {place} rises {rise_k:.0f} K above ambient, against "

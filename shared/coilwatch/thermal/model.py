@@ -9,7 +9,7 @@ and forced cooling each have their own constants.
 """
 
 from dataclasses import dataclass, field
-from math import exp
+from math import exp, sqrt
 
 from coilwatch.thermal.sampling import Loads, Sample
 
@@ -19,6 +19,8 @@ CORE_TIME_CONSTANT_H = 6.0
 """The core and the enclosure warm over hours, and add to what the winding's own losses do."""
 ASSUMED_AMBIENT_C = 20.0
 """The yearly mean that transformers are rated for."""
+FANS_OFF_C = 50.0
+"""Relays are set to stop the fans well above this."""
 _SEASONAL_K = 25.0
 _SEASONAL_H = 72.0
 """An ambient that is not measured is estimated from the windings, this far and this slowly."""
@@ -78,6 +80,11 @@ class ThermalModel:
     """What the fans' signal said, if it never changed."""
     scatter: Scatter = field(default_factory=Scatter)
 
+    @property
+    def sustained_share(self) -> float:
+        """The highest K that lasted long enough to heat the windings."""
+        return sqrt(self.heat_range[1])
+
 
 @dataclass(slots=True)
 class Tracker:
@@ -97,8 +104,8 @@ class Tracker:
     switch_evidence: float = 0.0
     surplus_k: dict[str, float] = field(default_factory=dict)
     """How much more each place has gained in about the last hour than its load could give it."""
-    trailing_c: dict[str, float] = field(default_factory=dict)
-    """Each place's measured temperature, lagged by an hour."""
+    trailing_k: dict[str, float] = field(default_factory=dict)
+    """Each place's residual, lagged by an hour."""
 
     def advance(self, model: ThermalModel, sample: Sample, loads: Loads, hours: float) -> None:
         """Move on to a sample. `hours` is the time since the last one, or 0 after a gap."""
@@ -114,7 +121,7 @@ class Tracker:
             self._step(model, sample, measured, shares, hours)
         else:
             self.heat = self.core_heat = square
-            self.expected_c, self.surplus_k, self.trailing_c = {}, {}, {}
+            self.expected_c, self.surplus_k, self.trailing_k = {}, {}, {}
         expected, residuals = self.expected_c, self.residuals_k
         for place, degrees in measured.items():
             if place in expected:
@@ -130,10 +137,12 @@ class Tracker:
         return residuals[(len(residuals) - 1) // 2] if residuals else 0.0
 
     def fast_rise_k(self, place: str) -> float:
-        """Return the part of the last hour's rise that the load does not explain."""
+        """Return the part of the last hour's rise that neither load nor fans explain."""
         if place not in self.surplus_k:
             return 0.0
-        return max(0.0, min(self.surplus_k[place], self.measured_c[place] - self.trailing_c[place]))
+        return max(
+            0.0, min(self.surplus_k[place], self.residuals_k[place] - self.trailing_k[place])
+        )
 
     def _follow_ambient(self, model: ThermalModel, sample: Sample, hours: float) -> None:
         if model.ambient_range_c and sample.ambient_c is not None:
@@ -162,12 +171,12 @@ class Tracker:
         for place, degrees in self.expected_c.items():
             self.expected_c[place] = degrees + (targets[place] - degrees) * gain
         keep = exp(-hours / _FAST_H)
-        surplus, trailing, earlier = self.surplus_k, self.trailing_c, self.measured_c
-        self.surplus_k, self.trailing_c = {}, {}
+        surplus, trailing, earlier = self.surplus_k, self.trailing_k, self.residuals_k
+        self.surplus_k, self.trailing_k = {}, {}
         for place, error in unexplained.items():
             self.surplus_k[place] = max(0.0, surplus.get(place, 0.0) * keep + error)
             before = earlier[place]
-            self.trailing_c[place] = before + (trailing.get(place, before) - before) * keep
+            self.trailing_k[place] = before + (trailing.get(place, before) - before) * keep
 
     def _heading(
         self, model: ThermalModel, cooling: Cooling, shares: list[float], hours: float

@@ -1,13 +1,13 @@
 """One asset's thermal monitor: from samples to expected temperatures and lasting findings."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import exp
 
 from coilwatch.thermal import checks
 from coilwatch.thermal.ageing import HALVING_K
-from coilwatch.thermal.findings import Cusum, Finding, Sign
+from coilwatch.thermal.findings import CONDITION_OF, Finding, Sign
 from coilwatch.thermal.fitting import fit_model
+from coilwatch.thermal.lasting_signs import LastingSigns
 from coilwatch.thermal.learning import Learning
 from coilwatch.thermal.model import ThermalModel, Tracker
 from coilwatch.thermal.phases import Phases, find_phases
@@ -15,19 +15,9 @@ from coilwatch.thermal.sampling import Loads, Sample, hours_between
 from coilwatch.thermal.stuck_probes import StuckProbes
 from coilwatch.thermal.training_set import MOST_PROBES, TrainingSet
 
-_RAISES_AT_H = {
-    Sign.ALL_HOT: 6.0,
-    Sign.ONE_HOT: 6.0,
-    Sign.LOPSIDED: 6.0,
-    Sign.UNEVEN: 48.0,
-    Sign.COOLER: 24.0,
-}
-"""An alarm waits out the slowest winding's time constant; the advisory and relearning, days."""
-_FAST_CLEARS_AFTER_H = 6.0
 _WINDING_H = 3.0
 """The lag of the phases' currents where no model gives one."""
 _NEW_INPUTS_H = 24.0
-_OF_ALL_PROBES = (Sign.ALL_HOT, Sign.COOLER)
 _HOTTER = (Sign.ALL_HOT, Sign.ONE_HOT, Sign.FAST)
 
 
@@ -45,8 +35,7 @@ class ThermalMonitor:
     tracked_ns: int = 0
     learning: Learning | None = field(default_factory=Learning)
     stuck: StuckProbes = field(default_factory=StuckProbes)
-    cusums: dict[str, Cusum] = field(default_factory=dict)
-    """By sign and place. One that has run down to nothing is dropped."""
+    signs: LastingSigns = field(default_factory=LastingSigns)
     latest: Sample | None = None
     heats: Loads | None = None
     """Each phase's squared load, lagged."""
@@ -73,7 +62,7 @@ class ThermalMonitor:
         """Judge by another model from here on."""
         self.model, self.learning, self.new_inputs_h = model, None, 0.0
         self.tracker, self.tracked_ns = Tracker(fans_on=self.tracker.fans_on), 0
-        self.cusums.pop(Sign.COOLER, None)
+        self.signs.forget(Sign.COOLER)
 
     @property
     def expected_c(self) -> dict[str, float]:
@@ -83,14 +72,13 @@ class ThermalMonitor:
 
     @property
     def findings(self) -> list[Finding]:
-        found = [c.worst for c in self.cusums.values() if c.is_present and c.worst]
-        return [one for one in found if one.sign is not Sign.COOLER] + self.stuck.findings
+        return self.signs.findings + self.stuck.findings
 
-    @property
-    def is_doubtful(self) -> bool:
-        """A sign has lasted an hour at twice its tolerance, or the like, and is not yet present."""
-        signs = (c.worst.sign for c in self.cusums.values() if c.worst and c.hours >= 1)
-        return any(sign not in (Sign.COOLER, Sign.UNEVEN) for sign in signs)
+    def forget(self, condition: str) -> None:
+        """Make a condition last again before it is found."""
+        self.signs.forget(*(sign for sign, of in CONDITION_OF.items() if of == condition))
+        if condition == CONDITION_OF[Sign.STUCK]:
+            self.stuck = StuckProbes()
 
     def _follow_heats(self, sample: Sample, hours: float) -> None:
         if (loads := sample.any_loads) is None:
@@ -122,9 +110,10 @@ class ThermalMonitor:
         settings: Settings,
     ) -> bool:
         """Run the checks. Tell whether the unit is in a state that the model has yet to learn."""
+        heat, sensitivity = sum(self.heats or ()), settings.sensitivity
         for phases in groups:
             found = checks.check_phases(phases, moving, sample, self.heats)
-            self._count(found, sample, hours, settings)
+            self.signs.count(found, sample, hours, heat, sensitivity)
         model, tracker = self.model, self.tracker
         places = [place for place in tracker.measured_c if place in moving]
         if model is None or self.tracked_ns != sample.time_ns or not places:
@@ -134,39 +123,9 @@ class ThermalMonitor:
             return True
         error_k = checks.extrapolation_error_k(model, tracker)
         found = checks.check_model(model, tracker, sample, places, self.heats, error_k)
-        self._count(found, sample, hours, settings)
+        self.signs.count(found, sample, hours, heat, sensitivity)
         self.is_judged = error_k < 2 * HALVING_K
         return error_k > HALVING_K / 2 or (is_new_fan_state and bool(sample.fans_on))
-
-    def _count(
-        self, found: Iterable[checks.Check], sample: Sample, hours: float, settings: Settings
-    ) -> None:
-        cusums = self.cusums
-        for sign, place, excess_k, tolerance_k in found:
-            ratio = excess_k * settings.sensitivity / tolerance_k
-            if ratio <= 1 and not cusums:
-                continue
-            key = sign if sign in _OF_ALL_PROBES else f"{sign} {place}"
-            if sign is Sign.UNEVEN and self._is_in_alarm(place):
-                cusums.pop(key, None)
-                continue
-            if (cusum := cusums.get(key)) is None:
-                if ratio <= 1:
-                    continue
-                cusum = cusums[key] = Cusum()
-            if ratio > 1 and (cusum.worst is None or excess_k > cusum.worst.excess_k):
-                degrees = sample.temperatures_c[place]
-                expected_c = degrees - excess_k
-                cusum.worst = Finding(sign, place, sample.time_ns, degrees, expected_c, tolerance_k)
-            if sign is not Sign.FAST:
-                cusum.add(ratio, hours, sum(self.heats or ()), _RAISES_AT_H[sign])
-            elif ratio > 1:
-                # Two samples running rule out a glitch.
-                cusum.is_present, cusum.hours = cusum.hours > 0, _FAST_CLEARS_AFTER_H
-            else:
-                cusum.hours = cusum.hours - hours if cusum.is_present else 0.0
-            if cusum.hours <= 0:
-                del cusums[key]
 
     def _learn(
         self,
@@ -179,13 +138,12 @@ class ThermalMonitor:
         """A unit is learnt anew when it runs cooler or its sensors change; never when hotter."""
         if self.model:
             self.new_inputs_h = self.new_inputs_h + hours if _differs(self.model, sample) else 0.0
-            cooler = self.cusums.get(Sign.COOLER)
-            is_outdated = self.new_inputs_h > _NEW_INPUTS_H or (cooler and cooler.is_present)
+            is_outdated = self.new_inputs_h > _NEW_INPUTS_H or self.signs.is_present(Sign.COOLER)
             if not (self.learning or is_outdated or is_unfamiliar):
                 return
             # Leaving out every warm hour would bias a whole new model.
             is_anew = self.learning is not None and not self.learning.extends
-            if any(c.is_present or not is_anew for c in self._hotter_than_model()):
+            if any(map(self.signs.is_present if is_anew else self.signs.is_showing, _HOTTER)):
                 return
             if is_outdated and (self.learning is None or self.learning.extends):
                 self.learning = Learning()
@@ -198,14 +156,6 @@ class ThermalMonitor:
                 self.adopt(model)
             else:
                 self.learning = Learning()
-
-    def _is_in_alarm(self, place: str) -> bool:
-        """The alarm for a hot winding stands for its advisory too."""
-        cusums = (self.cusums.get(f"{sign} {place}") for sign in (Sign.LOPSIDED, Sign.ONE_HOT))
-        return any(cusum and cusum.is_present for cusum in cusums)
-
-    def _hotter_than_model(self) -> list[Cusum]:
-        return [c for c in self.cusums.values() if c.worst and c.worst.sign in _HOTTER]
 
 
 def _differs(model: ThermalModel, sample: Sample) -> bool:

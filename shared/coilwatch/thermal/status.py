@@ -13,7 +13,8 @@ from coilwatch.thermal.monitor import Settings, ThermalMonitor
 from coilwatch.thermal.phases import find_phases
 from coilwatch.thermal.sampling import Sample
 
-_LEAST_RATED_PU = 0.5
+_LEAST_RATED_PU = 0.6
+"""From a lighter load, the rise at rated current is too far an extrapolation to compare."""
 
 
 def thermal_status(
@@ -63,7 +64,7 @@ def _label(monitor: ThermalMonitor, sample: Sample) -> str:
         return min(present, key=CONDITIONS.index)
     if sample.is_dead:
         return DE_ENERGISED
-    return NORMAL if monitor.is_judged and not monitor.is_doubtful else UNKNOWN
+    return NORMAL if monitor.is_judged and not monitor.signs.is_doubtful else UNKNOWN
 
 
 def _blind_spots(monitor: ThermalMonitor, sample: Sample) -> Iterator[str]:
@@ -88,13 +89,13 @@ def _blind_spots(monitor: ThermalMonitor, sample: Sample) -> Iterator[str]:
 
 
 def _rated_rise_k(model: ThermalModel | None, place: str, full_pu: float | None) -> float | None:
-    if not (model and model.ambient_range_c and full_pu and full_pu >= _LEAST_RATED_PU):
+    if not (model and model.ambient_range_c and full_pu):
         return None
     cooling = model.fans.cooling if model.fans else model.natural
-    if place not in cooling.rises_k:
+    if place not in cooling.rises_k or full_pu * model.sustained_share < _LEAST_RATED_PU:
         return None
     idle, winding, core = cooling.rises_k[place]
-    return round(float(idle + winding / full_pu**cooling.exponent + core / full_pu**2), 1)
+    return round(float(idle + (winding + core) / full_pu**2), 1)
 
 
 def _rounded(value: float | None, digits: int) -> float | None:

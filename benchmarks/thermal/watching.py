@@ -1,0 +1,48 @@
+"""Readings through a thermal monitor alone, which is all that decides the thermal conditions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import sqrt
+
+from coilwatch.signals.readings import Reading
+from coilwatch.thermal.findings import CONDITION_OF, Finding, Sign
+from coilwatch.thermal.monitor import Settings, ThermalMonitor
+from coilwatch.thermal.sampling import Sampler
+from coilwatch.thermal.training_set import TrainingSet
+
+
+@dataclass
+class Watch:
+    monitor: ThermalMonitor = field(default_factory=ThermalMonitor)
+    sampler: Sampler = field(default_factory=Sampler)
+    training: TrainingSet = field(default_factory=TrainingSet)
+    raised: list[tuple[int, str, Finding]] = field(default_factory=list)
+    """The time and condition of each finding, whenever it becomes present."""
+    present: set[tuple[str, str]] = field(default_factory=set)
+    residuals_k: list[tuple[int, float]] = field(default_factory=list)
+
+    def feed(self, readings: Iterable[Reading]) -> "Watch":
+        monitor = self.monitor
+        for reading in readings:
+            if (sample := self.sampler.add(reading, reading.temperatures_c)) is None:
+                continue
+            monitor.observe(sample, self.training, Settings())
+            found = {
+                (CONDITION_OF[one.sign], "" if one.sign is Sign.ALL_HOT else one.place): one
+                for one in monitor.findings
+            }
+            self.raised += [
+                (sample.time_ns, key[0], one)
+                for key, one in found.items()
+                if key not in self.present
+            ]
+            self.present = set(found)
+            for place, expected_c in monitor.expected_c.items():
+                if place in sample.temperatures_c:
+                    residual_k = sample.temperatures_c[place] - expected_c
+                    self.residuals_k.append((sample.time_ns, residual_k))
+        return self
+
+    @property
+    def rms_k(self) -> float:
+        return sqrt(sum(k**2 for _, k in self.residuals_k) / max(1, len(self.residuals_k)))
