@@ -1,4 +1,4 @@
-"""Trials on both simulators: two weeks to learn from, and then single days, healthy and faulty."""
+"""Trials on both simulators: 17 days to learn from, and then single days, healthy and faulty."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,8 +22,8 @@ USUAL, EVENT, FAULT = "usual", "event", "fault"
 STRENGTHS = (0.3, 1.0)
 BURST_S = 0.2
 
-_PAST_S = np.linspace(0, 14 * DAY_S, 200).round()
-"""The least that default commissioning takes."""
+_PAST_S = np.linspace(0, 17 * DAY_S, 220).round()
+"""A little more than default commissioning takes, since the rig's life has outages."""
 _DAY_S = np.arange(0, DAY_S, 3 * HOUR_S)
 _USUAL_DAYS = 8
 _RIG_FAULTS = tuple(label for label in LABELS[1:] if label != "overload")
@@ -104,7 +104,7 @@ def _trial(
     def day(
         last: int, event: str | None = None, fault: tuple[str, float] | None = None
     ) -> list[SensorBurst]:
-        midnight_s = int(rng.integers(15, last)) * DAY_S
+        midnight_s = int(rng.integers(18, last)) * DAY_S
         return [burst(midnight_s + offset_s, event, fault) for offset_s in _DAY_S.tolist()]
 
     past = [burst(offset_s, None, None) for offset_s in _PAST_S.tolist()]
@@ -115,5 +115,5 @@ def _trial(
         for strength in STRENGTHS
         if label != "arc" or has_ultrasound
     }
-    cases |= {f"{EVENT} {event}": day(29, event) for event in events}
+    cases |= {f"{EVENT} {event}": day(32, event) for event in events}
     return UnitTrial(past, cases)
