@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from coilwatch.baseline.recordings import clock_error, compare, learn
+from coilwatch.baseline.recordings import BaselineFile, clock_error, compare, learn
+from coilwatch.errors import BadInputError
 from coilwatch.files import ReadOptions, Signal, open_recording
 from coilwatch.signals.recording import Track
 from coilwatch.signals.sources import Kind
@@ -163,3 +164,19 @@ def test_real_hum_is_normal_until_a_line_is_tripled(recordings, clip, line_hz, s
     for order in strongest:
         gains = np.where(abs(hz - order * line_hz) < 4, 3, 1)
         assert compare(of(np.fft.irfft(spectrum * gains)), baseline).anomalous
+
+
+@pytest.mark.parametrize(("then", "now"), [(2_000, 25_600), (25_600, 2_000)])
+def test_at_another_sample_rate_the_lines_in_common_are_judged(then, now):
+    def judged_at(**change):
+        return compare(recorded(hum(99, rate_hz=now, **change), rate_hz=now), learnt(rate_hz=then))
+
+    assert (judged_at().label, "loose_bolts" in judged_at().unseen) == ("normal", True)
+    assert judged_at(gains={6: 3}).anomalous
+
+
+def test_a_file_that_lacks_an_indicator_is_refused():
+    edited = learnt().to_bytes().replace(b"/1/level", b"/1/99f")
+
+    with pytest.raises(BadInputError, match="samples of vibration/1/ are incomplete"):
+        BaselineFile.from_bytes(edited)

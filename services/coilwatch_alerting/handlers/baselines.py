@@ -112,12 +112,14 @@ def _status(
     earlier: BaselineStatus | None,
     time_ns: int,
 ) -> BaselineStatus:
-    time = utc(time_ns)
+    time, label = utc(time_ns), assessment.label
+    if label in assessment.advisories:
+        label = NORMAL if assessment.is_whole else UNKNOWN
     status = BaselineStatus.model_validate(
         {
             "sensors": list(map(sensor_name, window.capture.sources)),
             "time": time,
-            "label": NORMAL if assessment.label in assessment.advisories else assessment.label,
+            "label": label,
             "score": assessment.fault_score,
             "change_score": assessment.score,
             "progress": assessment.progress.share,

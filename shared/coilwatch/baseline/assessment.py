@@ -74,6 +74,8 @@ class Assessment:
     """What the supply, the site or a sensor is doing, the one behind the worst departure first."""
     unseen: Mapping[str, str] = field(default_factory=dict)
     """The faults that the judged sensors would not show, each with a sentence that says why."""
+    is_whole: bool = False
+    """Every commissioned sensor could judge. Only such a verdict may help to clear an alarm."""
     compared: Sequence[SensorComparison] = field(default=(), repr=False, compare=False)
 
     @property
@@ -108,16 +110,19 @@ def assess(
 ) -> Assessment:
     """Join the sensors' comparisons. `limit` is the threshold, in standard deviations."""
     found = [(deviation, one) for one in compared for deviation in one.comparison.deviations]
-    fault_score = max((abs(one.unexplained) for one, _ in found), default=0.0) / limit
-    found.sort(key=lambda pair: -abs(pair[0].unexplained if fault_score >= 1 else pair[0].total))
-    score = max((abs(one.total) for one, _ in found), default=0.0) / limit
-    explained = [d.explanation for d, _ in found if abs(d.total) >= limit > abs(d.unexplained)]
+    totals = [abs(deviation.total) for deviation, _ in found]
+    faults = [abs(deviation.unexplained) for deviation, _ in found]
+    score, fault_score = max(totals, default=0.0) / limit, max(faults, default=0.0) / limit
+    sizes = faults if fault_score >= 1 else totals
+    worst = sorted(range(len(found)), key=sizes.__getitem__, reverse=True)
+    explained = [found[n][0].explanation for n in worst if totals[n] >= limit > faults[n]]
     advisories = explained + [name for one in compared for name in one.comparison.advisories]
 
     state, has_lost_a_sensor = _service_state(observation, compared)
     if has_lost_a_sensor:
         advisories.append(SENSOR_DETACHED)
     judges = [one.comparison for one in compared if one.reservoir.kind.definition.faults]
+    is_whole = bool(judges) and not any(one.undecided for one in judges)
     if fault_score >= 1:
         label = ABNORMAL_CHANGE
     elif state:
@@ -125,17 +130,16 @@ def assess(
     elif explained:
         label = explained[0]
     else:
-        # Only a verdict from every commissioned sensor may help to clear an alarm.
-        label = NORMAL if judges and not any(one.undecided for one in judges) else UNKNOWN
+        label = NORMAL if is_whole else UNKNOWN
 
     departures: dict[str, Departure] = {}
-    for deviation, one in found[:_DEPARTURES_SHOWN]:
+    for deviation, one in (found[n] for n in worst[:_DEPARTURES_SHOWN]):
         if deviation.total and deviation.indicator in observation.indicators:
             departures.setdefault(deviation.indicator, _departure(deviation, one, observation))
     causes = _likely_causes(compared, limit) if fault_score >= 1 else ()
     return Assessment(
         label, score, progress, tuple(departures.values()), causes,
-        fault_score, tuple(dict.fromkeys(advisories)), unseen, compared,
+        fault_score, tuple(dict.fromkeys(advisories)), unseen, is_whole, compared,
     )  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from coilwatch.features.catalogue import describe
 from coilwatch.schema.conditions import meaning_of
+from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch.signals.sources import Kind
 
 
@@ -15,8 +16,12 @@ def unseen_faults(top_orders: Mapping[Kind, int]) -> dict[str, str]:
 
 @lru_cache(maxsize=1024)
 def top_order_of(names: tuple[str, ...]) -> int:
-    """Return the highest harmonic that a sensor's indicators show its sample rate to reach."""
-    return max(about.order or 0 for about in map(describe, names))
+    """Return the highest harmonic that a sensor's indicators show its sample rate to reach.
+
+    Where they hold only a selection of harmonics they show no limit.
+    """
+    orders = {about.order for about in map(describe, names) if about.order}
+    return len(orders) if orders == set(range(1, len(orders) + 1)) else POINTS // CYCLES // 2
 
 
 @lru_cache(maxsize=256)

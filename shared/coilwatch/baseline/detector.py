@@ -82,6 +82,8 @@ class Baseline(Document):
         """Return the progress of the sensor that has the furthest to go before it is judged."""
         if not self.reservoirs:
             return Progress(0.0, "a first observation of the unit energised")
+        if all(one.frozen for one in self.reservoirs):
+            return Progress(1.0)
         judged = {part for one in self.reservoirs if one.frozen for part in _parts(one.sensor)}
         best: dict[str, Progress] = {}
         for one in self.reservoirs:
@@ -142,19 +144,15 @@ class Baseline(Document):
             for one in self.reservoirs
             if one.frozen and one.sensor in observation.sensors
         ]
-        judged = {one.reservoir.kind for one in compared if not one.comparison.undecided}
-        top_orders: dict[Kind, int] = {}
-        for sensor in observation.sensors.values():
-            if sensor.kind in judged:
-                top = top_order_of(sensor.names)
-                top_orders[sensor.kind] = max(top, top_orders.get(sensor.kind, 0))
         progress = self.progress(commissioning)
-        return assess(observation, compared, progress, limit, unseen_faults(top_orders))
+        return assess(observation, compared, progress, limit, _unseen(observation, compared))
 
     def _learn(
         self, sensor: Sensor, observation: Observation, time_ns: int, commissioning: Commissioning
     ) -> None:
         own = [one for one in self.reservoirs if one.sensor == sensor.prefix]
+        if len(own) == 1 and own[0].frozen and own[0].names == sensor.names:
+            return
         if not any(_holds(one.names, sensor.names, exactly=not one.frozen) for one in own):
             learning = [one for one in own if not one.frozen]
             if len(own) >= _MOST_RESERVOIRS and learning:
@@ -186,6 +184,18 @@ class Baseline(Document):
         if new is not old:
             self.reservoirs = [new if one is old else one for one in self.reservoirs]
             self.revision += 1
+
+
+def _unseen(observation: Observation, compared: Sequence[SensorComparison]) -> dict[str, str]:
+    """A kind shows what both its past and its present sample rate reach."""
+    top_orders: dict[Kind, int] = {}
+    for reservoir, comparison in compared:
+        if not comparison.undecided:
+            kind = reservoir.kind
+            now = (s.names for s in observation.sensors.values() if s.kind is kind)
+            top = min(map(top_order_of, (reservoir.names, *now)))
+            top_orders[kind] = max(top, top_orders.get(kind, 0))
+    return unseen_faults(top_orders)
 
 
 @lru_cache(maxsize=1024)

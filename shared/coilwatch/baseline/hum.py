@@ -116,10 +116,8 @@ class HumModel:
             self._tolerances, self._follows_2f = main._tolerances, main._follows_2f
 
     def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
-        at, names = self._at, self._past.names
-        values = np.array([indicators.get(name, nan) for name in names])
-        missing = np.isnan(values)
-        values[missing] = 0
+        at = self._at
+        values, missing = at.read(indicators)
         power = at.tones(values)
         sign = next((sign for sign in self._drives if isfinite(point[sign])), None)
         like = self._most_alike(power, point, sign)
@@ -130,10 +128,11 @@ class HumModel:
             expected[at.tone_columns] = np.sqrt(usual)
         else:
             most = usual
-        # Lines that a lower sample rate has lost count as unchanged.
-        power = np.where(missing[at.tone_columns], usual, power)
+        if missing is not None:
+            # Lines that a lower sample rate has lost count as unchanged.
+            power = np.where(missing[at.tone_columns], usual, power)
         defects = indicators.get(f"{at.prefix}defects", 0)
-        is_intact = abs(defects - expected[at.defects].sum()) < 0.5
+        is_intact = abs(defects - sum(expected[column] for column in at.defects)) < 0.5
         if is_intact and self._is_silent(power, indicators):
             return Comparison(expected.tolist(), undecided=DE_ENERGISED)
 
@@ -141,9 +140,11 @@ class HumModel:
         floor = np.maximum(np.maximum(noise, usual_noise) * at.noise_margins, self._floor)
         most = most + np.maximum(noise - usual_noise, 0)
         rises = _decibels((power + floor) / (most + floor)) / self._tolerances
-        patterns = [pattern.deviation(indicators) for pattern in self._patterns]
+        # At another sample rate, the patterns are those of another band.
+        is_same_band = missing is None and at.next_line not in indicators
+        patterns = [one.deviation(indicators) for one in self._patterns if is_same_band]
         deviations = [self._worst_band(values, expected)]
-        has_moved = is_intact and self._has_turned(values)
+        has_moved = is_intact and bool(at.gravity) and self._has_turned(values)
         if rises.max() >= THRESHOLD / 2:
             change = HumChange(
                 layout=at,

@@ -1,7 +1,9 @@
 """Where the lines, bands and patterns of a hum lie among one sensor's indicators."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,10 @@ which the bin of a window reaches by chance about twice in a million."""
 class HumLayout:
     """A *tone* is a harmonic, or a band of high ones together. Shared by all like sensors."""
 
+    names: tuple[str, ...]
+    getter: Callable[[Mapping[str, float]], tuple[float, ...]]
+    next_line: str
+    """The indicator that a higher sample rate would add first, if these are a whole spectrum."""
     prefix: str
     """Of the sensor's indicator names."""
     tone_columns: Indexes
@@ -50,13 +56,21 @@ class HumLayout:
     gravity: list[int]
     defects: list[int]
 
+    def read(self, indicators: Mapping[str, float]) -> tuple[Floats, NDArray[np.bool_] | None]:
+        """Return the row of values, with 0 for those that are missing, and which they are."""
+        try:
+            return np.array(self.getter(indicators)), None
+        except KeyError:
+            values = np.array([indicators.get(name, np.nan) for name in self.names])
+            return np.nan_to_num(values), np.isnan(values)
+
     def tones(self, rows: Floats) -> Floats:
         """Return the power of each tone, of one row or of several."""
-        return rows[..., self.tone_columns] ** 2
+        return rows.take(self.tone_columns, axis=-1) ** 2
 
     def noise(self, rows: Floats) -> Floats:
         """Return the power that noise puts into each tone."""
-        return rows[..., self.noise_columns] ** 2 @ self.noise_weights
+        return rows.take(self.noise_columns, axis=-1) ** 2 @ self.noise_weights
 
 
 @lru_cache(maxsize=1024)
@@ -84,8 +98,12 @@ def hum_layout(names: tuple[str, ...]) -> HumLayout:
         weights = blur / blur.sum(axis=0) @ weights
     else:
         weights = np.ones((1, len(tones)))
+    prefix = names[0].removesuffix(described[0].quantity)
     return HumLayout(
-        prefix=names[0].removesuffix(described[0].quantity),
+        names=names,
+        getter=itemgetter(*names),
+        next_line=f"{prefix}{is_line.sum() + 1}f" if bands else "",
+        prefix=prefix,
         tone_columns=np.array([at[name] for name in tones]),
         tone_names=tuple(names[at[name]] for name in tones),
         orders=orders,

@@ -4,17 +4,17 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Literal, TypedDict
+from typing import Literal, Self, TypedDict
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from coilwatch.baseline.assessment import Assessment
 from coilwatch.baseline.channels import LearntChannel, learnt_channels, matched, unit_mismatch
 from coilwatch.baseline.commissioning import FEWEST_OBSERVATIONS, Commissioning
 from coilwatch.baseline.coverage import top_order_of, unseen_faults
 from coilwatch.baseline.detector import Baseline
-from coilwatch.baseline.model import Activity
+from coilwatch.baseline.model import Activity, Past
 from coilwatch.baseline.observation import Observation, OperatingReadings
 from coilwatch.baseline.reservoir import CAPACITY, Reservoir
 from coilwatch.errors import BadInputError
@@ -50,6 +50,22 @@ class BaselineFile(Document):
     watch: Baseline
     left_out: list[str] = Field(default_factory=list)
     """Sentences on what the recordings held that was not learnt, and why."""
+
+    @model_validator(mode="after")
+    def _check_fits(self) -> Self:
+        """A file may have been edited, so its models are fitted before it is trusted."""
+        for one in self.watch.reservoirs:
+            try:
+                is_usable = (
+                    one.frozen
+                    and one.models
+                    and np.isfinite(Past(one.names, one.samples).rows()).all()
+                )
+            except (LookupError, ValueError):
+                is_usable = False
+            if not is_usable:
+                raise ValueError(f"the samples of {one.sensor} are incomplete")
+        return self
 
     @property
     def kinds(self) -> tuple[Kind, ...]:

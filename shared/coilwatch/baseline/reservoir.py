@@ -78,7 +78,7 @@ class Reservoir(BaseModel):
         """Nothing in it can change, and a copy would have to fit its models again."""
         return self
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
         return describe(self.names[0]).kind
 
@@ -89,8 +89,8 @@ class Reservoir(BaseModel):
 
     def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
         """Return the comparison with the healthy state that fits best."""
-        each = (model.compare(indicators, point) for model in self.models)
-        return min(each, key=_misfit) if self.states else next(each)
+        each = [model.compare(indicators, point) for model in self.models]
+        return min(each, key=_misfit) if self.states else each[0]
 
     def learning(
         self,

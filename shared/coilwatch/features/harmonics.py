@@ -62,23 +62,25 @@ def pace_of_comb(power: Floats, top_order: int, otherwise: Floats) -> Floats:
     centre, *beside = (power[:, _FIRST_BIN + shift :][:, :width] for shift in (0, *BESIDE.tolist()))
     clearness = centre / (sum(beside) * _PEAK_OVER_NOISE / len(BESIDE) + TINY)
     heights = np.log(np.maximum(clearness, 1)).astype(np.float32)
-    sizes = np.sqrt(power[:, : len(comb) + 1])
-    paces = otherwise.copy()
-    for row in range(len(power)):
-        scores = heights[row] @ comb[_FIRST_BIN:]
-        if scores.max() > _LEAST_SCORE:
-            paces[row] = _refined(_PACES[scores.argmax()], count, sizes[row], clearness[row])
-    return paces
+    # One product for each window, so that no window's rounding depends on its batch.
+    scores = (heights[:, None] @ comb[_FIRST_BIN:])[:, 0]
+    paces = _refined(_PACES[scores.argmax(axis=1)], count, power, clearness)
+    return np.where(scores.max(axis=1) > _LEAST_SCORE, paces, otherwise)
 
 
-def _refined(pace: float, count: int, sizes: Floats, clearness: Floats) -> float:
-    """Fit the pace to where, between the bins, each clear harmonic peaks."""
-    nominal = CYCLES * np.arange(1, count + 1)
-    bins = np.rint(nominal * pace).astype(np.intp)
-    errors = bins + _peak_offset(sizes[bins - 1], sizes[bins], sizes[bins + 1]) - nominal * pace
+def _refined(paces: Floats, count: int, power: Floats, clearness: Floats) -> Floats:
+    """Fit each pace to where, between the bins, its clear harmonics peak."""
+    nominal, rows = CYCLES * np.arange(1, count + 1), np.arange(len(paces))[:, None]
+    places = nominal * paces[:, None]
+    bins = np.rint(places).astype(np.intp)
+    errors = bins - places + _peak_offset(*(np.sqrt(power[rows, bins + n]) for n in (-1, 0, 1)))
     # The cap keeps a loud tone that is no harmonic from outweighing those that are.
-    weights = np.clip(clearness[bins - _FIRST_BIN] - 1, 0, 10) * (np.abs(errors) < 0.5) * nominal
-    return float(pace + weights @ errors / (weights @ nominal + TINY))
+    weights = np.clip(clearness[rows, bins - _FIRST_BIN] - 1, 0, 10) * (np.abs(errors) < 0.5)
+    weights *= nominal
+    refined: Floats = paces + (weights * errors).sum(axis=1) / (
+        (weights * nominal).sum(axis=1) + TINY
+    )
+    return refined
 
 
 def _peak_offset(below: Floats, peak: Floats, above: Floats) -> Floats:

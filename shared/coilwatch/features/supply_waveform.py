@@ -1,7 +1,8 @@
 """The harmonics of a waveform that follows the load current: the current itself, or its flux."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from math import hypot, sqrt
 
 import numpy as np
@@ -57,10 +58,15 @@ class SupplyWaveform:
         )
 
 
-def line_level(indicators: Mapping[str, float], names: Sequence[str]) -> float:
+def line_level(indicators: Mapping[str, float], names: tuple[str, ...]) -> float:
     """Return the amplitude at line frequency, RMS over the named channels that are valid."""
-    lines = [indicators[name] for name in names if name.endswith("/1f") and name in indicators]
+    lines = [indicators[name] for name in _fundamentals(names) if name in indicators]
     return hypot(*lines) / sqrt(max(len(lines), 1))
+
+
+@lru_cache(maxsize=1024)
+def _fundamentals(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if name.endswith("/1f")]
 
 
 def _rms(values: Floats) -> Floats:

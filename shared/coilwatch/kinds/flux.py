@@ -100,19 +100,7 @@ class _FluxModel:
     def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
         names, at = self._names, self._at
         live = [column for column in at["1f"] if names[column] in indicators]
-        live_level = hypot(*(indicators[names[column]] for column in live))
-        # With a channel lost, the level is that which the others imply.
-        usual_shape = self._fit.coefficients[live, 0].tolist()
-        level = 100 * live_level / (hypot(*usual_shape) + TINY) + TINY
-        if len(live) == len(at["1f"]):
-            level = live_level / sqrt(len(live)) + TINY
-        # The shares came as those of the level of whichever channels are valid now.
-        scale = (
-            100
-            * live_level
-            / level
-            / (hypot(*(indicators.get(names[n], 0) for n in at["share"])) + TINY)
-        )
+        level, scale = self._level(indicators, live)
         lightness = self._usual / max(level, _LEAST_LEVEL * self._usual)
         expected, variances = self._fit.predict([lightness - 1], max(lightness, 1))
         for column in self._proportional:
@@ -141,15 +129,30 @@ class _FluxModel:
         }
         explanation = max(allowed, key=allowed.__getitem__)
         shared = hypot(_LOAD_FREE_DRIFT * lightness, 100 * noise_share)
-        deviations = [bias]
+        deviations, allowance = [bias], hypot(*allowed.values())
         for column, change in changes.items():
             scatter = hypot(sqrt(variances[column]), self._floors[column], shared)
-            unexplained = change / hypot(scatter, *allowed.values())
+            unexplained = change / hypot(scatter, allowance)
             deviations.append(Deviation(names[column], change / scatter, unexplained, explanation))
         if saturation > INRUSH_PERCENT:
             return Comparison(expected, deviations, TRANSIENT)
         has_shape = len(live) >= min(2, len(at["1f"]))
         return Comparison(expected, deviations, None if has_shape else UNKNOWN)
+
+    def _level(self, indicators: Mapping[str, float], live: list[int]) -> tuple[float, float]:
+        """Return the level of the learnt channels, and the factor that makes the shares its own.
+
+        Shares are measured against whichever channels are valid. With one lost, the level is
+        that which the others imply.
+        """
+        names, at = self._names, self._at
+        size = hypot(*[indicators[names[column]] for column in live])
+        if len(live) == len(at["1f"]):
+            level = size / sqrt(len(live)) + TINY
+        else:
+            level = 100 * size / (hypot(*self._fit.coefficients[live, 0].tolist()) + TINY) + TINY
+        shares = hypot(*[indicators.get(names[column], 0) for column in at["share"]])
+        return level, 100 * size / level / (shares + TINY)
 
 
 def _causes(deviations: Sequence[Deviation], _: float) -> list[str]:
