@@ -10,10 +10,10 @@ import coilwatch
 MODULE = """
 import numpy as np
 
-from coilwatch.baseline.model import Comparison, Deviation
+from coilwatch.baseline.model import PastComparison, Deviation
 from coilwatch.features.measurement import Measured, columns_of, each_alone
 from coilwatch.features.model_features import spectrum_features
-from coilwatch.kinds.definition import KindDefinition, Quantity, Sign
+from coilwatch.kinds.definition import KindDefinition, QuantityDefinition, FaultSign
 
 
 def measure(batch):
@@ -27,7 +27,7 @@ class Model:
 
     def compare(self, indicators, point):
         size = (indicators[self.name] / self.usual - 1) / 0.1
-        return Comparison([self.usual], [Deviation(self.name, size, size)])
+        return PastComparison([self.usual], [Deviation(self.name, size, size)])
 
 
 DEFINITION = KindDefinition(
@@ -38,9 +38,9 @@ DEFINITION = KindDefinition(
     peaks_per_cycle=2,
     model_features=spectrum_features,
     measure=measure,
-    quantities={"swing": Quantity("peak to peak")},
+    quantities={"swing": QuantityDefinition("peak to peak")},
     model=Model,
-    faults={"loose_winding": Sign("its swing")},
+    faults={"loose_winding": FaultSign("its swing")},
     causes=lambda *_: ["loose_winding"],
 )
 """

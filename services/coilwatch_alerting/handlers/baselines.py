@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from functools import partial
 
 from coilwatch.baseline import changes
-from coilwatch.baseline.assessment import Assessment, Departure
-from coilwatch.baseline.commissioning import Progress
+from coilwatch.baseline.assessment import Assessment, IndicatorDeparture
+from coilwatch.baseline.commissioning import CommissioningProgress
 from coilwatch.baseline.detector import Baseline
 from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import is_trended
 from coilwatch.schema import protobuf
 from coilwatch.schema.alarms import Alarm, Command, Evidence
-from coilwatch.schema.baseline_status import BaselineStatus, Change
+from coilwatch.schema.baseline_status import BaselineStatus, Spell
 from coilwatch.schema.conditions import ABNORMAL_CHANGE, DRIFT, meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.schema.labels import as_label
@@ -97,7 +97,9 @@ def _assess(
         baseline.check_units(window.capture.sources)
     except BadInputError as error:
         return Assessment(
-            UNKNOWN, 0.0, Progress(0.0, f"the unit that was learnt, or relearn: {error}")
+            UNKNOWN,
+            0.0,
+            CommissioningProgress(0.0, f"the unit that was learnt, or relearn: {error}"),
         )
     operating, policy = asset.operating_at(time_ns, window.capture.backfill), asset.policy
     return baseline.observe(
@@ -150,7 +152,9 @@ def _status(
     return status
 
 
-def _explain(status: BaselineStatus, departures: tuple[Departure, ...], condition: str) -> Evidence:
+def _explain(
+    status: BaselineStatus, departures: tuple[IndicatorDeparture, ...], condition: str
+) -> Evidence:
     meaning = meaning_of(condition)
     causes = status.likely_causes if condition == ABNORMAL_CHANGE else []
     tests = [test for cause in causes for test in meaning_of(cause).confirm_with]
@@ -165,7 +169,7 @@ def _explain(status: BaselineStatus, departures: tuple[Departure, ...], conditio
     )
 
 
-def _in_words(change: Change) -> str:
+def _in_words(change: Spell) -> str:
     if change.onset == change.first_seen:
         return f" It came as a step, at {change.onset:%Y-%m-%d %H:%M} UTC."
     return (

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from coilwatch.baseline.commissioning import Progress
-from coilwatch.baseline.model import Activity, Comparison, Deviation
+from coilwatch.baseline.commissioning import CommissioningProgress
+from coilwatch.baseline.model import Activity, Deviation, PastComparison
 from coilwatch.baseline.observation import Observation
 from coilwatch.baseline.reservoir import Reservoir
 from coilwatch.features.catalogue import ALL, Spectrum, describe, spectra
 from coilwatch.schema.conditions import ABNORMAL_CHANGE, CONDITIONS, SENSOR_DETACHED
 from coilwatch.schema.verdicts import DE_ENERGISED, NORMAL, TRANSIENT, UNKNOWN
 
-__all__ = ["ABNORMAL_CHANGE", "Assessment", "Departure", "SensorComparison", "assess"]
+__all__ = ["ABNORMAL_CHANGE", "Assessment", "IndicatorDeparture", "SensorComparison", "assess"]
 
 _DEPARTURES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Departure:
+class IndicatorDeparture:
     indicator: str
     channel: str
     unit: str
@@ -29,7 +29,9 @@ class Departure:
     """Standard deviations, signed."""
 
     @classmethod
-    def of(cls, indicator: str, value: float, expected: float, deviations: float) -> "Departure":
+    def of(
+        cls, indicator: str, value: float, expected: float, deviations: float
+    ) -> "IndicatorDeparture":
         about = describe(indicator)
         return cls(indicator, about.channel, about.unit, value, expected, deviations)
 
@@ -45,7 +47,7 @@ class Departure:
 
 class SensorComparison(NamedTuple):
     reservoir: Reservoir
-    comparison: Comparison
+    comparison: PastComparison
 
     def conditions(self, limit: float) -> set[str]:
         """Return the alarm and the advisories that this sensor shows."""
@@ -63,8 +65,8 @@ class Assessment:
     none of those can be said, `unknown`, `de_energised` or `transient`."""
     score: float
     """The worst departure, whatever its cause. The threshold is 1; 0 if nothing was judged."""
-    progress: Progress
-    departures: tuple[Departure, ...] = ()
+    progress: CommissioningProgress
+    departures: tuple[IndicatorDeparture, ...] = ()
     """The few worst, worst first."""
     causes: tuple[str, ...] = ()
     """Likely faults, the likeliest first. Empty unless the label is ABNORMAL_CHANGE."""
@@ -104,7 +106,7 @@ class Assessment:
 def assess(
     observation: Observation,
     compared: Sequence[SensorComparison],
-    progress: Progress,
+    progress: CommissioningProgress,
     limit: float,
     unseen: Mapping[str, str],
 ) -> Assessment:
@@ -132,7 +134,7 @@ def assess(
     else:
         label = NORMAL if is_whole else UNKNOWN
 
-    departures: dict[str, Departure] = {}
+    departures: dict[str, IndicatorDeparture] = {}
     for deviation, one in (found[n] for n in worst[:_DEPARTURES_SHOWN]):
         if deviation.total and deviation.indicator in observation.indicators:
             departures.setdefault(deviation.indicator, _departure(deviation, one, observation))
@@ -170,10 +172,12 @@ def _service_state(
     return DE_ENERGISED if is_silent or observation.reads_energised is False else None, False
 
 
-def _departure(deviation: Deviation, one: SensorComparison, observation: Observation) -> Departure:
+def _departure(
+    deviation: Deviation, one: SensorComparison, observation: Observation
+) -> IndicatorDeparture:
     name = deviation.indicator
     expected = one.comparison.expected[one.reservoir.names.index(name)]
-    return Departure.of(name, observation.indicators[name], expected, deviation.total)
+    return IndicatorDeparture.of(name, observation.indicators[name], expected, deviation.total)
 
 
 def _likely_causes(compared: Sequence[SensorComparison], limit: float) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coilwatch.baseline.commissioning import DAY_S
-from coilwatch.schema.baseline_status import BaselineStatus, Change, DailyScore
+from coilwatch.schema.baseline_status import BaselineStatus, DailyScore, Spell
 from coilwatch.schema.conditions import Category, meaning_of
 
 _DAYS_KEPT = 42
@@ -26,7 +26,7 @@ _SIGNIFICANT = 5.0
 _DRIFT_SCORE, _DRIFT_HORIZON_DAYS = 0.6, 30
 
 
-class Trend(NamedTuple):
+class ScoreTrend(NamedTuple):
     """A score that was level, and has risen in a straight line since."""
 
     days: int
@@ -40,7 +40,7 @@ class Trend(NamedTuple):
 
 
 @lru_cache(maxsize=16384)
-def trend_of(daily_scores: tuple[float | None, ...]) -> Trend | None:
+def trend_of(daily_scores: tuple[float | None, ...]) -> ScoreTrend | None:
     """Fit a hinge at each day, and return the best unless it could be chance, or is one step."""
     ages = np.array(
         [len(daily_scores) - 1 - n for n, s in enumerate(daily_scores) if s is not None]
@@ -60,7 +60,7 @@ def trend_of(daily_scores: tuple[float | None, ...]) -> Trend | None:
     if best >= len(onsets) or onsets[best] < _FEWEST_DAYS or rates[best] <= _SIGNIFICANT * error:
         return None
     latest = scores.mean() + rates[best] * shapes[best, -1]
-    return Trend(int(onsets[best]), float(rates[best]), float(latest))
+    return ScoreTrend(int(onsets[best]), float(rates[best]), float(latest))
 
 
 def record_score(status: BaselineStatus, time: datetime) -> None:
@@ -79,7 +79,7 @@ def record_score(status: BaselineStatus, time: datetime) -> None:
 
 def follow(
     status: BaselineStatus, present: Collection[str], time: datetime, elapsed_s: float
-) -> list[Change]:
+) -> list[Spell]:
     """Return the spells after a vote that shows `present`, `elapsed_s` after the one before."""
     known = {change.condition: change for change in status.changes}
     known |= {name: _begin(status, name, time) for name in present if name not in known}
@@ -91,17 +91,17 @@ def follow(
     ]
 
 
-def _begin(status: BaselineStatus, condition: str, time: datetime) -> Change:
+def _begin(status: BaselineStatus, condition: str, time: datetime) -> Spell:
     if trend := trend_of(tuple(status.daily_scores)):
         onset, rate = time - timedelta(days=trend.days), trend.rate_per_day
     else:
         onset, rate = time, status.change_score - _latest(status.daily_scores)
-    return Change(
+    return Spell(
         condition=condition, first_seen=time, last_seen=time, onset=onset, rate_per_day=rate
     )
 
 
-def _step(change: Change, is_seen: bool, time: datetime, elapsed_s: float) -> Change:
+def _step(change: Spell, is_seen: bool, time: datetime, elapsed_s: float) -> Spell:
     """Time without the condition counts half, so one that comes every day for hours adds up."""
     if not (is_seen or change.lasted_s):
         return change

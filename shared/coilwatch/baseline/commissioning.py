@@ -16,7 +16,7 @@ _LONGEST_GAP_NS = 25 * 3_600 * 10**9
 
 
 @dataclass(frozen=True)
-class Progress:
+class CommissioningProgress:
     share: float
     """From 0 to 1, at which the baseline is frozen."""
     awaited: str = ""
@@ -47,7 +47,9 @@ class Commissioning:
         if not (isfinite(self.patience) and self.patience >= 1):
             raise BadInputError(f"the patience is {self.patience:g} durations; give 1 or more")
 
-    def progress(self, elapsed_s: float, observations: int, coverage: float | None) -> Progress:
+    def progress(
+        self, elapsed_s: float, observations: int, coverage: float | None
+    ) -> CommissioningProgress:
         """Return the least of the three shares. `coverage` is None if load does not matter."""
         shares, awaited = [1.0], []
         if elapsed_s < self.duration_s:
@@ -63,7 +65,7 @@ class Commissioning:
                 f"a load range of {self.load_coverage:.0%} ({coverage:.0%} seen), "
                 f"for at most {_in_words(longest_s - elapsed_s)}"
             )
-        return Progress(min(shares), "; ".join(awaited))
+        return CommissioningProgress(min(shares), "; ".join(awaited))
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class RunningTime:
             return self
         elif gap_ns > max(duration_ns / 14, _LONGEST_GAP_NS):
             # A silence, or a clock that was set. It counts as one observation's share, and once.
-            gap_ns = duration_ns // commissioning.observations if time_ns > self.latest_ns else 0
+            gap_ns = min(duration_ns // commissioning.observations, time_ns - self.latest_ns)
         elapsed_ns = (self.elapsed_ns or 0) + max(gap_ns, 0)
         return type(self)(elapsed_ns, time_ns, max(self.latest_ns, time_ns))
 

@@ -10,11 +10,11 @@ from pydantic import Field, model_validator
 
 from coilwatch.baseline.assessment import ABNORMAL_CHANGE, Assessment, SensorComparison, assess
 from coilwatch.baseline.channels import LearntChannel, check_units, learnt_channels
-from coilwatch.baseline.commissioning import Commissioning, Progress
+from coilwatch.baseline.commissioning import Commissioning, CommissioningProgress
 from coilwatch.baseline.coverage import top_order_of, unseen_faults
 from coilwatch.baseline.migration import reservoirs_of
 from coilwatch.baseline.model import THRESHOLD, Past
-from coilwatch.baseline.observation import Observation, OperatingReadings, Sensor
+from coilwatch.baseline.observation import Observation, OperatingReadings, SensorIndicators
 from coilwatch.baseline.regression import robust_scatter
 from coilwatch.baseline.reservoir import MOST_STATES, Reservoir
 from coilwatch.errors import BadInputError
@@ -78,19 +78,19 @@ class Baseline(Document):
         """Judge by the sensors that are commissioned, and learn nothing."""
         return self._assess(Observation.of(indicators, operating), THRESHOLD, Commissioning())
 
-    def progress(self, commissioning: Commissioning) -> Progress:
+    def progress(self, commissioning: Commissioning) -> CommissioningProgress:
         """Return the progress of the sensor that has the furthest to go before it is judged."""
         if not self.reservoirs:
-            return Progress(0.0, "a first observation of the unit energised")
+            return CommissioningProgress(0.0, "a first observation of the unit energised")
         if all(one.frozen for one in self.reservoirs):
-            return Progress(1.0)
+            return CommissioningProgress(1.0)
         judged = {part for one in self.reservoirs if one.frozen for part in _parts(one.sensor)}
-        best: dict[str, Progress] = {}
+        best: dict[str, CommissioningProgress] = {}
         for one in self.reservoirs:
             if not judged.issuperset(_parts(one.sensor)):
                 new = one.progress(commissioning)
                 best[one.sensor] = max(best.get(one.sensor, new), new, key=_share)
-        return min(best.values(), key=_share, default=Progress(1.0))
+        return min(best.values(), key=_share, default=CommissioningProgress(1.0))
 
     def reference(self) -> dict[str, Reference]:
         """Return the healthy value and scatter of each indicator that is commissioned."""
@@ -148,7 +148,11 @@ class Baseline(Document):
         return assess(observation, compared, progress, limit, _unseen(observation, compared))
 
     def _learn(
-        self, sensor: Sensor, observation: Observation, time_ns: int, commissioning: Commissioning
+        self,
+        sensor: SensorIndicators,
+        observation: Observation,
+        time_ns: int,
+        commissioning: Commissioning,
     ) -> None:
         own = [one for one in self.reservoirs if one.sensor == sensor.prefix]
         if len(own) == 1 and own[0].frozen and own[0].names == sensor.names:
@@ -210,5 +214,5 @@ def _parts(prefix: str) -> frozenset[tuple[str, str]]:
     return frozenset((kind, channel) for channel in channels.split(JOINER))
 
 
-def _share(progress: Progress) -> float:
+def _share(progress: CommissioningProgress) -> float:
     return progress.share

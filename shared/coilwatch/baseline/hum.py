@@ -22,23 +22,23 @@ from coilwatch.baseline.model import (
     POINT_FIELDS,
     THRESHOLD,
     Activity,
-    Comparison,
     Deviation,
     OperatingPoint,
     Past,
+    PastComparison,
 )
-from coilwatch.baseline.observation import Sensor
+from coilwatch.baseline.observation import SensorIndicators
 from coilwatch.baseline.regression import Floats, robust_scatter
 from coilwatch.features.catalogue import describe
 from coilwatch.features.measurement import TINY
-from coilwatch.kinds.definition import Sign
+from coilwatch.kinds.definition import FaultSign
 from coilwatch.schema.conditions import HUM_CHANGE, OVERLOAD, SENSOR_MOVED
 from coilwatch.schema.verdicts import DE_ENERGISED, UNKNOWN
 
 HUM_FAULTS = {
-    "loose_winding": Sign("the change of its low harmonics", least_order=6),
+    "loose_winding": FaultSign("the change of its low harmonics", least_order=6),
     # Impacts on steel ring from about 2 kHz up.
-    "loose_bolts": Sign("rattle", least_order=40),
+    "loose_bolts": FaultSign("rattle", least_order=40),
 }
 
 _NEAREST = 5
@@ -66,7 +66,7 @@ _TILT = cos(radians(5))
 """The offset of a MEMS accelerometer drifts by up to about 50 mg, which is 3°."""
 
 
-def hum_activity(indicators: Mapping[str, float], sensor: Sensor) -> Activity:
+def hum_activity(indicators: Mapping[str, float], sensor: SensorIndicators) -> Activity:
     is_humming = indicators.get(f"{sensor.prefix}prominence", _HUMMING_DB) >= _HUMMING_DB
     return Activity.RUNNING if is_humming else Activity.SILENT
 
@@ -115,7 +115,7 @@ class HumModel:
             main = HumModel(pickup, past.commissioned)
             self._tolerances, self._follows_2f = main._tolerances, main._follows_2f
 
-    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> PastComparison:
         at = self._at
         values, missing = at.read(indicators)
         power = at.tones(values)
@@ -134,7 +134,7 @@ class HumModel:
         defects = indicators.get(f"{at.prefix}defects", 0)
         is_intact = abs(defects - sum(expected[column] for column in at.defects)) < 0.5
         if is_intact and self._is_silent(power, indicators):
-            return Comparison(expected.tolist(), undecided=DE_ENERGISED)
+            return PastComparison(expected.tolist(), undecided=DE_ENERGISED)
 
         noise, usual_noise = at.noise(values), at.noise(expected)
         floor = np.maximum(np.maximum(noise, usual_noise) * at.noise_margins, self._floor)
@@ -169,7 +169,7 @@ class HumModel:
         if is_intact:
             deviations.append(self._worst_fall(power, usual, floor))
         is_drowned = self._is_humming and bool((usual < noise).all())
-        return Comparison(
+        return PastComparison(
             expected.tolist(),
             deviations,
             UNKNOWN if is_drowned else None,

@@ -80,7 +80,7 @@ class Deviation(NamedTuple):
     """The advisory that accounts for the difference."""
 
 
-class Comparison(NamedTuple):
+class PastComparison(NamedTuple):
     expected: Sequence[float]
     """By column of the past: what the healthy unit would show now."""
     deviations: Sequence[Deviation] = ()
@@ -92,7 +92,7 @@ class Comparison(NamedTuple):
 
 
 class Model(Protocol):
-    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> PastComparison:
         """Set an observation against the past, and change nothing.
 
         It is called for every vote, so it must be quick. The values are finite. Any of the past's

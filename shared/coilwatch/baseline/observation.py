@@ -31,7 +31,7 @@ class OperatingReadings:
 
 
 @dataclass(frozen=True, eq=False)
-class Sensor:
+class SensorIndicators:
     """The indicators that are learnt and judged together."""
 
     kind: Kind
@@ -50,7 +50,7 @@ class Sensor:
 @dataclass(frozen=True, eq=False)
 class Observation:
     indicators: Mapping[str, float]
-    sensors: Mapping[str, Sensor]
+    sensors: Mapping[str, SensorIndicators]
     """By prefix: those whose values are all sane."""
     activities: Mapping[str, Activity]
     """By prefix, of the sensors that can tell."""
@@ -95,7 +95,7 @@ class Observation:
 
 
 @lru_cache(maxsize=1024)
-def sensors_of(names: tuple[str, ...]) -> dict[str, Sensor]:
+def sensors_of(names: tuple[str, ...]) -> dict[str, SensorIndicators]:
     groups: dict[tuple[Kind, str], list[str]] = {}
     for name in names:
         about = describe(name)
@@ -103,7 +103,7 @@ def sensors_of(names: tuple[str, ...]) -> dict[str, Sensor]:
         groups.setdefault((about.kind, channel), []).append(name)
     axes = {(kind, axis) for kind, c in groups if JOINER in c for axis in c.split(JOINER)}
     sensors = (
-        Sensor(kind, name_of(kind, channel, ""), tuple(listed), (kind, channel) in axes)
+        SensorIndicators(kind, name_of(kind, channel, ""), tuple(listed), (kind, channel) in axes)
         for (kind, channel), listed in groups.items()
     )
     return {sensor.prefix: sensor for sensor in sensors}

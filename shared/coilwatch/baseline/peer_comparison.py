@@ -11,13 +11,13 @@ from math import hypot, isfinite, log10, nan
 
 import numpy as np
 
-from coilwatch.baseline.assessment import Departure
+from coilwatch.baseline.assessment import IndicatorDeparture
 from coilwatch.baseline.bursts import CHANCE
 from coilwatch.baseline.model import THRESHOLD
 from coilwatch.baseline.regression import robust_scatter
 from coilwatch.features.catalogue import channel_names, describe, name_of
 from coilwatch.features.measurement import TINY
-from coilwatch.kinds.definition import Quantity
+from coilwatch.kinds.definition import QuantityDefinition
 from coilwatch.signals.sources import Kind, Source
 
 FEWEST_FELLOWS = 3
@@ -30,7 +30,7 @@ class Outlier:
     """Of the asset, or of the phase."""
     score: float
     """From 1 on, it is further from the others than building and mounting explain."""
-    departure: Departure
+    departure: IndicatorDeparture
     """Its worst indicator. What is expected is the median of all."""
 
 
@@ -101,16 +101,16 @@ def _between_phases(
         for (phase, name), value in zip(names.items(), values, strict=True):
             if spread_db := definition.phase_spreads_db.get(quantity):
                 deviations = 20 * log10((value + TINY) / (middle + TINY)) / spread_db
-                departure = Departure.of(name, value, middle, deviations)
+                departure = IndicatorDeparture.of(name, value, middle, deviations)
                 found.append(Outlier(phase, abs(deviations) / THRESHOLD, departure))
             else:
                 found.append(_outlier(phase, name, indicators, middle, 0))
     return found
 
 
-def _quantity(name: str) -> Quantity:
+def _quantity(name: str) -> QuantityDefinition:
     about = describe(name)
-    return about.kind.definition.quantities.get(about.quantity) or Quantity(about.meaning)
+    return about.kind.definition.quantities.get(about.quantity) or QuantityDefinition(about.meaning)
 
 
 def _outlier(
@@ -120,7 +120,7 @@ def _outlier(
     chance = CHANCE * indicators.get(f"{name}_chance", 0)
     deviations = (value - middle) / hypot(max(scatter, quantity.spread or TINY), chance)
     size = max(deviations, 0) if quantity.only_rises else abs(deviations)
-    return Outlier(owner, size / THRESHOLD, Departure.of(name, value, middle, deviations))
+    return Outlier(owner, size / THRESHOLD, IndicatorDeparture.of(name, value, middle, deviations))
 
 
 def _worst_of_each(found: Sequence[Outlier]) -> list[Outlier]:

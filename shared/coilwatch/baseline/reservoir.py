@@ -12,14 +12,14 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from coilwatch.baseline.commissioning import Commissioning, Progress, RunningTime
+from coilwatch.baseline.commissioning import Commissioning, CommissioningProgress, RunningTime
 from coilwatch.baseline.model import (
     LOAD_SIGNS,
     POINT_FIELDS,
-    Comparison,
     Model,
     OperatingPoint,
     Past,
+    PastComparison,
     columns,
 )
 from coilwatch.baseline.samples import Samples
@@ -87,7 +87,7 @@ class Reservoir(BaseModel):
         fit, main = self.kind.definition.model, Past(self.names, self.samples)
         return fit(main), *(fit(Past(self.names, samples, main)) for samples in self.states)
 
-    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> PastComparison:
         """Return the comparison with the healthy state that fits best."""
         each = [model.compare(indicators, point) for model in self.models]
         return min(each, key=_misfit) if self.states else each[0]
@@ -108,9 +108,9 @@ class Reservoir(BaseModel):
             return self
         return self.replace(samples=samples, running=running, observations=self.observations + 1)
 
-    def progress(self, commissioning: Commissioning) -> Progress:
+    def progress(self, commissioning: Commissioning) -> CommissioningProgress:
         if self.frozen:
-            return Progress(1.0)
+            return CommissioningProgress(1.0)
         elapsed_s = (self.running.elapsed_ns or 0) / 1e9
         return commissioning.progress(elapsed_s, self.observations, self.load_coverage)
 
@@ -157,7 +157,7 @@ def _priority(*seed: int) -> int:
     return int(stable_id(*seed)[:6], 16)
 
 
-def _misfit(comparison: Comparison) -> tuple[bool, float, int]:
+def _misfit(comparison: PastComparison) -> tuple[bool, float, int]:
     deviations = comparison.deviations
     size = max((abs(one.total) + abs(one.unexplained) for one in deviations), default=0.0)
     return not deviations and bool(comparison.undecided), size, len(comparison.advisories)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from coilwatch.baseline.assessment import Departure
+from coilwatch.baseline.assessment import IndicatorDeparture
 from coilwatch.baseline.model import Activity
 from coilwatch.baseline.observation import Observation, OperatingReadings
 from coilwatch.baseline.peer_comparison import FEWEST_FELLOWS, Outlier, compare_units
@@ -20,7 +20,7 @@ class SurveyedUnit:
     name: str
     score: float | None
     """From 1 on, it differs from the others by more than like units do. None if not compared."""
-    reasons: tuple[Departure, ...]
+    reasons: tuple[IndicatorDeparture, ...]
     """Against the median of all, worst first."""
     remark: str
     """Why it, or one of its sensors, was not compared."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from coilwatch.errors import BadInputError
-from coilwatch.kinds.definition import Quantity
+from coilwatch.kinds.definition import QuantityDefinition
 from coilwatch.signals.sources import Kind, Source
 
 ALL = "all"
@@ -62,7 +62,7 @@ def describe(name: str) -> Description:
     if head in list(Kind):
         kind = Kind(head)
         order = int(harmonic[1]) if (harmonic := _HARMONIC.fullmatch(quantity)) else None
-        line = Quantity(f"amplitude at {order} × line frequency") if order else None
+        line = QuantityDefinition(f"amplitude at {order} × line frequency") if order else None
         if found := kind.definition.quantities.get(quantity, line):
             unit = kind.definition.unit if found.unit is None else found.unit
             return Description(kind, channel, quantity, unit, found.meaning, order)

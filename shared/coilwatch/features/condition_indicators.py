@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 
 from coilwatch.features.catalogue import ALL, JOINER, channel_names, name_of
-from coilwatch.features.measurement import Batch, ChannelSets
+from coilwatch.features.measurement import ChannelSets, SourceBatch
 from coilwatch.signals.channel_matching import place_of
 from coilwatch.signals.quality import ChannelDefects
 from coilwatch.signals.recipe import CYCLES, POINTS
@@ -42,7 +42,7 @@ def measure_all(windows: Sequence[Window]) -> list[dict[str, float]]:
             signals = [
                 w.signals[kind] if kind in w.signals else w.partial[kind].points for w in alike
             ]
-            found = kind.definition.measure(Batch(np.array(signals), *form, paces[places]))
+            found = kind.definition.measure(SourceBatch(np.array(signals), *form, paces[places]))
             if found.paces is not None:
                 paces[places] = found.paces
             if not found.columns:

@@ -12,15 +12,15 @@ import numpy as np
 from coilwatch.features import harmonics, phase_pattern
 from coilwatch.features.measurement import (
     TINY,
-    Batch,
     ChannelSets,
     Columns,
     Floats,
     Measured,
+    SourceBatch,
     columns_of,
     each_alone,
 )
-from coilwatch.kinds.definition import Quantity
+from coilwatch.kinds.definition import QuantityDefinition
 from coilwatch.signals.recipe import CYCLES
 
 TRENDED_ORDERS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14)
@@ -43,32 +43,43 @@ BUZZ_BANDS = _bands("buzz", (16, 24, 32, 48, 64, 80, _TOP_ORDER))
 """Faint impacts lift many high harmonics a little, which shows in their sum before any one."""
 
 QUANTITIES = {
-    "level": Quantity("RMS"),
-    "broadband": Quantity("RMS of all that is no line harmonic"),
-    "noise": Quantity("noise beside the 2f and 4f lines"),
-    "odd_to_even": Quantity(
+    "level": QuantityDefinition("RMS"),
+    "broadband": QuantityDefinition("RMS of all that is no line harmonic"),
+    "noise": QuantityDefinition("noise beside the 2f and 4f lines"),
+    "odd_to_even": QuantityDefinition(
         "odd harmonics as a share of even ones", "%", spread=6, only_rises=True
     ),
-    "complexity": Quantity("entropy of the power among the harmonics", "bit"),
-    "rattle": Quantity("impacts that keep to the line's phase", "dB", spread=0.15, only_rises=True),
-    "rattle_chance": Quantity("rattle that random impacts would give", "dB"),
-    "impacts": Quantity(
+    "complexity": QuantityDefinition("entropy of the power among the harmonics", "bit"),
+    "rattle": QuantityDefinition(
+        "impacts that keep to the line's phase", "dB", spread=0.15, only_rises=True
+    ),
+    "rattle_chance": QuantityDefinition("rattle that random impacts would give", "dB"),
+    "impacts": QuantityDefinition(
         "impacts that differ from cycle to cycle, but keep to the line's phase",
         "dB",
         spread=0.15,
         only_rises=True,
     ),
-    "impacts_chance": Quantity("impacts that chance would give", "dB", trended=False),
-    "prominence": Quantity("the clearest harmonic, over the noise beside it", "dB", trended=False),
-    "clock_error": Quantity("line frequency above nominal, by the sensor's clock", "%"),
-    "defects": Quantity("channels that are dead or clipped", "", trended=False),
-    **{name: Quantity(f"steady reading of axis {name[-1]}", trended=False) for name in GRAVITY},
+    "impacts_chance": QuantityDefinition("impacts that chance would give", "dB", trended=False),
+    "prominence": QuantityDefinition(
+        "the clearest harmonic, over the noise beside it", "dB", trended=False
+    ),
+    "clock_error": QuantityDefinition("line frequency above nominal, by the sensor's clock", "%"),
+    "defects": QuantityDefinition("channels that are dead or clipped", "", trended=False),
     **{
-        name: Quantity(f"noise between the harmonics, {band[0]}f to {band[-1]}f", trended=False)
+        name: QuantityDefinition(f"steady reading of axis {name[-1]}", trended=False)
+        for name in GRAVITY
+    },
+    **{
+        name: QuantityDefinition(
+            f"noise between the harmonics, {band[0]}f to {band[-1]}f", trended=False
+        )
         for name, band in NOISE_BANDS.items()
     },
     **{
-        name: Quantity(f"amplitude of the harmonics from {band[0]}f to {band[-1]}f together")
+        name: QuantityDefinition(
+            f"amplitude of the harmonics from {band[0]}f to {band[-1]}f together"
+        )
         for name, band in BUZZ_BANDS.items()
     },
 }
@@ -90,7 +101,7 @@ class _Plan(NamedTuple):
     """From the power of the harmonics and of the noise beside them, to that of the quantities."""
 
 
-def measure_hum(batch: Batch) -> Measured:
+def measure_hum(batch: SourceBatch) -> Measured:
     """Measure each sensor in full, and each axis of one in the quantities that have a trend."""
     usable, valid = batch.channels(clipped=True), batch.channels()
     sensors = tuple(axes for axes in batch.sensors if not set(axes).isdisjoint(usable))

@@ -19,7 +19,7 @@ TINY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class SourceBatch:
     """One source of several windows. No window may affect another's indicators."""
 
     signals: Samples

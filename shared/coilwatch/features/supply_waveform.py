@@ -8,7 +8,7 @@ from math import hypot, sqrt
 import numpy as np
 
 from coilwatch.features import harmonics
-from coilwatch.features.measurement import TINY, Batch, Columns, Floats, each_alone
+from coilwatch.features.measurement import TINY, Columns, Floats, SourceBatch, each_alone
 from coilwatch.signals.recipe import CYCLES
 
 ORDERS = (1, 2, 3, 5, 7)
@@ -35,7 +35,7 @@ class SupplyWaveform:
     thd: Floats
 
     @classmethod
-    def of(cls, batch: Batch) -> "SupplyWaveform":
+    def of(cls, batch: SourceBatch) -> "SupplyWaveform":
         channels = batch.channels()
         spectrum = harmonics.spectrum_of(batch.signals[:, channels])
         sizes = np.abs(spectrum[..., : (_THD_ORDERS + 2) * CYCLES]).astype(float)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from coilwatch.baseline.model import Activity, Comparison, OperatingPoint, Past, columns
-from coilwatch.baseline.observation import Sensor
-from coilwatch.features.measurement import WHOLE_SOURCE, Batch, Measured, columns_of
+from coilwatch.baseline.model import Activity, OperatingPoint, Past, PastComparison, columns
+from coilwatch.baseline.observation import SensorIndicators
+from coilwatch.features.measurement import WHOLE_SOURCE, Measured, SourceBatch, columns_of
 from coilwatch.features.model_features import phasor_features
 from coilwatch.features.supply_waveform import (
     FLOWING,
@@ -15,7 +15,7 @@ from coilwatch.features.supply_waveform import (
     SupplyWaveform,
     line_level,
 )
-from coilwatch.kinds.definition import KindDefinition, Quantity
+from coilwatch.kinds.definition import KindDefinition, QuantityDefinition
 from coilwatch.schema.conditions import HARMONIC_LOAD, UNBALANCED_LOAD
 
 _ADVISORIES = {"thd": HARMONIC_LOAD, "unbalance": UNBALANCED_LOAD}
@@ -23,7 +23,7 @@ _NOTABLE_RISE = 10.0
 """Points of %, above the most that was usual. Either adds about 1% to the copper loss."""
 
 
-def _measure(batch: Batch) -> Measured:
+def _measure(batch: SourceBatch) -> Measured:
     if not batch.channels():
         return Measured([])
     wave = SupplyWaveform.of(batch)
@@ -36,7 +36,7 @@ def _measure(batch: Batch) -> Measured:
     return Measured([wave.lines, columns_of(WHOLE_SOURCE, **whole)], wave.paces)
 
 
-def _activity(indicators: Mapping[str, float], sensor: Sensor) -> Activity:
+def _activity(indicators: Mapping[str, float], sensor: SensorIndicators) -> Activity:
     level = line_level(indicators, sensor.names)
     noise, even = (indicators.get(sensor.prefix + name, 0) for name in ("noise", "even"))
     # Inrush decays within the window, which spreads its lines into the bins beside them.
@@ -57,10 +57,10 @@ class _LoadModel:
             for column in at.get(quantity, [])
         }
 
-    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> PastComparison:
         limits = self._limits.items() if point.current > 0 else ()
         found = [advisory for name, (most, advisory) in limits if indicators.get(name, 0) > most]
-        return Comparison(self._usual, advisories=found)
+        return PastComparison(self._usual, advisories=found)
 
 
 DEFINITION = KindDefinition(
@@ -73,11 +73,13 @@ DEFINITION = KindDefinition(
     model_features=phasor_features,
     measure=_measure,
     quantities={
-        "level": Quantity("amplitude at line frequency, RMS over the phases"),
-        "noise": Quantity("noise beside the line frequency", trended=False),
-        "even": Quantity("second harmonic, a sign of inrush or of DC bias", "%"),
-        "thd": Quantity("total harmonic distortion", "%"),
-        "unbalance": Quantity("largest departure of a phase from the mean of the phases", "%"),
+        "level": QuantityDefinition("amplitude at line frequency, RMS over the phases"),
+        "noise": QuantityDefinition("noise beside the line frequency", trended=False),
+        "even": QuantityDefinition("second harmonic, a sign of inrush or of DC bias", "%"),
+        "thd": QuantityDefinition("total harmonic distortion", "%"),
+        "unbalance": QuantityDefinition(
+            "largest departure of a phase from the mean of the phases", "%"
+        ),
     },
     trended_orders=ORDERS,
     operating_point={"current": "level", "distortion": "thd", "unbalance": "unbalance"},

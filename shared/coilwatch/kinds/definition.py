@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from coilwatch.baseline.model import Activity, Deviation, Model, Past
-    from coilwatch.baseline.observation import Sensor
-    from coilwatch.features.measurement import Batch, Measured
+    from coilwatch.baseline.observation import SensorIndicators
+    from coilwatch.features.measurement import Measured, SourceBatch
     from coilwatch.features.model_features import Floats, Scaled
 
 
@@ -23,7 +23,7 @@ class Demodulation:
 
 
 @dataclass(frozen=True)
-class Quantity:
+class QuantityDefinition:
     """What an indicator measures. Harmonics, named like `6f`, need no entry."""
 
     meaning: str
@@ -37,7 +37,7 @@ class Quantity:
 
 
 @dataclass(frozen=True)
-class Sign:
+class FaultSign:
     """How a kind of sensor shows a fault."""
 
     words: str
@@ -65,16 +65,16 @@ class KindDefinition:
     """Gives the networks' indicators, each (windows, ...) and independent of gain. Bundles are
     trained on them, so a change needs a new bundle format."""
 
-    measure: Callable[[Batch], Measured]
+    measure: Callable[[SourceBatch], Measured]
     """Gives the condition indicators. Baselines store them by name, so a name keeps its meaning."""
-    quantities: Mapping[str, Quantity]
+    quantities: Mapping[str, QuantityDefinition]
     trended_orders: tuple[int, ...] = ()
     """The harmonics that have an hourly trend."""
     phase_spreads_db: Mapping[str, float] = field(default_factory=dict)
     """By quantity: the standard deviation of an amplitude among the phases of a healthy unit."""
     operating_point: Mapping[str, str] = field(default_factory=dict)
     """By field of `OperatingPoint`: the quantity of the whole source that gives it."""
-    activity: Callable[[Mapping[str, float], Sensor], Activity] | None = None
+    activity: Callable[[Mapping[str, float], SensorIndicators], Activity] | None = None
     """Tells from a sensor's indicators, with no baseline, whether the unit runs."""
 
     model: Callable[[Past], Model]
@@ -83,7 +83,7 @@ class KindDefinition:
     """The channels are judged together, against each other. Otherwise each is judged alone."""
     follows_load: bool = False
     """Commissioning waits for a range of loads."""
-    faults: Mapping[str, Sign]
+    faults: Mapping[str, FaultSign]
     """The faults that it shows, and how."""
     causes: Callable[[Sequence[Deviation], float], Sequence[str]] = lambda *_: ()
     """Gives the likely faults, likeliest first, from deviations of which one is past a limit."""

@@ -8,17 +8,17 @@ import numpy as np
 from coilwatch.baseline.model import (
     THRESHOLD,
     Activity,
-    Comparison,
     Deviation,
     OperatingPoint,
     Past,
+    PastComparison,
     columns,
 )
-from coilwatch.baseline.observation import Sensor
+from coilwatch.baseline.observation import SensorIndicators
 from coilwatch.baseline.regression import fit
 from coilwatch.features.catalogue import describe
 from coilwatch.features.harmonics import harmonic_names
-from coilwatch.features.measurement import TINY, WHOLE_SOURCE, Batch, Measured, columns_of
+from coilwatch.features.measurement import TINY, WHOLE_SOURCE, Measured, SourceBatch, columns_of
 from coilwatch.features.model_features import phasor_features
 from coilwatch.features.supply_waveform import (
     FLOWING,
@@ -27,7 +27,7 @@ from coilwatch.features.supply_waveform import (
     SupplyWaveform,
     line_level,
 )
-from coilwatch.kinds.definition import KindDefinition, Quantity, Sign
+from coilwatch.kinds.definition import FaultSign, KindDefinition, QuantityDefinition
 from coilwatch.schema.conditions import DC_BIAS, FLOW_CHANGE, UNBALANCED_LOAD
 from coilwatch.schema.verdicts import TRANSIENT, UNKNOWN
 
@@ -48,7 +48,7 @@ _LEAST_LEVEL = 0.1
 """Of the usual level. Below it the shape is that of the stray fields."""
 
 
-def _measure(batch: Batch) -> Measured:
+def _measure(batch: SourceBatch) -> Measured:
     """The field is linear in the current, so its shape over the sensors ignores the load."""
     if not (valid := batch.channels()):
         return Measured([])
@@ -67,7 +67,7 @@ def _measure(batch: Batch) -> Measured:
     return Measured([wave.lines, columns_of(WHOLE_SOURCE, **whole), shares, paired], wave.paces)
 
 
-def _activity(indicators: Mapping[str, float], sensor: Sensor) -> Activity:
+def _activity(indicators: Mapping[str, float], sensor: SensorIndicators) -> Activity:
     level, noise = line_level(indicators, sensor.names), indicators.get(f"{sensor.prefix}noise", 0)
     return Activity.RUNNING if level > FLOWING * noise else Activity.UNLOADED
 
@@ -97,7 +97,7 @@ class _FluxModel:
         self._fit = fit(rows, lightness[:, None] - 1, priors, np.maximum(lightness, 1), least)
         self._load_free = float(np.abs(self._fit.coefficients[list(self._floors), 1]).max())
 
-    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> Comparison:
+    def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> PastComparison:
         names, at = self._names, self._at
         live = [column for column in at["1f"] if names[column] in indicators]
         level, scale = self._level(indicators, live)
@@ -109,7 +109,7 @@ class _FluxModel:
         (even,), (noise,) = at["even"], at["noise"]
         noise_share = indicators.get(names[noise], 0) / level
         if level < _LEAST_LEVEL * self._usual or FLOWING * noise_share >= 1:
-            return Comparison(expected, undecided=UNKNOWN)
+            return PastComparison(expected, undecided=UNKNOWN)
         saturation = max(indicators.get(names[even], 0) - expected[even], 0)
         bias = Deviation(names[even], THRESHOLD * saturation / INRUSH_PERCENT, 0.0, DC_BIAS)
         changes = {
@@ -135,9 +135,9 @@ class _FluxModel:
             unexplained = change / hypot(scatter, allowance)
             deviations.append(Deviation(names[column], change / scatter, unexplained, explanation))
         if saturation > INRUSH_PERCENT:
-            return Comparison(expected, deviations, TRANSIENT)
+            return PastComparison(expected, deviations, TRANSIENT)
         has_shape = len(live) >= min(2, len(at["1f"]))
-        return Comparison(expected, deviations, None if has_shape else UNKNOWN)
+        return PastComparison(expected, deviations, None if has_shape else UNKNOWN)
 
     def _level(self, indicators: Mapping[str, float], live: list[int]) -> tuple[float, float]:
         """Return the level of the learnt channels, and the factor that makes the shares its own.
@@ -187,16 +187,18 @@ DEFINITION = KindDefinition(
     model_features=phasor_features,
     measure=_measure,
     quantities={
-        "level": Quantity("amplitude at line frequency, RMS over the channels"),
-        "noise": Quantity("noise beside the line frequency"),
-        "even": Quantity("second harmonic, a sign of a saturated core", "%"),
-        "asymmetry": Quantity("first channel less the last, as a share of their mean", "%"),
-        "thd": Quantity("total harmonic distortion", "%"),
-        "share": Quantity("amplitude as a share of the level", "%", spread=3.0),
-        "in_phase": Quantity(
+        "level": QuantityDefinition("amplitude at line frequency, RMS over the channels"),
+        "noise": QuantityDefinition("noise beside the line frequency"),
+        "even": QuantityDefinition("second harmonic, a sign of a saturated core", "%"),
+        "asymmetry": QuantityDefinition(
+            "first channel less the last, as a share of their mean", "%"
+        ),
+        "thd": QuantityDefinition("total harmonic distortion", "%"),
+        "share": QuantityDefinition("amplitude as a share of the level", "%", spread=3.0),
+        "in_phase": QuantityDefinition(
             "in-phase product of the pair, as a share of the level squared", "%", spread=5.0
         ),
-        "quadrature": Quantity(
+        "quadrature": QuantityDefinition(
             "quadrature product of the pair, as a share of the level squared", "%", spread=1.5
         ),
     },
@@ -206,6 +208,8 @@ DEFINITION = KindDefinition(
     model=_FluxModel,
     is_one_sensor=True,
     follows_load=True,
-    faults=dict.fromkeys(("short_middle", "short_lower", "axial_deformation"), Sign("its shape")),
+    faults=dict.fromkeys(
+        ("short_middle", "short_lower", "axial_deformation"), FaultSign("its shape")
+    ),
     causes=_causes,
 )

@@ -6,12 +6,26 @@ from math import log10
 import numpy as np
 
 from coilwatch.baseline.bursts import BurstPattern
-from coilwatch.baseline.model import THRESHOLD, Comparison, Deviation, OperatingPoint, Past, columns
+from coilwatch.baseline.model import (
+    THRESHOLD,
+    Deviation,
+    OperatingPoint,
+    Past,
+    PastComparison,
+    columns,
+)
 from coilwatch.features import phase_pattern
 from coilwatch.features.harmonics import harmonic_names
-from coilwatch.features.measurement import TINY, Batch, Columns, Measured, columns_of, each_alone
+from coilwatch.features.measurement import (
+    TINY,
+    Columns,
+    Measured,
+    SourceBatch,
+    columns_of,
+    each_alone,
+)
 from coilwatch.features.model_features import envelope_features
-from coilwatch.kinds.definition import Demodulation, KindDefinition, Quantity, Sign
+from coilwatch.kinds.definition import Demodulation, FaultSign, KindDefinition, QuantityDefinition
 from coilwatch.schema.conditions import ARC
 
 BAND_HZ = (15_000.0, 70_000.0)
@@ -21,7 +35,7 @@ _LOUDER_DB = 20 / THRESHOLD
 """Fans and steady rain raise the hiss, so loudness alone must rise tenfold to count."""
 
 
-def _measure(batch: Batch) -> Measured:
+def _measure(batch: SourceBatch) -> Measured:
     usable = batch.channels(clipped=True)
     signals, channels = batch.signals[:, usable], each_alone(usable)
     envelope = phase_pattern.coarse(np.abs(signals))
@@ -43,10 +57,10 @@ class _UltrasoundModel:
         self._level, self._usual_level = past.names[level], self._usual[level] + TINY
         self._pattern = BurstPattern(past.names[pattern], rows[:, pattern])
 
-    def compare(self, indicators: Mapping[str, float], _: OperatingPoint) -> Comparison:
+    def compare(self, indicators: Mapping[str, float], _: OperatingPoint) -> PastComparison:
         louder = 20 * log10(max(indicators.get(self._level, 0) / self._usual_level, 1)) / _LOUDER_DB
         deviations = self._pattern.deviation(indicators), Deviation(self._level, louder, louder)
-        return Comparison(self._usual, deviations)
+        return PastComparison(self._usual, deviations)
 
 
 DEFINITION = KindDefinition(
@@ -60,15 +74,15 @@ DEFINITION = KindDefinition(
     model_features=envelope_features,
     measure=_measure,
     quantities={
-        "level": Quantity("median of the envelope"),
-        "peak": Quantity("peak of the envelope"),
-        "pattern": Quantity(
+        "level": QuantityDefinition("median of the envelope"),
+        "peak": QuantityDefinition("peak of the envelope"),
+        "pattern": QuantityDefinition(
             "bursts that keep to the line's phase", "dB", spread=0.15, only_rises=True
         ),
-        "pattern_chance": Quantity("pattern that random bursts would give", "dB"),
+        "pattern_chance": QuantityDefinition("pattern that random bursts would give", "dB"),
     },
     trended_orders=_ORDERS,
     model=_UltrasoundModel,
-    faults={ARC: Sign("its bursts")},
+    faults={ARC: FaultSign("its bursts")},
     causes=lambda *_: [ARC],
 )

@@ -17,7 +17,7 @@ class Departure(Form):
     """Standard deviations above (+) or below (−) the expected value."""
 
 
-class Change(Form):
+class Spell(Form):
     """A spell of one of the baseline's conditions, whether or not it has been raised yet."""
 
     condition: str
@@ -63,7 +63,7 @@ class BaselineStatus(Form):
     """The worst departure, whatever its cause."""
     advisories: list[str] = Field(default_factory=list)
     """What the supply, the site or a sensor is doing now. Each is raised only once it lasts."""
-    changes: list[Change] = Field(default_factory=list)
+    changes: list[Spell] = Field(default_factory=list)
     today: DailyScore | None = None
     daily_scores: list[float | None] = Field(default_factory=list)
     """The mean of `score` on each day before `today`, oldest first; null for a day with none."""
