@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coilwatch.baseline.commissioning import Progress
+from coilwatch.baseline.commissioning import CommissioningProgress
 from coilwatch.baseline.detector import Assessment, Baseline
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import State
@@ -211,7 +211,7 @@ def test_a_tentative_fault_keeps_up_the_alarm_that_its_model_raised(t1):
 def test_a_tentative_fault_counts_once_the_baseline_shows_a_change_that_fits(
     t1, monkeypatch, cause, named
 ):
-    changed = Assessment("abnormal_change", 2.0, Progress(1.0), causes=(cause,))
+    changed = Assessment("abnormal_change", 2.0, CommissioningProgress(1.0), causes=(cause,))
     monkeypatch.setattr(Baseline, "observe", lambda *_: changed)
 
     t1.receives(
