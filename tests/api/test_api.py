@@ -82,6 +82,36 @@ def test_the_functions_and_the_commands_agree(coilwatch, tmp_path):
     assert list(map(json.loads, printed.stdout.splitlines())) == list(map(dict, results))
 
 
+@pytest.mark.parametrize("error", [-0.03, 0.02])
+def test_a_clock_error_is_reported_and_changes_no_verdict(error):
+    track = record(UNIT, State("loose_bolts"), 1, 0).tracks[Kind.VIBRATION]
+    samples, rate_hz = track.read(0, track.length), track.source.rate_hz
+
+    true, off = (
+        api.diagnose(samples, rate=rate_hz * (1 + e), signal="vibration") for e in (0, error)
+    )
+
+    assert (true.clock_error, off.clock_error) == (
+        {},
+        {"vibration": pytest.approx(error, abs=0.004)},
+    )
+    assert {verdict.label for verdict in true.verdicts + off.verdicts} == {"loose_bolts"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_shows_no_clock_error(seed):
+    noise = np.random.default_rng(seed).normal(size=2000)
+
+    assert api.diagnose(noise, models=[], rate=8000, signal="vibration").clock_error == {}
+
+
+def test_learn_uses_one_channel_and_says_that_the_other_is_flat():
+    baseline = api.learn([np.c_[hum(), 0 * TIMES]], rate=8000, signal="vibration")
+
+    assert "vibration channel 2 is flat" in baseline.left_out[0]
+    assert baseline.sensors()["vibration"]["windows"] == 6
+
+
 def test_two_seconds_of_arcing_in_ten_are_an_arc():
     arcing = record(UNIT, State("arc"), 2, 1).tracks[Kind.ULTRASOUND]
 
@@ -134,6 +164,7 @@ def test_normal_says_what_the_sensors_cannot_see():
 
     (verdict,) = [each for each in result.verdicts if each.label == "normal"]
     assert "loose_bolts" in verdict.cannot_see
+    assert "without ultrasound" in result.cannot_see["arc"]
 
 
 def test_learn_goes_on_past_a_bad_file(coilwatch, tmp_path):

@@ -78,11 +78,11 @@ def command(
             recording = replace(open_recording(Path(file), options), name=file)
             result = diagnose(recording, baseline, classifiers, progress=_progress)
             if report:
-                cases.append(study(recording, classifiers, result.verdicts, result.baseline))
+                cases.append(study(result.recording, classifiers, result.verdicts, result.baseline))
             if as_json:
                 click.echo(json.dumps(dict(result)))
                 continue
-            for line in _describe(result, recording, [each.manifest for each in classifiers]):
+            for line in _describe(result, [each.manifest for each in classifiers]):
                 say(line)
     if report and cases:
         write_report(cases, report, shipped=model is None)
@@ -96,20 +96,24 @@ def _progress(windows: Iterator[Window], count: int) -> Iterable[Window]:
     return tqdm(windows, total=count, unit="window", leave=False, disable=None)
 
 
-def _describe(result: Result, recording: Recording, models: list[Manifest]) -> Iterator[str]:
+def _describe(result: Result, models: list[Manifest]) -> Iterator[str]:
     yield f"{result.file}: {result.windows} window(s)"
-    for one in result.defects:
-        yield f"  {one.kind} channel {one.channel}: {one.defect} in {one.windows} window(s)"
+    yield from (f"  {defect.words}" for defect in result.defects)
+    for kind, share in result.clock_error.items():
+        true_hz = result.recording.tracks[kind].source.rate_hz
+        yield f"  {kind}: clock error of {share:+.1%}; by the hum, the rate is {true_hz:.0f} Hz"
     faults = [verdict.label for verdict in result.verdicts if is_fault(verdict.label)]
     for verdict, model in zip(result.verdicts, models, strict=True):
         yield _describe_verdict(verdict)
         if verdict.label == NOT_APPLICABLE:
-            yield f"    {_misfit(recording, model)}"
+            yield f"    {_misfit(result.recording, model)}"
         unlearnt = [fault for fault in faults if fault not in model.labels]
         if verdict.label == NORMAL and (unseen := [*verdict.cannot_see, *unlearnt]):
             yield f"    it cannot see {', '.join(dict.fromkeys(unseen))}"
     if result.baseline:
         yield from _describe_change(result.baseline)
+    if result.anomalous is False or any(verdict.label == NORMAL for verdict in result.verdicts):
+        yield from (f"  {reason}" for reason in dict.fromkeys(result.cannot_see.values()))
 
 
 def _describe_verdict(verdict: Diagnosis) -> str:
@@ -136,9 +140,8 @@ def _describe_change(assessment: Assessment) -> Iterator[str]:
     yield f"{line:<30} score {assessment.score:.2f} (abnormal from 1)" if is_scored else line
     if assessment.causes:
         yield f"    likely causes: {', '.join(assessment.causes)}"
-        yield from (
-            f"    {one.indicator}: {one.value:.3g} {one.unit}, "
-            f"expected {one.expected:.3g} ({one.deviations:+.1f} standard deviations)"
-            for one in assessment.departures
-            if abs(one.deviations) >= _SHOWN_DEVIATIONS
-        )
+    if assessment.advisories:
+        yield f"    advisories: {', '.join(assessment.advisories)}"
+    if assessment.anomalous:
+        shown = (one for one in assessment.departures if abs(one.deviations) >= _SHOWN_DEVIATIONS)
+        yield from (f"    {departure.words}" for departure in shown)

@@ -57,10 +57,13 @@ def command(files: tuple[str, ...], out: Path, as_json: bool, options: ReadOptio
     sources = baseline.sensors()
     if as_json:
         report = {"baseline": str(out), "line_hz": baseline.line_hz, "sources": sources}
-        click.echo(json.dumps(report))
+        limits = {"left_out": baseline.left_out, "cannot_see": baseline.unseen}
+        click.echo(json.dumps(report | limits))
     else:
         say(f"{out}: a baseline at {baseline.line_hz} Hz, from {len(learnt_from)} recording(s)")
         for kind, source in sources.items():
             channels = ", ".join(source["channels"])
             say(f"  {kind:<11} {source['windows']} windows, channel(s) {channels}")
+        for sentence in (*baseline.left_out, *dict.fromkeys(baseline.unseen.values())):
+            say(f"  {sentence}")
     refusals.exit_if_any()

@@ -1,11 +1,13 @@
 """`coilwatch.learn`, and the file that holds a baseline."""
 
+from collections import deque
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from coilwatch.api.reading import Readable, read
+from coilwatch.api.reading import Readable, read, spread_windows
+from coilwatch.api.result import DefectCounter
 from coilwatch.baseline import recordings as detector
 from coilwatch.baseline.recordings import BaselineFile
 from coilwatch.errors import BadInputError
@@ -13,6 +15,7 @@ from coilwatch.files.input_file import InputFile
 from coilwatch.files.outputs import check_output, write_output
 from coilwatch.signals.recording import Recording
 
+_CHECKED_WINDOWS = 8
 _LARGEST_BYTES = 16 << 20
 """Several times what sixteen channels of each kind make."""
 
@@ -31,10 +34,24 @@ def learn(
         recordings = [recordings]
     if out is not None:
         check_output(Path(out), lambda path: bool(read_baseline(path)), what="baseline")
-    baseline = detector.learn(read(recording, **flags) for recording in recordings)
+    defects = DefectCounter()
+    try:
+        baseline = detector.learn(_checked(read(one, **flags), defects) for one in recordings)
+    except BadInputError as error:
+        raise BadInputError(" ".join([str(error), *_sentences(defects)])) from error
+    baseline.left_out[:0] = _sentences(defects)
     if out is not None:
         write_output(Path(out), baseline.to_bytes())
     return baseline
+
+
+def _checked(recording: Recording, defects: DefectCounter) -> Recording:
+    deque(defects.counting(spread_windows(recording, _CHECKED_WINDOWS)), maxlen=0)
+    return recording
+
+
+def _sentences(defects: DefectCounter) -> list[str]:
+    return [f"{one.words} of those checked." for one in defects.found()]
 
 
 def read_baseline(path: Path) -> BaselineFile:

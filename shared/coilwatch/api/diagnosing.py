@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from coilwatch.api.baselines import read_baseline
+from coilwatch.api.clock_errors import at_true_rates, clock_errors
 from coilwatch.api.reading import Readable, as_recording
 from coilwatch.api.result import DefectCounter, Result
-from coilwatch.baseline.recordings import BaselineFile, compare
+from coilwatch.baseline.recordings import BaselineFile, compare, unseen
 from coilwatch.files import ReadOptions
 from coilwatch.models import diagnosis
 from coilwatch.models.bundle import common_line_hz, find_bundles
@@ -38,8 +39,10 @@ def diagnose(
         baseline = read_baseline(Path(baseline))
     options = with_fallbacks(ReadOptions.from_flags(**flags), classifiers, baseline)
     recording = as_recording(recording, options)
-    capture = recording.capture()
     assessment = compare(recording, baseline) if baseline else None
+    errors = clock_errors(recording)
+    recording = at_true_rates(recording, errors)
+    capture = recording.capture()
     defects = DefectCounter()
     windows = defects.counting(recording.windows(capture))
     shown = progress(windows, capture.windows) if progress else windows
@@ -49,7 +52,12 @@ def diagnose(
         verdicts=tuple(diagnosis.diagnose(shown, classifiers)),
         defects=defects.found(),
         warnings=recording.warnings,
+        clock_error=errors,
+        cannot_see=dict(assessment.unseen)
+        if assessment and assessment.unseen
+        else unseen(recording),
         baseline=assessment,
+        recording=recording,
     )
 
 

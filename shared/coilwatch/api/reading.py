@@ -1,5 +1,6 @@
 """`coilwatch.read` and `coilwatch.indicators`."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict
@@ -13,6 +14,7 @@ from coilwatch.files import ReadOptions, open_recording
 from coilwatch.files.in_memory import recording_of
 from coilwatch.models.diagnosis import batches
 from coilwatch.signals.recording import Recording
+from coilwatch.signals.windows import Window
 
 Readable = Recording | str | PathLike[str] | ArrayLike
 """A recording, or anything that `read` makes one of."""
@@ -54,11 +56,17 @@ def indicators(recording: Readable, **flags: Any) -> list[Indicator]:
     A value is the median over the valid windows, of up to 512 that are spread over the recording.
     """
     recording = read(recording, **flags)
-    capture = recording.capture()
-    spread = np.linspace(0, capture.windows - 1, min(capture.windows, _MOST_WINDOWS)).round()
-    windows = recording.windows(capture, spread.astype(int).tolist())
+    windows = spread_windows(recording, _MOST_WINDOWS)
     values = typical(one for batch in batches(windows) for one in measure_all(batch))
     return [_row(name, value) for name, value in values.items()]
+
+
+def spread_windows(recording: Recording, most: int) -> Iterator[Window]:
+    """Yield up to `most` windows, evenly from the first to the last."""
+    count = recording.capture().windows
+    return recording.windows(
+        indexes=[round(n) for n in np.linspace(0, count - 1, min(count, most))]
+    )
 
 
 def _row(name: str, value: float) -> Indicator:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from coilwatch.baseline.assessment import Assessment
 from coilwatch.features.catalogue import channel_names
 from coilwatch.models.diagnosis import Diagnosis
 from coilwatch.signals.quality import Defect
+from coilwatch.signals.recording import Recording
 from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Window
 
@@ -22,6 +23,11 @@ class ChannelDefect:
     defect: Defect
     windows: int
     """In how many the channel has it."""
+
+    @property
+    def words(self) -> str:
+        state = "has gaps" if self.defect is Defect.GAP else f"is {self.defect.replace('_', ' ')}"
+        return f"{self.kind} channel {self.channel} {state} in {self.windows} window(s)"
 
 
 class DefectCounter:
@@ -52,19 +58,25 @@ class Result(Mapping[str, Any]):
     defects: tuple[ChannelDefect, ...]
     warnings: tuple[str, ...]
     """The reader's."""
+    clock_error: dict[Kind, float]
+    """By what share a source's stated rate is too high, where that is more than a grid explains."""
+    cannot_see: dict[str, str]
+    """The faults that these sensors at these rates would not show, each with the reason."""
     baseline: Assessment | None
+    recording: Recording = field(repr=False)
+    """As the models judged it, at the true rates."""
 
     @property
     def anomalous(self) -> bool | None:
         """Whether it differs from the baseline. None without one, or if it could not be judged."""
-        return None if self.score is None else self.score >= 1
+        return self.baseline.anomalous if self.baseline else None
 
     @property
     def score(self) -> float | None:
         return self.baseline.score if self.baseline and self.baseline.is_decided else None
 
-    def __getitem__(self, field: str) -> Any:
-        return self._fields[field]
+    def __getitem__(self, name: str) -> Any:
+        return self._fields[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)
@@ -80,12 +92,16 @@ class Result(Mapping[str, Any]):
             "verdicts": list(map(asdict, self.verdicts)),
             "defects": list(map(asdict, self.defects)),
             "warnings": self.warnings,
+            "clock_error": self.clock_error,
+            "cannot_see": self.cannot_see,
         }
         if self.baseline:
             fields |= {"anomalous": self.anomalous, "score": self.score}
             fields["baseline"] = {
                 "label": self.baseline.label,
                 "causes": self.baseline.causes,
+                "advisories": self.baseline.advisories,
+                "fault_score": self.baseline.fault_score,
                 "departures": list(map(asdict, self.baseline.departures)),
             }
         plain: dict[str, Any] = json.loads(json.dumps(fields))
