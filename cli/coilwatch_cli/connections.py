@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from coilwatch.broker.cluster import DEFAULT_BROKERS, DEFAULT_PREFIX, MECHANISMS, Cluster, Login
 from coilwatch.errors import BadInputError
@@ -15,6 +16,7 @@ from coilwatch.serving.credentials import Tls, read_password, stamp
 
 if TYPE_CHECKING:
     from coilwatch.serving.process import Service
+    from coilwatch.storage.topic_store import TopicStore
 
 Handler = Callable[..., None]
 
@@ -82,6 +84,37 @@ def cluster_options(handler: Handler) -> Handler:
         handler(cluster=Cluster(brokers, prefix, context, login), **others)
 
     return with_cluster
+
+
+def store_options(handler: Handler) -> Handler:
+    """Add the Kafka options and `--data`, and pass them on as one `store`."""
+
+    @setting(
+        "--data",
+        type=click.Path(path_type=Path, file_okay=False),
+        metavar="DIR",
+        help="The folder of `coilwatch run`, in place of Kafka.",
+    )
+    @cluster_options
+    @wraps(handler)
+    def with_store(data: Path | None, cluster: Cluster, **others: Any) -> None:
+        handler(store=_choose_store(data, cluster), **others)
+
+    return with_store
+
+
+def _choose_store(data: Path | None, cluster: Cluster) -> "TopicStore":
+    """A flag counts for more than a variable."""
+    source_of = click.get_current_context().get_parameter_source
+    if data and source_of("data") == source_of("brokers"):
+        raise BadInputError("--data is a box's folder, and --brokers a Kafka. Give one of them.")
+    if data and source_of("brokers") is not ParameterSource.COMMANDLINE:
+        from coilwatch.storage.sqlite_topics import SqliteTopics
+
+        return SqliteTopics(data)
+    from coilwatch.storage.kafka_topics import KafkaTopics
+
+    return KafkaTopics(cluster)
 
 
 def tls_options(handler: Handler) -> Handler:

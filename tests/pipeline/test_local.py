@@ -67,7 +67,7 @@ def test_restarts_and_records_that_raise_change_no_other_result(steps):
     pairs = [f"{n + 1}:{valid[2 * n : 2 * n + 2]}" for n in range(len(valid) // 2)]
     assert [one.value.decode() for one in written if one.topic == topics.ALERTS] == pairs
     assert sum(one.topic == topics.DEAD_LETTERS for one in written) == steps.count("!")
-    assert len(log.losses) == steps.count("!")
+    assert len(log.losses()) == steps.count("!")
     if len(valid) % 2 == 0:
         held = log.read(topics.SAMPLES, log.position(topics.SAMPLES).rewind, 100)
         assert {record.value for record in held} <= {b"!"}

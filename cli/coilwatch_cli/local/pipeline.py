@@ -15,7 +15,7 @@ from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import AssetCondition, Command
 from coilwatch.schema.records import Output, Record
 from coilwatch.stream import jobs
-from coilwatch.stream.local import Clock, LocalRunner, MemoryLog
+from coilwatch.stream.local import Clock, LocalRunner, MemoryLog, TopicLog
 from coilwatch_alerting.processor import Alerting, Assignment
 from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state_store import Store
@@ -60,10 +60,11 @@ class LocalPipeline:
         publish: Callable[[Record], None] | None = None,
         *,
         clock: Clock = time.time_ns,
-        log: MemoryLog | None = None,
+        log: TopicLog | None = None,
     ) -> None:
         _log_only_warnings()
-        self.log, self._clock = log or MemoryLog(), clock
+        self.log: TopicLog = log or MemoryLog()
+        self._clock = clock
         self.log.listeners += [publish] if publish else []
         self._busy = asyncio.Lock()
         models, policies = list(map(LocalModel, classifiers)), fleet or Fleet()

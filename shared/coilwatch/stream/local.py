@@ -1,10 +1,10 @@
-"""Topics in memory, and a runner that drives a `Processor` over them with no broker."""
+"""Topics with no broker, and a runner that drives a `Processor` over them."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Generic, NamedTuple, cast
+from typing import Generic, NamedTuple, Protocol, cast
 
 import structlog
 
@@ -52,28 +52,56 @@ class ReadPosition(NamedTuple):
     """Records before this offset have had their results written."""
 
 
+class TopicLog(Protocol):
+    """Every topic, with one partition: in memory, or in SQLite."""
+
+    listeners: list[Callable[[Record], None]]
+    """Each is given every record, once its commit is whole."""
+
+    def commit(
+        self,
+        outputs: Iterable[Output],
+        now_ns: int,
+        position: ReadPosition | None = None,
+        losses: Sequence[Loss] | None = None,
+    ) -> None:
+        """Append the outputs, move a reader's position and replace the losses: all or nothing."""
+
+    def read(self, topic: Topic, offset: int, most: int) -> list[Record]:
+        """Return an input's records from `offset`, which is not before its reader's `rewind`."""
+
+    def position(self, topic: Topic) -> ReadPosition: ...
+
+    def latest(self, topic: Topic) -> dict[bytes, bytes]:
+        """Return a compacted topic's values by key."""
+
+    def losses(self) -> tuple[Loss, ...]:
+        """Return what was lost or set aside, and of which alerting has not been told yet."""
+
+
 class MemoryLog:
-    """Every topic, with one partition. It holds only what a restart needs.
+    """A `TopicLog` that holds only what a restart of the processors needs.
 
     That is each key's latest value in a compacted topic, and the records of an input from its
-    reader's `rewind` on. Anything else goes to the listeners and is forgotten. The runner uses
-    only `commit`, `read`, `position`, `latest` and `losses`, so a database can take its place.
+    reader's `rewind` on. Anything else goes to the listeners and is forgotten.
     """
 
     def __init__(self) -> None:
         self.listeners: list[Callable[[Record], None]] = []
-        """Each is given every record, once its commit is whole."""
-        self.losses: list[Loss] = []
-        """What was set aside, until alerting has been told."""
+        self._losses: tuple[Loss, ...] = ()
         self._ends: Counter[str] = Counter()
         self._queues: dict[str, deque[Record]] = {topic.name: deque() for topic in _QUEUED}
         self._positions = {topic.name: ReadPosition(topic) for topic in _QUEUED}
         self._latest: dict[str, dict[bytes, bytes]] = defaultdict(dict)
 
     def commit(
-        self, outputs: Iterable[Output], now_ns: int, position: ReadPosition | None = None
+        self,
+        outputs: Iterable[Output],
+        now_ns: int,
+        position: ReadPosition | None = None,
+        losses: Sequence[Loss] | None = None,
     ) -> None:
-        """Append the outputs and move a reader's position, as one change."""
+        self._losses = self._losses if losses is None else tuple(losses)
         records = [self._append(output, now_ns) for output in outputs]
         if position:
             self._positions[position.topic.name] = position
@@ -85,7 +113,6 @@ class MemoryLog:
                 listener(record)
 
     def read(self, topic: Topic, offset: int, most: int) -> list[Record]:
-        """Return an input's records from `offset`, which is not before its reader's `rewind`."""
         queue = self._queues[topic.name]
         first = offset - queue[0].offset if queue else 0
         return list(islice(queue, first, first + most))
@@ -94,8 +121,10 @@ class MemoryLog:
         return self._positions[topic.name]
 
     def latest(self, topic: Topic) -> dict[bytes, bytes]:
-        """Return a compacted topic's values by key."""
         return dict(self._latest[topic.name])
+
+    def losses(self) -> tuple[Loss, ...]:
+        return self._losses
 
     def _append(self, output: Output, now_ns: int) -> Record:
         name = output.topic.name
@@ -111,14 +140,17 @@ class MemoryLog:
 
 
 class LocalRunner(Generic[P]):
-    """Keeps the runner's side of the `Processor` contract. Its calls must not overlap, except
-    that `apply_commands` may come while `drain` waits."""
+    """Keeps the runner's side of the `Processor` contract.
+
+    Its calls must not overlap, except that `apply_commands` may come while `drain` waits. If the
+    log raises, the caller gets the exception, and must `restart` the runner before it goes on.
+    """
 
     def __init__(
         self,
         job: Job,
         make_processor: Callable[[Mapping[bytes, bytes]], P],
-        topic_log: MemoryLog,
+        topic_log: TopicLog,
         clock: Clock,
     ) -> None:
         self._job, self._make_processor = job, make_processor
@@ -132,8 +164,8 @@ class LocalRunner(Generic[P]):
         self.processor = self._make_processor(self._log.latest(self._job.state))
         self._next_offset = self._log.position(self._job.reads).rewind
 
-    async def drain(self) -> None:
-        """Process every record that is waiting."""
+    async def drain(self, one_batch: bool = False) -> None:
+        """Process every record that is waiting, or only the next batch."""
         singly_until, failed = 0, set[int]()
         while records := self._next_records(singly_until):
             first, end, processor = records[0], records[-1].offset + 1, self.processor
@@ -152,17 +184,23 @@ class LocalRunner(Generic[P]):
                 if processor is self.processor:  # Or else a command failed meanwhile.
                     self._next_offset = end
                     self._commit(step, self._position_after(step))
+                if one_batch and self._next_offset >= singly_until:
+                    return
 
-    def tick(self) -> None:
-        """Run the processor's timers. Drain first, since the tick says that nothing is waiting."""
-        losses = tuple(self._log.losses) if self._job.upstream else ()
+    @property
+    def is_refilling(self) -> bool:
+        """Tell whether the processor has yet to be given again what its buffers held."""
+        return self._next_offset < self._log.position(self._job.reads).processed
+
+    def tick(self, tick: Tick | None = None) -> None:
+        """Run the processor's timers. With no `tick`, it is told that nothing is waiting."""
+        losses = self._log.losses() if self._job.upstream else ()
         try:
-            step = self.processor.on_tick(Tick(self._clock(), losses=losses))
+            step = self.processor.on_tick(replace(tick or Tick(self._clock()), losses=losses))
         except Exception as error:
             self._recover(error)
         else:
-            del self._log.losses[: len(losses)]
-            self._commit(step, self._position_after(step))
+            self._commit(step, self._position_after(step), reported=len(losses))
 
     def apply_commands(self) -> None:
         topic = topics.COMMANDS
@@ -196,19 +234,23 @@ class LocalRunner(Generic[P]):
     def _set_aside(self, record: Record, error: Exception, rewind: int) -> None:
         if not record.reread:
             reason = f"{self._job.service} failed on it: {type(error).__name__}"
-            self._report(record.topic, f"A record was set aside, as {reason}.")
-            letter = dead_letter(self._job.service, record, reason)
-            self._commit(Step([letter]), ReadPosition(record.topic, rewind, record.offset + 1))
+            loss = self._loss(record.topic, f"A record was set aside, as {reason}.")
+            step = Step([dead_letter(self._job.service, record, reason)])
+            self._commit(step, ReadPosition(record.topic, rewind, record.offset + 1), [loss])
 
-    def _report(self, topic: Topic, summary: str) -> None:
+    def _loss(self, topic: Topic, summary: str) -> Loss:
         service, now = self._job.service, utc(self._clock())
-        loss = Loss(service=service, topic=topic.name, partition=0, time=now, summary=summary)
-        self._log.losses.append(loss)
+        return Loss(service=service, topic=topic.name, partition=0, time=now, summary=summary)
 
-    def _commit(self, step: Step, position: ReadPosition) -> None:
+    def _commit(
+        self, step: Step, position: ReadPosition, lost: Sequence[Loss] = (), reported: int = 0
+    ) -> None:
+        """`reported` counts the stored losses that the step tells of."""
         outputs, refused = within_limit(self._job.service, step.outputs)
-        for output in refused:
-            self._report(output.topic, "A record was too large, and was set aside.")
-        self._log.commit(outputs, self._clock(), position)
+        too_large = "A record was too large, and was set aside."
+        lost = [*lost, *(self._loss(output.topic, too_large) for output in refused)]
+        losses = [*self._log.losses()[reported:], *lost] if lost or reported else None
+        if outputs or losses is not None or position != self._log.position(position.topic):
+            self._log.commit(outputs, self._clock(), position, losses)
         for action in step.once_written:
             action()
