@@ -3,12 +3,18 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
-from coilwatch.schema.alarms import AssetCondition, Opinion, SensorStatus, is_system_asset
+from coilwatch.schema.alarms import (
+    AssetCondition,
+    Opinion,
+    SensorStatus,
+    is_system_asset,
+    place_of_probe,
+)
 from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.documents import utc
 from coilwatch_alerting import health
 from coilwatch_alerting.handlers import thermal
-from coilwatch_alerting.rules.readings import LOAD, VOLTAGE, place_of_probe
+from coilwatch_alerting.rules.readings import LOAD, VOLTAGE
 from coilwatch_alerting.state import Asset
 
 _Verdict = TypeVar("_Verdict", Opinion, BaselineStatus)

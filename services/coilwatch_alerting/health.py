@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from coilwatch.schema.alarms import Health, Opinion
+from coilwatch.schema.alarms import Health, Opinion, place_of_probe
 from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import Category, meaning_of
 from coilwatch.schema.documents import unix_ns
 from coilwatch.schema.verdicts import NORMAL
-from coilwatch_alerting.rules.readings import place_of_probe
 from coilwatch_alerting.state import Asset, Layout
 
 Verdict = Opinion | BaselineStatus

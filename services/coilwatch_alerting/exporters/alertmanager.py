@@ -21,8 +21,7 @@ from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationErr
 from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
-from coilwatch.schema.alarms import Alarm, State
-from coilwatch.schema.conditions import Category
+from coilwatch.schema.alarms import Alarm
 from coilwatch.serving import metrics
 from coilwatch.serving.credentials import read_password
 from coilwatch_alerting.processor import Alerting
@@ -132,7 +131,7 @@ class AlertmanagerExporter:
         owned = self._owned()
         assets = (asset for processor in owned for asset in processor.store.assets.values())
         incidents = [(a, alarm) for a in assets for alarm in a.state.incidents.alarms.values()]
-        firing = [self._firing(asset, alarm, now) for asset, alarm in incidents if _pages(alarm)]
+        firing = [self._firing(asset, alarm, now) for asset, alarm in incidents if alarm.pages]
         wanted = {frozenset(alert["labels"].items()) for alert in firing}
         open_ids = {alarm.incident for _, alarm in incidents}
 
@@ -168,15 +167,6 @@ def read_token(path: Path) -> str:
     if not (token.isascii() and token.isprintable()):
         raise BadInputError(f"{path} should hold only a token, on one line")
     return token
-
-
-def _pages(alarm: Alarm) -> bool:
-    """A fault that clears within Alertmanager's `group_wait` must still reach someone."""
-    if alarm.is_advisory:
-        return False
-    if alarm.state is State.RETURNED_TO_NORMAL:
-        return alarm.category is Category.TRANSFORMER and not alarm.acknowledged
-    return alarm.state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED)
 
 
 def _resolved(alert: _HeldAlert) -> _Posted:

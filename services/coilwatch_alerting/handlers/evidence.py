@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from coilwatch.schema.alarms import Evidence
+from coilwatch.schema.alarms import Evidence, place_of_probe
 from coilwatch.schema.conditions import Category, meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.alarms.incidents import Cause
 from coilwatch_alerting.rules.debounce import Transition
-from coilwatch_alerting.rules.readings import place_of_probe
 from coilwatch_alerting.rules.voting import Vote
 from coilwatch_alerting.state import Asset, Suspect
 

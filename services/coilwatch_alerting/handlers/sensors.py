@@ -6,12 +6,13 @@ Their number is limited. What does not fit is refused with an alarm, and nothing
 from collections.abc import Mapping
 from dataclasses import replace
 
+from coilwatch.schema.alarms import place_of_probe
 from coilwatch.schema.conditions import DATA_REFUSED
 from coilwatch.signals.captures import Capture
 from coilwatch.signals.readings import Reading
 from coilwatch_alerting.handlers import monitoring
 from coilwatch_alerting.rules.clocks import Timing
-from coilwatch_alerting.rules.readings import place_of_probe, probe_name
+from coilwatch_alerting.rules.readings import probe_name
 from coilwatch_alerting.rules.silence import LEAST_PATIENCE_NS, Cadence
 from coilwatch_alerting.rules.voting import layout_of, sensor_name
 from coilwatch_alerting.state import Asset, Layout, Sensor

@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import sqrt
 
 from coilwatch.baseline.detector import OperatingReadings
-from coilwatch.schema.alarms import Nameplate
+from coilwatch.schema.alarms import PROBE_PREFIX, Nameplate
 from coilwatch.signals.readings import Reading
 
 LOAD, VOLTAGE, AMBIENT = "load", "voltage", "ambient"
@@ -14,7 +14,6 @@ LOAD, VOLTAGE, AMBIENT = "load", "voltage", "ambient"
 UNBALANCE = "unbalance"
 
 _MINUTE_NS = 60 * 10**9
-_PROBE = "temperature ("
 _KEPT = 16
 _NEAR_NS = 2 * _MINUTE_NS
 """An older load may be from before a step, and the change of hum would pass for a fault."""
@@ -29,11 +28,7 @@ _JUMP_BELIEVED_AFTER_K, _JUMP_BELIEVED_AFTER_NS = 20, 360 * _MINUTE_NS
 
 @lru_cache(maxsize=4096)
 def probe_name(place: str) -> str:
-    return f"{_PROBE}{place})"
-
-
-def place_of_probe(sensor: str) -> str | None:
-    return sensor[len(_PROBE) : -1] if sensor.startswith(_PROBE) else None
+    return f"{PROBE_PREFIX}{place})"
 
 
 def in_per_unit(reading: Reading, nameplate: Nameplate) -> Reading:
@@ -94,7 +89,7 @@ class RecentReadings:
 
     def operating_at(self, time_ns: int) -> OperatingReadings:
         near = {name: _nearest(series, time_ns) for name, series in self.series.items()}
-        probes = [c for name, c in near.items() if c is not None and name.startswith(_PROBE)]
+        probes = [c for name, c in near.items() if c is not None and name.startswith(PROBE_PREFIX)]
         return OperatingReadings(near.get(LOAD), near.get(VOLTAGE), max(probes, default=None))
 
     def forget(self, sensor: str) -> None:

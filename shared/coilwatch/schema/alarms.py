@@ -19,6 +19,12 @@ Health = Literal["alarm", "normal", "unknown", "out_of_service"]
 
 SYSTEM_ASSET = "coilwatch"
 """Carries the alarms about Coilwatch's own services."""
+PROBE_PREFIX = "temperature ("
+"""Starts the sensor name of a winding's probe. Its place and a closing bracket follow."""
+
+
+def place_of_probe(sensor: str) -> str | None:
+    return sensor[len(PROBE_PREFIX) : -1] if sensor.startswith(PROBE_PREFIX) else None
 
 
 def is_system_asset(name: str) -> bool:
@@ -122,6 +128,15 @@ class Alarm(Form):
     def is_advisory(self) -> bool:
         """It puts the unit on the watch list, and pages nobody."""
         return is_advisory(self.category, self.severity)
+
+    @property
+    def pages(self) -> bool:
+        """Someone is to be told of it. A fault that has cleared unseen must still reach them."""
+        if self.is_advisory:
+            return False
+        if self.state is State.RETURNED_TO_NORMAL:
+            return self.category is Category.TRANSFORMER and not self.acknowledged
+        return self.state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
