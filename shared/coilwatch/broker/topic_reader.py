@@ -58,6 +58,10 @@ class TopicReader:
             starts = self._consumer.beginning_offsets(list(ends))
         return {place.partition: range(starts[place], end) for place, end in ends.items()}
 
+    def seek(self, topic: Topic, partition: int, offset: int) -> None:
+        self._next[TopicPartition(self._cluster.name(topic), partition)] = offset
+        self._assigned = {}
+
     def skip_to_end(self, topic: Topic, keep: int = 0) -> None:
         """Pass over all but the last offsets of each partition."""
         ends = self._ends(self._places(topic))

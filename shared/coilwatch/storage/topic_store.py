@@ -23,6 +23,9 @@ class RecordReader(Protocol):
     def offsets(self, topic: Topic) -> dict[int, range]:
         """Return the offsets that each partition holds. Not every one of them is a record's."""
 
+    def seek(self, topic: Topic, partition: int, offset: int) -> None:
+        """Go on from an offset, or from the partition's start if that offset has expired."""
+
     def skip_to_end(self, topic: Topic, keep: int = 0) -> None:
         """Pass over all but the last offsets of each partition."""
 
