@@ -34,6 +34,14 @@ def setting(flag: str, *name: str, **details: Any) -> Callable[[Handler], Handle
     return click.option(flag, *name, envvar=variable_of(flag), **shown | details)
 
 
+def with_variables(command: click.Command) -> click.Command:
+    """Give a variable to each flag, such as those for reading files, which have none elsewhere."""
+    for option in command.params:
+        if isinstance(option, click.Option):
+            option.envvar, option.show_envvar = variable_of(option.opts[0]), True
+    return command
+
+
 def address_setting(flag: str, default: str | None, help: str) -> Callable[[Handler], Handler]:
     def parse(_: click.Context, __: click.Parameter, text: str | None) -> Address | None:
         return Address.parse(text) if text else None
@@ -139,10 +147,10 @@ def tls_options(handler: Handler) -> Handler:
 
 
 def route_options(handler: Handler) -> Handler:
-    """Add a sender's options: it writes to `cluster`, unless given a `gateway` and its `tls`."""
+    """Add a sender's options: it writes to `store`, unless given a `gateway` and its `tls`."""
 
-    @cluster_options
-    @address_setting("--gateway", None, "Send through this gateway, not straight to Kafka.")
+    @store_options
+    @address_setting("--gateway", None, "Send through this gateway, not straight to the topics.")
     @tls_options
     @wraps(handler)
     def with_route(**options: Any) -> None:

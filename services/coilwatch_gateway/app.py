@@ -10,10 +10,8 @@ from pathlib import Path
 
 import structlog
 
-from coilwatch.broker.cluster import Cluster
 from coilwatch.serving.health import Health, is_recent
-from coilwatch_gateway.forwarding.outbox import Outbox
-from coilwatch_gateway.forwarding.producer import KafkaForwarder
+from coilwatch_gateway.forwarding.outbox import Forwarder, Outbox
 from coilwatch_gateway.forwarding.spool import Spool
 from coilwatch_gateway.ingest import Ingest
 from coilwatch_gateway.inputs.folder import FolderSettings, FolderWatcher
@@ -29,7 +27,6 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class GatewaySettings:
-    cluster: Cluster
     grpc: GrpcSettings
     spool: Path
     spool_bytes: int
@@ -41,12 +38,14 @@ class GatewaySettings:
     poll_every_s: float
 
 
-async def serve(settings: GatewaySettings, health: Health, stop: asyncio.Event) -> None:
+async def serve(
+    settings: GatewaySettings, forwarder: Forwarder, health: Health, stop: asyncio.Event
+) -> None:
     # We log each outage once; these would repeat it at every attempt.
     for library in ("kafka", "pymodbus"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     spool = Spool(settings.spool)
-    with closing(Outbox(spool, settings.spool_bytes, KafkaForwarder(settings.cluster))) as outbox:
+    with closing(Outbox(spool, settings.spool_bytes, forwarder)) as outbox:
         ingest = Ingest(Intake(settings.limits, settings.burst_every_s), outbox)
         work = [
             serve_streams(ingest, settings.grpc, health, stop),

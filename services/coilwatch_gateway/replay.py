@@ -1,4 +1,4 @@
-"""Sends recordings as a live asset would have: to Kafka directly, or through a gateway."""
+"""Sends recordings as a live asset would have: to the topics directly, or through a gateway."""
 
 import time
 from collections import deque
@@ -8,9 +8,6 @@ from contextlib import closing
 
 import grpc
 
-from coilwatch.broker.admin import check_topics
-from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.producer import Publisher
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
@@ -22,6 +19,7 @@ from coilwatch.serving.rpc import open_channel
 from coilwatch.signals.captures import Block, Capture
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.recording import BLOCK_S, Recording
+from coilwatch.storage.topic_store import TopicStore
 
 _UNCONFIRMED = 32
 
@@ -49,10 +47,10 @@ def paced_blocks(plan: Plan, block_s: float = BLOCK_S) -> Iterator[Block]:
             yield block
 
 
-def send_to_kafka(blocks: Iterable[Block | Reading], cluster: Cluster) -> None:
-    check_topics(cluster)
+def send_to_store(blocks: Iterable[Block | Reading], store: TopicStore) -> None:
+    store.partitions()
     unconfirmed: deque[Future[None]] = deque()
-    with closing(Publisher(cluster)) as publisher:
+    with closing(store.publisher()) as publisher:
         for block in blocks:
             output = Output(
                 topics.SAMPLES, block.asset.encode(), protobuf.write_sample_record(block)

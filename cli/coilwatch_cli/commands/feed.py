@@ -5,10 +5,10 @@ from threading import Event
 
 import click
 
-from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
+from coilwatch.storage.topic_store import TopicStore
 from coilwatch_cli.connections import route_options
 
 
@@ -18,7 +18,7 @@ from coilwatch_cli.connections import route_options
 @click.option("--rounds", type=click.IntRange(0), help="End after so many, without being stopped.")
 @click.option("--no-history", is_flag=True, help="Skip the healthy past that the baselines learn.")
 def command(
-    cluster: Cluster,
+    store: TopicStore,
     gateway: Address | None,
     tls: Tls | None,
     every_s: float,
@@ -31,7 +31,7 @@ def command(
     control room reads.
     """
     from coilwatch_cli.demo.feed import history, live, simulated_fleet
-    from coilwatch_gateway.replay import send_to_gateway, send_to_kafka
+    from coilwatch_gateway.replay import send_to_gateway, send_to_store
 
     if not 0.2 <= every_s <= 3600:
         raise BadInputError(f"--every-s is {every_s:g}; give 0.2 (a burst's length) to 3600")
@@ -50,4 +50,4 @@ def command(
         for batch in batches:
             send_to_gateway(batch, gateway, tls)
     else:
-        send_to_kafka(chain.from_iterable(batches), cluster)
+        send_to_store(chain.from_iterable(batches), store)

@@ -12,9 +12,9 @@ from coilwatch_cli.connections import route_options
 from coilwatch_cli.history.flags import history_options
 
 if TYPE_CHECKING:
-    from coilwatch.broker.cluster import Cluster
     from coilwatch.serving.address import Address
     from coilwatch.serving.credentials import Tls
+    from coilwatch.storage.topic_store import TopicStore
     from coilwatch_cli.history.inputs import Inputs
 
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @route_options
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def command(
-    inputs: Inputs, cluster: Cluster, gateway: Address | None, tls: Tls | None, as_json: bool
+    inputs: Inputs, store: TopicStore, gateway: Address | None, tls: Tls | None, as_json: bool
 ) -> None:
     """Send logs and dated recordings to a running system, as history.
 
@@ -37,7 +37,7 @@ def command(
     from coilwatch.signals.readings import Reading
     from coilwatch_alerting.rules.readings import in_per_unit
     from coilwatch_cli.history.inputs import read_history
-    from coilwatch_gateway.replay import send_to_gateway, send_to_kafka
+    from coilwatch_gateway.replay import send_to_gateway, send_to_store
 
     history = read_history(inputs)
     for note in history.notes:
@@ -56,7 +56,7 @@ def command(
     if gateway:
         send_to_gateway(items, gateway, tls)
     else:
-        send_to_kafka(items, cluster)
+        send_to_store(items, store)
     counts = {"readings": history.readings, "recordings": len(history.recordings)}
     span = {"first": first.isoformat(), "last": last.isoformat()}
     as_text = f"{inputs.asset}: sent {history.extent}"

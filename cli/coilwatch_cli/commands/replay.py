@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from coilwatch.broker.cluster import Cluster
 from coilwatch.files import ReadOptions, open_recording
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
+from coilwatch.storage.topic_store import TopicStore
 from coilwatch_cli.connections import route_options
 from coilwatch_cli.options import read_options
 
@@ -24,7 +24,7 @@ def command(
     files: tuple[Path, ...],
     asset: str,
     options: ReadOptions,
-    cluster: Cluster,
+    store: TopicStore,
     gateway: Address | None,
     tls: Tls | None,
     fast: bool,
@@ -34,7 +34,7 @@ def command(
     """Publish recordings as one asset's captures, one after another."""
     from tqdm import tqdm
 
-    from coilwatch_gateway.replay import paced_blocks, plan_replay, send_to_gateway, send_to_kafka
+    from coilwatch_gateway.replay import paced_blocks, plan_replay, send_to_gateway, send_to_store
 
     recordings = [open_recording(path, options) for path in files]
     plan = plan_replay(recordings, asset, time.time_ns(), fast, backfill)
@@ -42,7 +42,7 @@ def command(
     if gateway:
         send_to_gateway(blocks, gateway, tls)
     else:
-        send_to_kafka(blocks, cluster)
+        send_to_store(blocks, store)
     windows = sum(capture.windows for _, capture in plan)
     if as_json:
         click.echo(json.dumps({"asset": asset, "captures": len(plan), "windows": windows}))

@@ -1,6 +1,6 @@
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
+    Handler,
     cluster_options,
     metrics_setting,
     run_service,
@@ -20,8 +21,42 @@ from coilwatch_cli.services.inference import RPC_PORTS
 
 if TYPE_CHECKING:
     from coilwatch_alerting.exporters.alertmanager import AlertmanagerSettings
+    from coilwatch_alerting.rules.policy import Fleet
 
 _NONE = "none"
+
+
+def fleet_options(handler: Handler) -> Handler:
+    """Add the options that set the assets' policies, and pass them on as one `fleet`."""
+
+    @setting(
+        "--fleet", type=click.Path(path_type=Path), help="A CSV of names, sites and overrides."
+    )
+    @setting(
+        "--commissioning-days",
+        type=click.FloatRange(0),
+        default=14.0,
+        help="The least time for which a new asset's baseline learns.",
+    )
+    @setting(
+        "--commissioning-votes",
+        type=int,
+        default=200,
+        help="The fewest captures, or seconds of a long one, from which it learns.",
+    )
+    @wraps(handler)
+    def with_fleet(
+        fleet: Path | None, commissioning_days: float, commissioning_votes: int, **others: Any
+    ) -> None:
+        from coilwatch.baseline.commissioning import DAY_S, Commissioning
+        from coilwatch_alerting.fleet_file import read_fleet
+        from coilwatch_alerting.rules.policy import Fleet, Policy
+
+        commissioning = Commissioning(commissioning_days * DAY_S, commissioning_votes)
+        policy = Policy(commissioning=commissioning)
+        handler(fleet=read_fleet(fleet, policy) if fleet else Fleet(policy), **others)
+
+    return with_fleet
 
 
 @click.command("alerting")
@@ -48,19 +83,7 @@ _NONE = "none"
     help="The inference service of another model. Repeat it for each.",
 )
 @tls_options
-@setting("--fleet", type=click.Path(path_type=Path), help="A CSV of names, sites and overrides.")
-@setting(
-    "--commissioning-days",
-    type=click.FloatRange(0),
-    default=14.0,
-    help="The least time for which a new asset's baseline learns.",
-)
-@setting(
-    "--commissioning-votes",
-    type=int,
-    default=200,
-    help="The fewest captures, or seconds of a long one, from which it learns.",
-)
+@fleet_options
 @alertmanager_options
 @metrics_setting(19464)
 def command(
@@ -69,24 +92,17 @@ def command(
     convnext: str,
     named: tuple[str, ...],
     tls: Tls | None,
-    fleet: Path | None,
-    commissioning_days: float,
-    commissioning_votes: int,
+    fleet: "Fleet",
     alertmanager: "AlertmanagerSettings",
     metrics: Address,
 ) -> None:
     """Call the models, compare with the baselines, and keep the alarms."""
-    from coilwatch.baseline.commissioning import DAY_S, Commissioning
     from coilwatch_alerting.app import Settings, serve
-    from coilwatch_alerting.fleet_file import read_fleet
-    from coilwatch_alerting.rules.policy import Fleet, Policy
 
     given = {"gaf": gaf, "convnext": convnext} | _by_name(named)
     models = {m: f"dns:///{Address.parse(at)}" for m, at in given.items() if at.lower() != _NONE}
-    policy = Policy(commissioning=Commissioning(commissioning_days * DAY_S, commissioning_votes))
-    listed = read_fleet(fleet, policy) if fleet else Fleet(policy)
     run_service(
-        "alerting", partial(serve, Settings(cluster, models, listed, alertmanager, tls)), metrics
+        "alerting", partial(serve, Settings(cluster, models, fleet, alertmanager, tls)), metrics
     )
 
 

@@ -19,14 +19,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import attrgetter
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import structlog
 
 from coilwatch.errors import UnavailableError
 from coilwatch.schema.records import Output
 from coilwatch.serving import metrics
-from coilwatch_gateway.forwarding.producer import KafkaForwarder
 from coilwatch_gateway.forwarding.spool import Numbered, Spool, first_batch, size_of
 from coilwatch_gateway.rate_limit import Traffic
 
@@ -51,6 +50,23 @@ _NUMBER = attrgetter("number")
 _Result = TypeVar("_Result")
 
 log = structlog.get_logger()
+
+
+class Forwarder(Protocol):
+    """Takes records on to the topics: in Kafka, or in the store of `coilwatch run`."""
+
+    batch_bytes: int
+    """A batch ends with the record that reaches this size."""
+
+    @property
+    def connected(self) -> bool:
+        """While it is not, records go to the spool at once."""
+
+    async def connect(self) -> None:
+        """Return once it is worth sending, however long that takes."""
+
+    async def send(self, outputs: Sequence[Output]) -> bool:
+        """Tell whether they are all safe. If not, any of them may be, and all come again."""
 
 
 class SpoolFullError(UnavailableError):
@@ -84,7 +100,7 @@ class _Queue:
 class Outbox:
     """`forward` and `save` must both run, on the loop from which the other methods are called."""
 
-    def __init__(self, spool: Spool, capacity_bytes: int, forwarder: KafkaForwarder) -> None:
+    def __init__(self, spool: Spool, capacity_bytes: int, forwarder: Forwarder) -> None:
         self._spool = spool
         self._capacity_bytes = capacity_bytes
         self._forwarder = forwarder
@@ -215,7 +231,7 @@ class Outbox:
             return ""
         return (
             f"the gateway's spool of {self._capacity_bytes / 1e6:g} MB is full for this asset's "
-            f"{traffic}, because Kafka is away or slow"
+            f"{traffic}, because the topics cannot be written, or too slowly"
         )
 
     def _tick(self) -> int:

@@ -132,6 +132,8 @@ _SERVED_ONLY_BY = {
 
 def drop_others(service: str) -> None:
     """A metric without labels exists from the start: every service would say that Kafka is down."""
+    if service == "box":
+        return
     every = {metric for own in _SERVED_ONLY_BY.values() for metric in own}
     for metric in every - _SERVED_ONLY_BY.get(service, set()):
         REGISTRY.unregister(metric)

@@ -1,11 +1,15 @@
 """How the console and the admin commands use the topics, wherever they are kept."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
-from typing import Protocol, Self
+from __future__ import annotations
 
-from coilwatch.schema.records import Output, Record
-from coilwatch.schema.topics import Topic
+from typing import TYPE_CHECKING, Protocol, Self
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from concurrent.futures import Future
+
+    from coilwatch.schema.records import Output, Record
+    from coilwatch.schema.topics import Topic
 
 
 class RecordReader(Protocol):
