@@ -16,7 +16,9 @@ _AMPERES = {"a", "ka", "amp", "amps", "ampere"}
 _PHASE_CURRENT = re.compile(r"(?<![a-z0-9])i[ _]?(?:l?([123])|([abc]))(?![a-z0-9])", re.IGNORECASE)
 _JOINED_AXIS = re.compile(r"(?:a|acc|accel|acceleration|vib|b)([xyz])", re.IGNORECASE)
 _MOTION_NAME = re.compile(
-    r"(?<![a-z])(?:vel|velocity|disp|displacement|mm[ _/]?s|ips)(?![a-z]|\^?[2²])", re.IGNORECASE
+    r"(?<![a-z])(?:(?:vel|velocity|disp|displacement)[xyz]?|mm[ _/]?s|ips)(?![a-z]|\^?[2²])"
+    r"|geschwindigkeit|vitesse|velocidad",
+    re.IGNORECASE,
 )
 
 

@@ -15,7 +15,7 @@ from coilwatch.files.input_file import InputFile
 from coilwatch.files.line_frequency import settle_line_hz
 from coilwatch.files.options import ReadOptions, Signal
 from coilwatch.files.tracks import check_in_step, to_track, with_units
-from coilwatch.files.unpacking import COMPANIONS, holds_several, unpack
+from coilwatch.files.unpacking import COMPANIONS, holds_several, unpack, unpacked_name
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import Kind
 
@@ -116,4 +116,4 @@ def _files_by_kind(folder: InputFile) -> dict[Kind, Path]:
 
 
 def _stem(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).stem
+    return Path(unpacked_name(path)).stem.lower()

@@ -1,19 +1,33 @@
 """What a unit says: a channel's kind, or the length of a time step."""
 
 import re
+from functools import lru_cache
 
 from coilwatch.signals.sources import Kind
 
 _ELECTRICAL = {"v", "mv", "uv", "kv", "volt", "volts", "a", "ma", "ka", "amp", "amps", "ampere"}
-_OTHERS = {"n", "newtons", "kpa", "°c", "%", "db", "rpm"}
-_MOTION = re.compile(r"(?:(?:[ucm]?m|in|inch|ft)/s(?:ec)?|ips|[um]m|mils?)(?:rms|pk|peak|p-?p)?")
-_RANGE = r"(?:(?:±|\+/?-) ?\d+(?:\.\d+)?|[1-9]\d*)"
+_OTHERS = {"n", "newtons", "kpa", "°c", "%", "db", "rpm", "oe", "a/m", "kg"}
+_MOTION = re.compile(r"(?:[nucm]?m|in|ft)/s|ips|[um]m|mils?")
+_BOUND = r"(?:±|\+/?-|-)? ?\d+(?:\.\d+)?"
+_RANGE = rf"(?:{_BOUND} ?(?:\.{{2,3}}|…|to) ?\+?\d+(?:\.\d+)?|(?:±|\+/?-) ?\d+(?:\.\d+)?|[1-9]\d*)"
 _RANGED = re.compile(
-    rf"{_RANGE} ?([^\d\s]\S*)(?: range| fs)?"
-    rf"|([^\s,;]+)(?:[,;]? ?(?:range )?[ ±]{_RANGE} ?\S*| peak| pk)",
+    rf"(?:(?:range|fs|max)[:=]? ?)?{_RANGE} ?([^\d\s.]\S*)(?: range| fs| max)?"
+    rf"|([^\s,;]+)[,;]? ?(?:range )?[ ±]{_RANGE} ?\S*",
     re.IGNORECASE,
 )
 """A unit beside a sensor's range, such as `±16 g` or `g, ±16`."""
+_DETECTOR = re.compile(r"[ _,]*(?:rms|peak|pk|(?-i:(?<!a))p-?p)$", re.IGNORECASE)
+_GARBLED_MICRO = re.compile(r"^(?:\?|[^\0-\x7f±°\u0300-\u1fff\u2200-\ufffc]{1,2})(?=(?:[TVAgsm]|Pa|m/s.*)$)")
+"""Micro is the one prefix outside ASCII, so it is what another code page has turned into these."""
+_GARBLED_SQUARE = re.compile(r"(?<=/s)(?:\?|[^\0-\x7f]{1,2})$")
+_SYMBOLS = {
+    **{"milli-?": "m", "micro(?!n)-?": "u", "nano": "n", "centi": "c", "kilo": "k"},
+    **{"met(?:er|re)s?": "m", "inch(?:es)?": "in", "feet|foot": "ft", "sec(?:ond)?s?": "s"},
+    **{"teslas?": "t", "per": "/", "squared": "2", "⁻": "-", "¹": "1", "[·.*_]": ""},
+    **{"(?<!/)s-2$|/s/s$|(?<=^m)(?:p?s2|ss)$": "/s2", "s-1$": "/s"},
+}
+"""Each pattern in a unit's plain spelling, and what it stands for. They apply in this order."""
+_LONGEST = 100
 _UNCALIBRATED = {"counts", "lsb", "adc", "eu", "fs", "raw"}
 _SECONDS = {
     "": 1.0,
@@ -30,21 +44,19 @@ _TIMES = {
     for name in ("s", "sec", "secs", "second", "seconds")
 } | {"min": 60.0}
 _PLAIN_SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, " ": None})
-_ALIASES = {
-    "m/s/s": "m/s²",
-    "m/sec2": "m/s²",
-    "m/s**2": "m/s²",
-    "ms-2": "m/s²",
-    "m_s2": "m/s²",
-    "ms2": "m/s²",
-    "m·s-2": "m/s²",
-    "milli-g": "mg",
-    "microtesla": "µT",
-    "millitesla": "mT",
-    "mps2": "m/s²",
-    "g's": "g",
-    "none": "",
-    "-": "",
+_SPELLINGS = {
+    unit.lower().translate(_PLAIN_SPELLING): unit
+    for unit in (
+        *(
+            f"{length}/s{end}"
+            for length in ("m", "cm", "mm", "µm", "in", "ft")
+            for end in ("", "²")
+        ),
+        *("mg", "µg", "T", "mT", "µT", "nT"),
+    )
+} | {
+    **{"g's": "g", "g-force": "g", "gforce": "g", "gal": "cm/s²", "mgs": "mG", "mgauss": "mG"},
+    **{"micron": "µm", "microns": "µm"},
 }
 
 
@@ -52,13 +64,32 @@ def plain(unit: str) -> str:
     return unit.lower().translate(_PLAIN_SPELLING)
 
 
+@lru_cache(maxsize=1024)
 def tidy_unit(text: str) -> str:
     """Return a stated unit without brackets or a range, in a spelling that windows can convert."""
-    unit = text.strip().strip("()[]").strip()
-    if ranged := _RANGED.fullmatch(unit):
-        bare = ranged[1] or ranged[2]
-        unit = bare if _is_known(_ALIASES.get(plain(bare), bare)) else unit
-    return _ALIASES.get(plain(unit), unit)
+    stated = text.strip().strip("()[]").strip()[:_LONGEST]
+    if plain(stated) in ("", "none", "-"):
+        return ""
+    ranged = _RANGED.fullmatch(stated)
+    for unit in (stated, *([ranged[1] or ranged[2]] if ranged else [])):
+        unit = _GARBLED_SQUARE.sub("²", _DETECTOR.sub("", unit))
+        if not _is_known(unit):
+            unit = _respelt(_GARBLED_MICRO.sub("µ", unit))
+        if _is_known(unit) or (not ranged and plain(unit) in _TIMES):
+            return unit
+    return stated
+
+
+def has_range(text: str) -> bool:
+    return bool(_RANGED.fullmatch(text.strip()))
+
+
+def _respelt(unit: str) -> str:
+    """Return `m/s²` for `meters/sec^2` or `m·s⁻²`."""
+    spelling = plain(unit)
+    for words, symbol in _SYMBOLS.items():
+        spelling = re.sub(words, symbol, spelling)
+    return _SPELLINGS.get(spelling, unit)
 
 
 def kind_of_unit(unit: str) -> Kind | None:
@@ -74,8 +105,7 @@ def suits(unit: str, kind: Kind) -> bool:
 
 
 def is_unit(text: str) -> bool:
-    unit = tidy_unit(text)
-    return _is_known(unit) or is_motion(unit)
+    return _is_known(tidy_unit(text))
 
 
 def is_motion(unit: str) -> bool:
@@ -85,7 +115,7 @@ def is_motion(unit: str) -> bool:
 
 def _is_known(unit: str) -> bool:
     known = (_ELECTRICAL, _OTHERS, _UNCALIBRATED, *(k.definition.evident_units for k in Kind))
-    return any(plain(unit) in units for units in known)
+    return any(plain(unit) in units for units in known) or is_motion(unit)
 
 
 def rate_of(step_s: float) -> float:

@@ -1,13 +1,15 @@
-"""Unpacks gzip and zip into a temporary folder, up to a bounded size."""
+"""Unpacks gzip, bzip2, xz and zip into a temporary folder, up to a bounded size."""
 
+import bz2
 import gzip
 import lzma
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.input_file import InputFile
@@ -25,7 +27,13 @@ _FREE_BYTES = 64 << 20
 _MOST_MEMBERS = 64
 _BLOCK_BYTES = 1 << 20
 _ARCHIVES_OF_THEIR_OWN = {".npz", ".xlsx", ".xlsm", ".xlsb", ".ods"}
-_DOCUMENTS = {".pdf", ".png", ".jpg", ".jpeg", ".md", ".html", ".xml", ".json", ".ini"}
+_DOCUMENTS = {".pdf", ".png", ".jpg", ".jpeg", ".md", ".html", ".xml", ".json", ".ini", ".yaml"}
+_CLUTTER = {"readme", "license", "licence", "notes", "info", "meta", "metadata", "thumbs", ""}
+_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _DAMAGE = (
     *(zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError),
     *(EOFError, ValueError, RuntimeError, OSError),
@@ -34,11 +42,19 @@ _DAMAGE = (
 
 def unpack(file: InputFile) -> InputFile:
     """Return the file that an archive holds, or a folder if it holds several, or else `file`."""
-    if file.start.startswith(b"\x1f\x8b"):
-        return _gunzip(file)
+    for mark, opener in _OPENERS.items():
+        if file.start.startswith(mark):
+            file = _decompress(file, opener)
+            break
+    if file.start.startswith(b"ustar", 257):
+        raise BadInputError(f"{file} is a tar archive. Unpack it, and name the file to read.")
     if file.start.startswith(b"PK\3\4") and file.suffix not in _ARCHIVES_OF_THEIR_OWN:
         return _unzip(file)
     return file
+
+
+def unpacked_name(path: Path) -> str:
+    return path.stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.name
 
 
 def check_unpacked_size(file: InputFile, size: int, largest: int = _LARGEST_BYTES) -> None:
@@ -61,10 +77,10 @@ def unpacking(file: InputFile) -> Iterator[None]:
         ) from error
 
 
-def _gunzip(file: InputFile) -> InputFile:
+def _decompress(file: InputFile, opener: Callable[[Path], Any]) -> InputFile:
     with unpacking(file):
-        copy = file.temporary_file(file.path.stem if file.suffix == ".gz" else file.path.name)
-        with gzip.open(file.path) as source, copy.path.open("wb") as target:
+        copy = file.temporary_file(unpacked_name(file.path))
+        with opener(file.path) as source, copy.path.open("wb") as target:
             while block := source.read(_BLOCK_BYTES):
                 check_unpacked_size(file, target.tell() + len(block))
                 target.write(block)
@@ -74,7 +90,7 @@ def _gunzip(file: InputFile) -> InputFile:
 def _unzip(file: InputFile) -> InputFile:
     with unpacking(file), zipfile.ZipFile(file.path) as archive:
         members = [(_base_name(each), each) for each in archive.infolist() if not each.is_dir()]
-        members = [(name, member) for name, member in members if _may_hold_data(name)]
+        members = [(name, each) for name, each in members if not _is_about_the_data(name, each)]
         if not 0 < len(members) == len(dict(members)) <= _MOST_MEMBERS:
             raise holds_several(file, len(members))
         check_unpacked_size(file, sum(member.file_size for _, member in members))
@@ -97,9 +113,7 @@ def _base_name(member: zipfile.ZipInfo) -> str:
     return PurePosixPath(member.filename.replace("\\", "/").replace(":", "_")).name
 
 
-def _may_hold_data(name: str) -> bool:
-    path = PurePosixPath(name.lower())
-    is_about = (
-        path.stem in ("", "readme", "license", "licence", "notes") or path.suffix in _DOCUMENTS
-    )
-    return not (is_about or name.startswith("."))
+def _is_about_the_data(name: str, member: zipfile.ZipInfo) -> bool:
+    path, folder = PurePosixPath(name.lower()), PurePosixPath(member.filename.lower()).parent.name
+    is_clutter = path.stem in _CLUTTER or folder in ("meta", "metadata") or name.startswith(".")
+    return is_clutter or path.suffix in _DOCUMENTS

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream
-from coilwatch.files.formats.delimited.headings import split_unit
+from coilwatch.files.formats.delimited.headings import is_time_name, split_unit
 from coilwatch.files.formats.delimited.table_layout import MAX_COLUMNS
 from coilwatch.files.formats.delimited.time_columns import HEAD_ROWS, find_roles, to_stream
 from coilwatch.files.formats.paging import Page, paged
 from coilwatch.files.formats.settings import as_settings, stated_rate, stated_unit
 from coilwatch.files.input_file import InputFile
 from coilwatch.files.options import ReadOptions
+from coilwatch.files.units import seconds_in
 from coilwatch.signals.sources import Channel
 
 Attributes = Mapping[str, object]
@@ -27,7 +28,9 @@ Index = tuple[slice, ...]
 _PAGE_VALUES = 1 << 18
 _LEAST_SAMPLES = 32
 """Beside longer arrays, a shorter one is a setting, such as a gain for each channel."""
-_CALIBRATION = re.compile(r"scale|scaling|gain|sensitivity|calibration\w*", re.IGNORECASE)
+_CALIBRATION = re.compile(
+    r"scale|scaling|gain|sensitivity|calibration\w*|conversion|multiplier|slope", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +91,11 @@ def arrays_in(
 ) -> list[Array]:
     """Return the arrays among nested variables. Single values are their neighbours' attributes."""
     values = {name: value for name, value in variables.items() if not isinstance(value, Mapping)}
-    many = {name: v for name, v in values.items() if isinstance(v, np.ndarray) and v.size != 1}
+    many = {name: v for name, v in values.items() if isinstance(as_attribute(v), np.ndarray)}
     single = {name: as_attribute(value) for name, value in values.items() if name not in many}
+    for inner in variables.values():
+        if isinstance(inner, Mapping) and is_only_settings(inner.values()):
+            single = {key: as_attribute(value) for key, value in inner.items()} | single
     attributes = inherit(single, outer or {})
     arrays = []
     for name, value in variables.items():
@@ -103,7 +109,18 @@ def arrays_in(
 def as_attribute(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         value = value.item()
+    elif isinstance(value, np.ndarray) and value.dtype.kind in "SUO" and value.size <= MAX_COLUMNS:
+        texts = [as_attribute(each) for each in value.ravel().tolist()]
+        return texts if all(isinstance(text, str) for text in texts) else value
     return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def is_only_settings(members: Iterable[Any]) -> bool:
+    """Tell a group such as `meta`, which holds no waveform and so describes its neighbours."""
+    return all(
+        getattr(each, "size", 1) < _LEAST_SAMPLES and not isinstance(each, Mapping)
+        for each in members
+    )
 
 
 def inherit(own: Attributes, outer: Attributes) -> Attributes:
@@ -161,8 +178,13 @@ def _stream(
 
 
 def _channels(array: Array) -> list[Channel]:
-    channel = split_unit(PurePosixPath(array.name).name)
-    channel = replace(channel, unit=channel.unit or stated_unit(array.attributes))
-    if array.width == 1 or not channel.name:
-        return [channel] * array.width
-    return [replace(channel, name=f"{channel.name} {n}") for n in range(1, array.width + 1)]
+    named = split_unit(PurePosixPath(array.name).name)
+    channels = []
+    for row in range(array.width):
+        stated = stated_unit(array.attributes, row)
+        # A unit that is stated for the whole file is that of its signals.
+        if (is_time_name(named.name) or named.name == "t") and not seconds_in(stated):
+            stated = ""
+        name = f"{named.name} {row + 1}" if named.name and array.width > 1 else named.name
+        channels.append(Channel(name, named.unit or stated))
+    return channels

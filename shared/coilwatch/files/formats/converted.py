@@ -27,9 +27,10 @@ def read_workbook(file: InputFile, options: ReadOptions) -> Contents:
 
 def read_parquet(file: InputFile, options: ReadOptions) -> Contents:
     contents = _read_rows(file, parquet.parquet_rows(file), options, "Parquet")
-    rate_hz = parquet.stated_rate_hz(file)
-    streams = (replace(each, rate_hz=each.rate_hz or rate_hz) for each in contents.streams)
-    return replace(contents, streams=tuple(streams))
+    (stream,), (rate_hz, unit) = contents.streams, parquet.stated_rate_and_unit(file)
+    channels = tuple(replace(each, unit=each.unit or unit) for each in stream.channels)
+    stream = replace(stream, channels=channels, rate_hz=stream.rate_hz or rate_hz)
+    return replace(contents, streams=(stream,))
 
 
 def read_utf16(file: InputFile, options: ReadOptions) -> Contents:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from math import prod
 from typing import Any
 
@@ -15,6 +16,7 @@ from coilwatch.files.formats.arrays import (
     Index,
     as_attribute,
     inherit,
+    is_only_settings,
     streams_of,
 )
 from coilwatch.files.input_file import InputFile
@@ -57,29 +59,38 @@ def _opened(file: InputFile) -> Iterator[Any]:
 def _arrays_in(file: InputFile, group: Any, outer: Attributes, seen: set[Any]) -> Iterator[Array]:
     import h5py
 
-    members = {}
-    for name in group:
-        # MATLAB keeps the parts of cells and objects under `#refs#`.
-        if isinstance(group.get(name, getlink=True), h5py.HardLink) and str(name)[0] != "#":
-            member = group[name]
-            if member.id not in seen:
-                members[str(name)] = member
-            seen.add(member.id)
-        if len(seen) > _MOST_OBJECTS:
-            raise BadInputError(f"{file} has over {_MOST_OBJECTS} objects. Save one recording.")
-    datasets = {
-        name: each
-        for name, each in members.items()
-        if isinstance(each, h5py.Dataset) and each.size and not (each.external or each.is_virtual)
-    }
+    members = {name: each for name, each in _members(group).items() if each.id not in seen}
+    seen.update(each.id for each in members.values())
+    if len(seen) > _MOST_OBJECTS:
+        raise BadInputError(f"{file} has over {_MOST_OBJECTS} objects. Save one recording.")
+    datasets = {name: each for name, each in members.items() if isinstance(each, h5py.Dataset)}
     single = {name: _single_value(each) for name, each in datasets.items() if _is_single(each)}
     attributes = inherit(_attributes(group) | single, outer)
+    for inner in members.values():
+        if isinstance(inner, h5py.Group) and is_only_settings((held := _members(inner)).values()):
+            values = {name: _single_value(each) for name, each in held.items() if _is_single(each)}
+            attributes = inherit(attributes, _attributes(inner) | values)
     for name, member in members.items():
         if isinstance(member, h5py.Group):
             yield from _arrays_in(file, member, attributes, seen)
         elif name in datasets and name not in single:
             own = inherit(_attributes(member), attributes)
             yield from (_array(file, member, key, own) for key in member.dtype.names or [None])
+
+
+def _members(group: Any) -> dict[str, Any]:
+    """Return the groups, and the data sets whose values are in this file."""
+    import h5py
+
+    # MATLAB keeps the parts of cells and objects under `#refs#`.
+    names = (name for name in islice(group, _MOST_OBJECTS) if str(name)[0] != "#")
+    linked = {n: group[n] for n in names if isinstance(group.get(n, getlink=True), h5py.HardLink)}
+    return {
+        str(name): each
+        for name, each in linked.items()
+        if isinstance(each, h5py.Group)
+        or (isinstance(each, h5py.Dataset) and each.size and not (each.external or each.is_virtual))
+    }
 
 
 def _array(file: InputFile, dataset: Any, key: str | None, attributes: Attributes) -> Array:

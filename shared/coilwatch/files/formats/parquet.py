@@ -38,11 +38,12 @@ def count_rows(file: InputFile) -> int:
         return int(table.metadata.num_rows)
 
 
-def stated_rate_hz(file: InputFile) -> float | None:
+def stated_rate_and_unit(file: InputFile) -> tuple[float | None, str]:
+    """Return what the metadata states for all the signals."""
     with opened(file) as table:
         schema = table.schema_arrow
         settings = [row for each in (schema, *schema) for row in as_settings(_metadata(each))]
-    return stated_rate(settings)
+        return stated_rate(settings), stated_unit(_metadata(schema))
 
 
 def parquet_rows(file: InputFile) -> Iterator[list[str]]:

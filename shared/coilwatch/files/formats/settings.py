@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from coilwatch.files.formats.delimited.cells import to_number
 from coilwatch.files.units import rate_of, seconds_in, tidy_unit
@@ -9,13 +10,16 @@ from coilwatch.files.units import rate_of, seconds_in, tidy_unit
 Settings = list[list[str]]
 """Rows of cells, in which a value stands after or below its key."""
 
-RATE = (
-    r"(?:sampl(?:e|ing)|scan|acquisition|data)[ _-]?(?:rate|freq(?:uency)?)"
-    r"|rate|fs|sr|srate|sfreq|odr"
+_SAMPLE_RATE = (
+    r"(?:(?:ni|daq|adc|actual|nominal|effective)[ _-]?)?"
+    r"(?:sampl(?:e|ing)|scan|acquisition|data)[ _.-]?(?:rate|freq(?:uency)?)"
+    r"|samples[ _]per[ _]sec(?:ond)?|abtast(?:rate|frequenz)|fs|sr|srate|sfreq|odr"
 )
+RATE = f"{_SAMPLE_RATE}|rate"
+"""A bare `rate` may be a shaft's, so any other key comes before it."""
 INTERVAL = (
     r"(?:sampl(?:e|ing)|time|x)[ _]?(?:interval|period|increment|step|incr)"
-    r"|increment|t?interval|delta[ _]?[xt]|dt"
+    r"|increment|t?interval|delta[ _]?[xt]|dt|(?-i:Ts)"
 )
 COUNT = r"record[ _]?length|(?:(?:number|no\.?) of |total )?(?:samples|(?:data )?points)"
 LINE = r"(?:line|mains|grid)[ _]?(?:freq(?:uency)?|hz)"
@@ -27,6 +31,7 @@ UNIT_KEY = re.compile(
 LONGEST_LINE = 1_000
 
 _HERTZ = re.compile(r"([kKMG]?)(?i:hz|sa?/s|sps|samples/s(?:ec(?:ond)?)?)")
+_RATE_UNIT = re.compile(rf"(?:{RATE})[ _]?units?", re.IGNORECASE)
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 _VALUE = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s*([^\s\d,;]*)")
 
@@ -36,8 +41,10 @@ def as_settings(attributes: Mapping[str, object]) -> Settings:
 
 
 def stated_rate(settings: Settings) -> float | None:
-    for number, unit in stated_numbers(settings, RATE):
-        if hertz := _HERTZ.fullmatch(unit or "Hz"):
+    units = {row[0].lower(): row[1] for row in settings if len(row) == 2}
+    rate_unit = next((units[key] for key in units if _RATE_UNIT.fullmatch(key)), "Hz")
+    for number, unit in chain(*(stated_numbers(settings, key) for key in (_SAMPLE_RATE, "rate"))):
+        if hertz := _HERTZ.fullmatch(unit or rate_unit):
             return number * _PREFIXES[hertz[1]]
     for number, unit in stated_numbers(settings, INTERVAL):
         if seconds := seconds_in(unit or "s"):
@@ -45,15 +52,20 @@ def stated_rate(settings: Settings) -> float | None:
     return None
 
 
-def stated_unit(attributes: Mapping[str, object]) -> str:
-    units = (tidy_unit(str(value)) for key, value in attributes.items() if UNIT_KEY.fullmatch(key))
-    return next(filter(None, units), "")
+def stated_unit(attributes: Mapping[str, object], channel: int = 0) -> str:
+    """A list of units has one for each channel. CF gives times in `seconds since` a date."""
+    for value in (value for key, value in attributes.items() if UNIT_KEY.fullmatch(key)):
+        stated = "".join(map(str, value[channel:][:1])) if isinstance(value, list) else str(value)
+        if unit := tidy_unit(stated.partition(" since ")[0]):
+            return unit
+    return ""
 
 
 def stated_numbers(settings: Settings, keys: str) -> Iterator[tuple[float, str]]:
     """Yield each positive number, and its unit, that stands after or below one of the keys."""
     key = re.compile(
-        rf"(?:{keys})(?:\s*[(\[](?P<bracketed>[^)\]]*)[)\]]|(?:_|(?=k?hz))(?P<suffix>\w+))?"
+        rf"(?:{keys})(?:\s*[(\[](?P<bracketed>[^)\]]*)[)\]]"
+        r"|(?:_|(?: in)? ?(?=k?hz\b))(?P<suffix>\w+))?"
         r"(?:\s*[:=]\s*|\s+|$)(?P<rest>.*)",
         re.IGNORECASE,
     )

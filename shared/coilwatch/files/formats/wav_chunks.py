@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import struct
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -25,15 +26,19 @@ _CALIBRATION = re.compile(rb"(?<!\d)(?![23]\d{26})\d*(\d{5})(\d{5})\d{6}[ \0]*$"
 """The CAL1 chunk of a USB accelerometer ends with each channel's counts per m/s², and a date.
 Formats 2 and 3 are of voltage inputs, and have longer numbers."""
 _FULL_SCALE_COUNTS = 2**23
+_WAMD_EXPANSION = 0x0F
 _BEXT_TIME = slice(320, 338)
 
 
 def find_chunks(file: InputFile) -> Chunks:
     chunks: Chunks = {}
     offset, size = 12, file.path.stat().st_size
-    for _ in range(_MOST_CHUNKS if file.start.startswith(b"RIFF") else 0):
+    for _ in range(_MOST_CHUNKS if file.start.startswith((b"RIFF", b"RF64")) else 0):
         header = file.read(offset, 8)
-        body = range(offset + 8, offset + 8 + int.from_bytes(header[4:], "little"))
+        stated = header[4:]
+        if header == b"data\xff\xff\xff\xff" and b"ds64" in chunks:
+            stated = _body(file, chunks, b"ds64")[8:16]
+        body = range(offset + 8, offset + 8 + min(int.from_bytes(stated, "little"), 1 << 62))
         if not _NAME.match(header) or (body.stop > size and header[:4] != b"data"):
             break
         chunks.setdefault(header[:4], body)
@@ -53,8 +58,10 @@ def closed(file: InputFile, chunks: Chunks) -> InputFile:
     copy = file.temporary_file("copy.wav")
     shutil.copyfile(file.path, copy.path)
     with copy.path.open("r+b") as target:
-        for body_start in (8, data.start):
-            target.seek(body_start - 4)
+        # RF64 keeps both sizes in its first chunk.
+        places = (20, 28) if b"ds64" in chunks else (4, data.start - 4)
+        for place, body_start in zip(places, (8, data.start), strict=True):
+            target.seek(place)
             target.write((size - body_start).to_bytes(4, "little"))
     return copy
 
@@ -64,8 +71,17 @@ def as_stated(file: InputFile, chunks: Chunks, stream: Stream) -> Stream:
     guano = _guano(file, chunks)
     # A time-expanded recording has a header that plays it slowly.
     stated_hz, expansion = (_number(guano.get(key, "")) for key in ("samplerate", "te"))
+    expansion = expansion or _wamd_expansion(_body(file, chunks, b"wamd"))
+    if stated_hz == stream.rate_hz and (expansion or 1) > 1:
+        file.warn(
+            f"{file} states a time expansion of {expansion:g}, and yet its header's rate as the "
+            "true one. If it plays slowed down, pass --rate."
+        )
     if (true_hz := stated_hz or (stream.rate_hz or 0) * (expansion or 1)) != stream.rate_hz:
-        file.notes.guesses["rate"] = f"from the GUANO chunk; the header says {stream.rate_hz:g} Hz"
+        chunk = "GUANO" if guano else "wamd"
+        file.notes.guesses["rate"] = (
+            f"from the {chunk} chunk; the header says {stream.rate_hz:g} Hz"
+        )
         stream = replace(stream, rate_hz=true_hz)
     if b"CAL1" not in chunks:
         return stream
@@ -99,6 +115,17 @@ def _guano(file: InputFile, chunks: Chunks) -> dict[str, str]:
     lines = _body(file, chunks, b"guan").decode(errors="replace").replace("\0", " ").split("\n")
     fields = (line.partition(":") for line in lines)
     return {key.strip().lower(): value.strip() for key, _, value in fields}
+
+
+def _wamd_expansion(body: bytes) -> int | None:
+    """Older bat recorders write fields of a 16-bit tag, a 32-bit length and the value."""
+    offset = 0
+    while offset + 6 <= len(body):
+        tag, length = struct.unpack_from("<HI", body, offset)
+        if tag == _WAMD_EXPANSION:
+            return int.from_bytes(body[offset + 6 : offset + 8], "little")
+        offset += 6 + length
+    return None
 
 
 def _number(text: str) -> float | None:

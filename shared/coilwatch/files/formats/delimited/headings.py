@@ -15,7 +15,7 @@ from coilwatch.files.formats.settings import (
     stated_numbers,
     stated_rate,
 )
-from coilwatch.files.units import is_unit, seconds_in, tidy_unit
+from coilwatch.files.units import has_range, is_unit, seconds_in, tidy_unit
 from coilwatch.signals.sources import Channel
 
 _TIME_NAME = re.compile(
@@ -25,12 +25,16 @@ _TIME_NAME = re.compile(
 )
 _BRACKETED = re.compile(r"(.*?)\s*([(\[])([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(
-    r"(.+?)(?:_| in |, ?| ?/ ?| )(m_s2|[ucm]?m/s.{0,2}|in/s.{0,2}|[^_/ ()\[\]]+)"
+    r"(.+?)(?:_| in |, ?| ?/ ?| |(?<=[a-zA-Z])[-.](?=[a-zµ][a-zA-Z]$))"
+    r"(m_s2|[ucm]?m/s.{0,2}|in/s.{0,2}|[^_/ ()\[\]]+)"
 )
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _SENSITIVITY = re.compile(r"(?:[\d.]+ ?)?(?:m?V|pC|LSB|counts|g) ?/ ?(?:g|LSB|m?T|Pa)\b")
 _IN_G = re.compile(r".*g|(?i:.*(?:acc|vib|flux|field).*)G")
-_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d{}<>", "()[]()()")
+_CLOCK_NAME = re.compile(r"ts?|clock|timer|stamp|ticks?|.*time", re.IGNORECASE)
+"""Alone these may name a signal. Before a unit of time they cannot."""
+_LIKE_A_UNIT = re.compile(r"[a-zµ]{1,4}/[a-z]{1,3}\^?[2²]?|[a-zµ]?(?:Wb|Gs)")
 _NAME_KEY = re.compile(r"signals?|(?:trace|channel|signal|column)[ _]?names?", re.IGNORECASE)
 
 
@@ -54,10 +58,15 @@ def is_time_name(name: str) -> bool:
 def split_unit(heading: str) -> Channel:
     """Read `Top (mT)`, `Top [mT]` or `top_mT`."""
     heading = heading.removesuffix("()")
+    stated = [*_BRACKETS.findall(heading), *heading.rpartition(")")[2].split()[-1:]]
+    units = [unit for unit in stated if is_unit(unit) and not has_range(unit)]
+    if units and any(has_range(unit) and is_unit(unit) for unit in stated):
+        return Channel(heading, tidy_unit(units[0]))  # the range of `x (mg) (±16 g)` is no unit
     if bracketed := _BRACKETED.fullmatch(heading.translate(_WIDE_BRACKETS)):
         name, bracket, unit = bracketed.groups()
         is_scaled = is_unit(unit.rpartition(" ")[2])  # such as `0.01 g`, which is kept whole
-        if bracket == "[" or is_unit(unit) or is_scaled or seconds_in(unit) or is_time_name(name):
+        is_stated = bracket == "[" or is_unit(unit) or is_scaled or _LIKE_A_UNIT.fullmatch(unit)
+        if is_stated or seconds_in(unit) or is_time_name(name):
             return Channel(name, tidy_unit(unit)) if not unit.isdigit() else Channel(heading)
     if units := list(filter(is_unit, _BRACKETS.findall(heading))):
         return Channel(heading, tidy_unit(units[0]))
@@ -69,9 +78,11 @@ def split_unit(heading: str) -> Channel:
         spelled = is_unit(unit) and (
             len(unit) > 1 or " in " in heading or bool(_IN_G.fullmatch(heading))
         )
-        if spelled or (seconds_in(unit) and (is_time_name(name) or name.lower() == "t")):
+        if spelled or (seconds_in(unit) and (is_time_name(name) or _CLOCK_NAME.fullmatch(name))):
             return Channel(heading, tidy_unit(unit))
-    if (joined := re.fullmatch("time(.+)", heading, re.IGNORECASE)) and seconds_in(joined[1]):
+    if (
+        joined := re.fullmatch("(?:time|t(?=micro|milli|nano))(.+)", heading, re.IGNORECASE)
+    ) and seconds_in(joined[1]):
         return Channel(heading, joined[1] if len(joined[1]) > 1 else "")
     spelled_out = (len(heading) > 3 and is_unit(heading)) or (
         len(heading) > 1 and seconds_in(heading)

@@ -111,13 +111,14 @@ def _count_setting_rows(file: InputFile, head: Page, rate_hz: float | None, firs
     with np.errstate(all="ignore"):
         low, high = (bound.reduce(rest, axis=1, keepdims=True) for bound in (np.fmin, np.fmax))
         is_far = (high > low) & (np.abs(top - low) > _FAR_OUT * (high - low))
-    is_setting = is_far.any(axis=0) | (top == rate_hz).all(axis=0)
-    if count := int(np.cumprod(is_setting).sum()) * bool(is_far[:, 0].any()):
+    is_rate = (top == rate_hz).all(axis=0) & ((top > high) | is_far.any()).any(axis=0)
+    # A setting above a far one, such as an interval, may lie within the range of the samples.
+    if count := max(np.flatnonzero(is_far.any(axis=0) | is_rate).tolist(), default=-1) + 1:
         file.warn(
             f"{file}: {count} row(s) from line {first + 1} are unlike the samples below them, and "
             "are skipped. --skip-rows sets how many lines to skip."
         )
-    return count
+    return int(count)
 
 
 def _start(lines: list[str], layout: TableLayout) -> datetime | None:

@@ -111,8 +111,9 @@ def is_sample_row(cells: list[str], layout: TableLayout) -> bool:
 def _no_table(file: InputFile) -> BadInputError:
     return BadInputError(
         f"{file} is in no known format, and holds no table of numbers. A table has a row for "
-        "each sample, and a bare number in each cell; --delimiter and --skip-rows may help. If it "
-        "is a manifest, name its recordings."
+        "each sample, and a bare number in each cell; --delimiter and --skip-rows may help. Text "
+        "is UTF-8, cp1252, or UTF-16 with a byte-order mark. If it is a manifest, name its "
+        "recordings."
     )
 
 

@@ -15,7 +15,7 @@ from coilwatch.files.formats.delimited.timeline import Axis, Spacing, find_spaci
 from coilwatch.files.formats.paging import Page, in_pages
 from coilwatch.files.input_file import InputFile
 from coilwatch.files.units import is_unit, seconds_in
-from coilwatch.signals.sources import Channel
+from coilwatch.signals.sources import MAX_RATE_HZ, Channel
 
 Values = NDArray[np.floating]
 
@@ -24,9 +24,15 @@ HEAD_ROWS = 2_000
 
 _COUNTER = re.compile(r"|[xtn#]|x[ _-].*|index|idx|no\.?|row|samples?(?:[ _].*)?|seq\w*", re.I)
 _CLOCK_PART = re.compile(r"(?:year|month|day|hour|minute)s?|date", re.IGNORECASE)
+_TALLY = re.compile(
+    r"(?:packet|pkt|frame|block|batch|seq|sequence|counter|cnt)(?:[ _]?(?:no|nr|num\w*|id|count))?",
+    re.IGNORECASE,
+)
 _SPECTRUM = re.compile(r"freq(?:uency|uenz)?\b.*|.*\bk?hz\b.*", re.IGNORECASE)
 _EPOCH_UNITS_S = {9: 1.0, 12: 1e-3, 15: 1e-6, 18: 1e-9}
 """Unix time shows its unit by its power of ten."""
+_SERIAL_DAYS = ((36_526, 73_051), (730_486, 767_011))
+"""The years 2000 to 2099, as spreadsheets and MATLAB count days."""
 _SURE_ROWS = 16
 _NO_COLUMN = "none"
 
@@ -63,12 +69,22 @@ def find_roles(
     labels = [each.name or f"column {n}" for each, n in zip(channels, numbers, strict=True)]
     is_untimed = (time_column or "").lower() == _NO_COLUMN
     told = [] if is_untimed or not time_column else [_find(file, time_column, channels, numbers)]
+
+    def is_tally(at: int) -> bool:
+        """Tell a number of packets, or a countdown: they are no signal, and give no time."""
+        is_named = _TALLY.fullmatch(channels[at].name) and not np.nansum(head[at] % 1)
+        return bool(
+            is_named or (ramps and at != others[0] and _is_counter(channels[at], -head[at]))
+        )
+
     with np.errstate(all="ignore"):
         axes = _axes(channels, head, [*clocks, *told], ramps and not is_untimed)
         others = [at for at in range(len(channels)) if at not in axes]
         counters = [at for at in others if ramps and _is_counter(channels[at], head[at])]
         counters = counters if len(counters) < len(others) and not is_untimed else []
         parts = _clock_parts(channels, head, [] if is_untimed else axes + counters)
+        if not is_untimed:
+            parts += [at for at in others if at not in counters + parts and is_tally(at)]
         if not (signals := tuple(at for at in others if at not in counters + parts)):
             raise BadInputError(f"{file} holds times, but no column of bare numbers beside them")
         best = Roles(signals)
@@ -252,4 +268,6 @@ def _unit_of(channel: Channel, values: Values) -> tuple[float | None, bool]:
     epoch = _EPOCH_UNITS_S.get(int(np.log10(max(values[0], 1))))
     if epoch and values[0] > 1.2e9 and step * epoch <= 1:
         return epoch, True
+    if step < 1 / MAX_RATE_HZ and any(first < values[0] < last for first, last in _SERIAL_DAYS):
+        return 86_400.0, True
     return (1.0, True) if step < 0.5 else (None, False)

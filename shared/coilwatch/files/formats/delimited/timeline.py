@@ -28,6 +28,9 @@ _DAY_S = 86_400.0
 _COUNTER_PERIODS = (2**8, 2**32 / 1e6, 2**16, 2**32 / 1e3, 2**24, 2**31, 2**32)
 """Where a counter starts again, among them 32 bits of microseconds written as s or ms."""
 _CLOCK_PERIODS = (60, 1e3, 1e6, 1e9)
+_SHORT_PERIODS = tuple(2**bits for bits in range(3, 8))
+_ROUND_PERIODS = (*(2**bits for bits in range(9, 31)), *(10**n for n in range(3, 10)), 6e4, 6e7)
+"""These are lengths of records too, so a count from 0 that ends at one may be a new record."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,8 @@ def _batches(axis: Axis) -> Iterator[tuple[int, Times]]:
 
 def _steps(file: InputFile, axis: Axis) -> Iterator[_Steps]:
     rows, times = np.empty(0, np.int64), np.empty(0)
+    periods = _COUNTER_PERIODS + _CLOCK_PERIODS * axis.is_clock_part
+    periods += _SHORT_PERIODS * (axis.unit_s is None)
     for start, batch in _batches(axis):
         known = np.flatnonzero(np.isfinite(batch))
         rows, times = np.r_[rows[-1:], start + known], np.r_[times[-1:], batch[known]]
@@ -108,10 +113,12 @@ def _steps(file: InputFile, axis: Axis) -> Iterator[_Steps]:
         if start == 0 and len(rows) > 2 and rows[1] - rows[0] > 1 and not changed[1]:
             rows, times = rows[1:], times[1:]  # the clock's first tick began before the file did
         elapsed = np.diff(times)
+        if start == 0 and len(elapsed) and times[0] > 4 * abs(elapsed[0]) + times.min():
+            periods += _ROUND_PERIODS
         if axis.time_of_day:
             elapsed[elapsed < -_DAY_S / 2] += _DAY_S
         elif (elapsed < 0).any():
-            _unwrap(elapsed, _COUNTER_PERIODS + _CLOCK_PERIODS * axis.is_clock_part)
+            _unwrap(elapsed, periods)
         for at in np.flatnonzero(elapsed < 0)[:1]:
             raise BadInputError(
                 f"in {file}, time runs back from {times[at]:.10g} to {times[at + 1]:.10g} at "
@@ -128,7 +135,7 @@ def _unwrap(elapsed: Times, periods: tuple[float, ...]) -> None:
         usual = np.median(forward)
         for period in periods:
             wrapped = (elapsed < 0) & (elapsed + period > 0) & (elapsed + period < 4 * usual)
-            elapsed[wrapped & (period > 16 * usual)] += period
+            elapsed[wrapped & (period >= 8 * usual)] += period
 
 
 def _measure(file: InputFile, batches: Iterator[_Steps]) -> tuple[float, float, dict[int, float]]:
