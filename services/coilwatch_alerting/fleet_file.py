@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
@@ -90,8 +91,11 @@ def _number(cell: str) -> str:
 def read_fleet(path: Path, default: Policy) -> Fleet:
     listed: dict[str, Policy] = {}
     lines: dict[str, int] = {}
+    sites: dict[str, str] = {}
     optional = tuple(column for column in _Row.model_fields if column != "asset")
     for line, cells in read_sheet(path, ("asset",), optional, others=False):
+        if site := cells.get("site"):  # `North` and `NORTH.` are one; the first spelling stands
+            cells["site"] = sites.setdefault(normalize("NFKC", site).casefold().rstrip("."), site)
         try:
             row = _Row.model_validate(cells)
         except ValidationError as error:

@@ -185,3 +185,13 @@ def test_no_report_replaces_a_users_file(command, victim, coilwatch, tmp_path):
 
     assert "Name another file" in done.stderr
     assert (tmp_path / victim).read_text() == "path,label,group\n"
+
+
+def test_a_signal_on_a_few_converter_steps_is_called_coarse_and_not_clipped():
+    steps = 9.81 + 0.0766 * np.rint(100 * hum())
+
+    result = api.diagnose(steps, rate=8000, signal="vibration", unit="m/s2")
+
+    assert result.defects == ()
+    assert "too coarse" in result.warnings[0]
+    assert api.diagnose(hum(), rate=8000, signal="vibration").warnings == ()

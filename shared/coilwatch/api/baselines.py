@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from coilwatch.api.reading import Readable, read, spread_windows
+from coilwatch.api.resolution import coarse_channels
 from coilwatch.api.result import DefectCounter
 from coilwatch.baseline import recordings as detector
 from coilwatch.baseline.recordings import BaselineFile
@@ -47,6 +48,7 @@ def learn(
 
 def _checked(recording: Recording, defects: DefectCounter) -> Recording:
     deque(defects.counting(spread_windows(recording, _CHECKED_WINDOWS)), maxlen=0)
+    coarse_channels(recording)
     return recording
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from coilwatch.api.baselines import read_baseline
 from coilwatch.api.clock_errors import at_true_rates, clock_errors
 from coilwatch.api.reading import Readable, as_recording
+from coilwatch.api.resolution import coarse_channels
 from coilwatch.api.result import DefectCounter, Result
 from coilwatch.baseline.recordings import BaselineFile, compare, unseen
 from coilwatch.files import ReadOptions
@@ -51,7 +52,7 @@ def diagnose(
         windows=capture.windows,
         verdicts=tuple(diagnosis.diagnose(shown, classifiers)),
         defects=defects.found(),
-        warnings=recording.warnings,
+        warnings=(*recording.warnings, *coarse_channels(recording)),
         clock_error=errors,
         cannot_see=dict(assessment.unseen)
         if assessment and assessment.unseen

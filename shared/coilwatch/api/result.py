@@ -57,7 +57,7 @@ class Result(Mapping[str, Any]):
     verdicts: tuple[Diagnosis, ...]
     defects: tuple[ChannelDefect, ...]
     warnings: tuple[str, ...]
-    """The reader's."""
+    """The reader's, and one for each channel that is too coarse."""
     clock_error: dict[Kind, float]
     """By what share a source's stated rate is too high, where that is more than a grid explains."""
     cannot_see: dict[str, str]

@@ -115,5 +115,6 @@ def encoding_of(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # Tables of numbers look like noise to it, so its test for natural language is switched off.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    return match[0].encoding
+    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
+    # By its own ranking, a few Cyrillic letters in UTF-8 would be taken for cp1252.
+    return min((match.encoding for match in fitting), key=_ENCODINGS.index)

@@ -1,15 +1,20 @@
 """A manifest lists recordings, each with its label and its group."""
 
 import csv
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from unicodedata import normalize
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.sheet import as_text, read_sheet
 from coilwatch.schema.labels import as_label
+from coilwatch.schema.verdicts import NORMAL
+
+log = logging.getLogger(__name__)
 
 _COLUMNS = ("path", "label", "group")
 
@@ -41,6 +46,9 @@ def read_manifest(path: Path) -> list[Entry]:
                 )
     if not entries:
         raise BadInputError(f"{path} lists no recording below its header")
+    for label in sorted({entry.label for entry in entries.values()} - {NORMAL, "abnormal"}):
+        if get_close_matches(NORMAL, label[:80].split(), 1, 0.8):
+            log.warning("%s: the label %r counts as a fault. Healthy is %r.", path, label, NORMAL)
     return list(entries.values())
 
 

@@ -15,11 +15,17 @@ log = logging.getLogger(__name__)
 _MOST_ROWS = 1_000_000
 _FORMULA = re.compile(r"['\s]*[-+=@]")
 _TOTAL = re.compile(
-    r"(?:grand |sub[ -]?)?(?:totals?|totale|sum|summe|gesamt|average|Σ)"
-    r"(?: *\(.*\)| [a-z]{2,})* *:?",
+    r"(?:[a-z]+ |sub-?)?(?:totals?|totale|totaal|(?:gesamt)?summe|gesamt|sum|average|Σ|итого|合计)"
+    r"(?: *\(.*\)| [a-z]{2,})*[\s:=>.]*"
+    r"|(?:all|overall|count|mean|\d+ (?:assets|units|transformers|rows|records|files)):?",
     re.IGNORECASE,
 )
+_FOOTNOTE = re.compile(
+    r"\*+ |(?:notes?|source):|(?:exported|generated|printed) (?:on|by|at) |end of ", re.IGNORECASE
+)
 _RULE = re.compile(r"[-=_`~*]{3,}")
+_UNSEEN = {0xA0: " ", 0x200B: None, 0xFEFF: None}
+"""What comes along with text that is pasted from a web page."""
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 
 
@@ -48,7 +54,8 @@ def read_sheet(
         first = next(filter(None, cells))
         # With one required column, a comment or a total would otherwise pass for a whole row.
         is_loose = empty or [first] == [*map(named.get, required)]
-        is_note = cells[0].startswith("#") or _RULE.fullmatch(first)
+        is_footnote = _FOOTNOTE.match(first) and sum(map(bool, cells)) == 1
+        is_note = cells[0].startswith("#") or _RULE.fullmatch(first) or is_footnote
         if not named or is_heading or (is_loose and is_note):
             continue
         if is_loose and _TOTAL.fullmatch(first[:80]):
@@ -68,7 +75,8 @@ def read_sheet(
 
 def _as_typed(cell: str) -> str:
     """Undo `as_text`, and join the accents that macOS stores apart from their letters."""
-    return normalize("NFC", cell.removeprefix("'") if _FORMULA.match(cell) else cell)
+    cell = cell.removeprefix("'") if _FORMULA.match(cell) else cell
+    return normalize("NFC", cell.translate(_UNSEEN))
 
 
 def _column(heading: str) -> str:

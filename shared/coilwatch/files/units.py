@@ -17,7 +17,9 @@ _RANGED = re.compile(
 )
 """A unit beside a sensor's range, such as `±16 g` or `g, ±16`."""
 _DETECTOR = re.compile(r"[ _,]*(?:rms|peak|pk|(?-i:(?<!a))p-?p)$", re.IGNORECASE)
-_GARBLED_MICRO = re.compile(r"^(?:\?|[^\0-\x7f±°\u0300-\u1fff\u2200-\ufffc]{1,2})(?=(?:[TVAgsm]|Pa|m/s.*)$)")
+_GARBLED_MICRO = re.compile(
+    r"^(?:\?|[^\0-\x7f±°\u0300-\u1fff\u2200-\ufffc]{1,2})(?=(?:[TVAgsm]|Pa|m/s.*)$)"
+)
 """Micro is the one prefix outside ASCII, so it is what another code page has turned into these."""
 _GARBLED_SQUARE = re.compile(r"(?<=/s)(?:\?|[^\0-\x7f]{1,2})$")
 _SYMBOLS = {

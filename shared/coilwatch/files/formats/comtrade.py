@@ -27,7 +27,7 @@ _SECTION = re.compile(rb"--- *file type: *([a-z]{3})[^\r\n]{0,80}?--- *\r*\n", r
 _DATE = re.compile(r"\s*(\d+)[/.-](\d+)[/.-](\d+)\s*,\s*(\d+):(\d+):(\d+)(?:\.(\d*))?\s*")
 _REVISION = re.compile(r".*,.*,\s*((?:19|20)\d\d)\s*")
 _FIRST_RECORDS = re.compile(
-    rb"[\0\1]\0\0\0|\s*[01] *, *\d* *,[-+\d., ]+[\r\n]+ *[12] *, *\d* *,[-+\d., ]+[\r\n]"
+    rb"[\0\1]\0\0\0|\s*0*[01] *, *\d* *,[-+\d., ]+[\r\n]+ *0*[12] *, *\d* *,[-+\d., ]+[\r\n]"
 )
 """Binary or ASCII records start with their number, and a whole number of microseconds."""
 

@@ -9,6 +9,8 @@ SPACES = " "
 
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([.,' \xa0\u202f])\d{3})(?:\1\d{3})*(?!\1)(?:[.,]\d+)?")
+_ACCOUNTED = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
+"""A negative number in a spreadsheet's accounting formats."""
 _CLOCK = re.compile(
     r"(?:(?:\d{1,4}[-/. ](?:\d\d?|[a-z]{3,9})[-/. ]|[a-z]{3,9} \d\d?,? )\d{1,4},?[ T_]{1,2})?"
     r"(\d\d?):(\d\d)(?::(\d\d))?(?:[.,:](\d{1,24}))? ?([ap]m)? ?(?:z|utc|([-+]\d\d):?(\d\d)?)?",
@@ -61,6 +63,9 @@ def to_number(cell: str) -> float | None:
         return float(pointed)
     if grouped := _GROUPED.fullmatch(cell):
         return float(cell.replace(grouped[1], "").replace(",", "."))
+    if negative := _ACCOUNTED.fullmatch(cell):
+        size = to_number(negative[1] or negative[2])
+        return size and -size
     return nan if _NO_VALUE.fullmatch(cell) else None
 
 
