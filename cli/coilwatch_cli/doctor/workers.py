@@ -13,7 +13,7 @@ from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import Heartbeat
 from coilwatch.schema.documents import utc
 from coilwatch.schema.records import BEHIND_AFTER_NS
-from coilwatch.signals.captures import Block
+from coilwatch.signals.readings import Reading
 from coilwatch.stream.jobs import Job
 from coilwatch_cli.admin.consumer_groups import count_replicas, progress_of
 from coilwatch_cli.doctor.results import CheckResult, some
@@ -113,7 +113,7 @@ def check_senders(cluster: Cluster, partitions: int) -> Iterator[CheckResult]:
         for record in reader.read_to_end(topics.SAMPLES):
             with suppress(BadInputError):
                 item = protobuf.read_sample_record(record.value)
-                if not (item.capture if isinstance(item, Block) else item).backfill:
+                if not (item if isinstance(item, Reading) else item.capture).backfill:
                     seconds = (item.time_ns - record.appended_ns) / 1e9
                     ahead_s[item.asset] = max(ahead_s[item.asset], seconds)
     wrong = [f"{a} ({s:+.0f} s)" for a, s in ahead_s.items() if not -_LATE_S <= s <= _SKEW_S]
