@@ -65,6 +65,8 @@ class Layout:
 class OpenTrend:
     hour_ns: int
     trend: Trend
+    expected: dict[str, float] = field(default_factory=dict)
+    """By indicator: the mean of what the baseline expected."""
 
 
 @with_config(ConfigDict(extra="forbid"))

@@ -16,6 +16,7 @@ from coilwatch.schema.records import Output, Record, dead_letter
 from coilwatch.schema.topics import ALERTING_STATE, MAX_RECORD_BYTES
 from coilwatch.schema.trends import Snapshot, Trend
 from coilwatch.signals.captures import is_name
+from coilwatch.signals.windows import Window
 from coilwatch_alerting.condition_record import condition_of, gist_of
 from coilwatch_alerting.handlers import monitoring
 from coilwatch_alerting.rules.policy import Fleet
@@ -85,7 +86,7 @@ class Store:
         letters = list(self._report_unreadable(asset, now_ns))
         pending, key = asset.take_pending(), asset.name.encode()
         outputs = letters + [
-            Output(topics.EVIDENCE, key, protobuf.write_evidence_record(window, incident))
+            Output(topics.EVIDENCE, key, _evidence_record(asset, window, incident))
             for window, incident in pending.kept
         ]
         outputs += [Output(topics.ALERTS, key, alert.to_bytes()) for alert in pending.alerts]
@@ -168,14 +169,21 @@ def _unpack(value: bytes) -> bytes:
     return value
 
 
+def _evidence_record(asset: Asset, window: Window, incident: str) -> bytes:
+    load_pu = asset.operating_at(window.end_ns).load
+    return protobuf.write_evidence_record(window, incident, load_pu)
+
+
 def _trend_records(trend: Trend) -> Iterator[bytes]:
     if len(value := trend.to_bytes()) <= _LARGEST_BYTES:
         yield value
         return
     names = list(trend.means)
-    for half in (names[::2], names[1::2]):
+    for start in (0, 1):
+        half = names[start::2]
         means, counts = {n: trend.means[n] for n in half}, {n: trend.counts[n] for n in half}
-        yield from _trend_records(trend.model_copy(update={"means": means, "counts": counts}))
+        part = {"means": means, "counts": counts, "expected": trend.expected[start::2]}
+        yield from _trend_records(trend.model_copy(update=part))
 
 
 def _snapshot_record(snapshot: Snapshot | None) -> bytes:

@@ -45,7 +45,7 @@ def on_ballot(
     if assessment.label not in (DE_ENERGISED, TRANSIENT):
         values: dict[str, float | None] = {n: v for n, v in indicators.items() if is_trended(n)}
         values[SCORE] = assessment.fault_score if assessment.is_decided else None
-        trends.add_to_trend(asset, time_ns, values, is_backfill)
+        trends.add_to_trend(asset, time_ns, values, is_backfill, assessment.expected)
     if is_backfill:
         return
 

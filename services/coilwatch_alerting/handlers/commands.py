@@ -57,6 +57,13 @@ def _changes(asset: Asset, command: Command, cause: Cause, now_ns: int) -> list[
             return _set_service(asset, command.action is Action.RETURN_TO_SERVICE, now_ns)
         case Action.REMOVE_ASSET:
             return _remove(asset)
+        case Action.CORRECT_FINDING:
+            # A closed incident is no longer held here. Its readers take the command as the record.
+            if any(
+                one.incident == command.incident for one in asset.state.incidents.alarms.values()
+            ):
+                raise BadInputError("the incident is still open; give its finding as you close it")
+            return []
     alarm = asset.state.incidents.find(command.incident)
     changes = lifecycle.apply_action(alarm, command, cause.time)
     if command.action is Action.CLOSE:

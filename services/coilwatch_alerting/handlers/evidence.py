@@ -8,6 +8,7 @@ from coilwatch.schema.documents import utc
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.alarms import lifecycle
 from coilwatch_alerting.alarms.incidents import Cause
+from coilwatch_alerting.handlers.quoted_window import quote_window
 from coilwatch_alerting.rules.debounce import Transition
 from coilwatch_alerting.rules.voting import Vote
 from coilwatch_alerting.state import Asset, Suspect
@@ -15,7 +16,6 @@ from coilwatch_alerting.state import Asset, Suspect
 Explain = Callable[[], Evidence]
 
 _WINDOWS_AN_INCIDENT = 8
-_INDICATORS_SHOWN = 6
 _NAMES_LISTED = 8
 
 
@@ -32,6 +32,11 @@ def apply_transition(
     evidence = _default_evidence(asset, vote)
     if explain:
         evidence = overlay(evidence, explain())
+    quoted = None if alarm and alarm.active else asset.suspects.get(vote.basis)
+    if alarm and alarm.active and alarm.evidence.quoted_window:
+        evidence = _joined(alarm.evidence, evidence)
+    elif quoted:
+        evidence = quote_window(asset, condition, evidence, quoted.window, is_named=not explain)
     incident = cause.incident_id(condition)
     changes = lifecycle.raise_alarm(alarm, condition, incident, evidence, cause.time, utc(now_ns))
     raised = changes[-1].alarm
@@ -40,12 +45,22 @@ def apply_transition(
     for basis in dict.fromkeys([*asset.state.debouncer.bases(condition), vote.basis]):
         if suspect := asset.suspects.get(basis):
             _keep(asset, raised.incident, raised.evidence, suspect.window)
+    # The list may be full, after a recurrence, but the quoted window is kept all the same.
+    if quoted and quoted.window.id not in raised.evidence.windows:
+        asset.pending.kept.append((quoted.window, raised.incident))
     asset.pending.alerts += incidents.record(changes, cause)
 
 
 def overlay(evidence: Evidence, own: Evidence) -> Evidence:
     """Return the evidence with the fields that a detector has set in its own."""
     return evidence.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
+
+
+def renew(asset: Asset, earlier: Evidence, own: Evidence, vote: Vote) -> Evidence:
+    """Return an alarm's evidence with all its figures as of a later vote."""
+    return overlay(_default_evidence(asset, vote), own).model_copy(
+        update={"windows": earlier.windows}
+    )
 
 
 def keep_window(asset: Asset, window: Window, label: str) -> None:
@@ -70,15 +85,23 @@ def release_suspects(asset: Asset) -> None:
             del asset.suspects[id_]
 
 
-def summarise(condition: str, detail: str) -> Evidence:
-    """Return evidence that sets only the summary: the condition's words, and a detail."""
-    return Evidence(summary=f"{meaning_of(condition).words}: {detail}.")
+def summarise(condition: str, detail: str, limit_c: float | None = None) -> Evidence:
+    """Return evidence that sets only the summary, of the condition's words and a detail."""
+    return Evidence(summary=f"{meaning_of(condition).words}: {detail}.", limit_c=limit_c)
 
 
 def listed(names: Sequence[str]) -> str:
     """Join names for a summary, which has no room for many."""
     more = len(names) - _NAMES_LISTED
     return ", ".join(names[:_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _joined(first: Evidence, later: Evidence) -> Evidence:
+    """Another detector has found it too. The figures stay those of the quoted window."""
+    kinds = {name.partition(" ")[0] for name in first.sensors}
+    alike = [name for name in later.sensors if name.partition(" ")[0] in kinds]
+    sensors = sorted({*first.sensors, *alike})
+    return first.model_copy(update={"models": later.models or first.models, "sensors": sensors})
 
 
 def _keep(asset: Asset, incident: str, evidence: Evidence, window: Window) -> None:
@@ -95,11 +118,12 @@ def _default_evidence(asset: Asset, vote: Vote) -> Evidence:
         summary=f"{meaning.words}: {listed(sensors)}.",
         sensors=sensors,
         confirm_with=list(meaning.confirm_with),
+        taken=utc(vote.time_ns),
     )
     if meaning.category is not Category.TRANSFORMER:
         return evidence
-    voters = " and ".join(sorted({detection.voter for detection in detections}))
-    evidence.summary = f"{meaning.words}, found by {voters}."
+    evidence.summary = f"{meaning.words}."
+    evidence.load_pu = asset.operating_at(vote.time_ns).load
     evidence.temperatures_c = {
         place: sensor.value
         for name, sensor in state.sensors.items()
@@ -108,7 +132,4 @@ def _default_evidence(asset: Asset, vote: Vote) -> Evidence:
     }
     if layout := state.layouts.get(vote.subject):
         evidence.models = list(layout.opinions.values())
-    if status := state.baselines.get(vote.subject):
-        worst = sorted(status.departures, key=lambda departure: -abs(departure.deviations))
-        evidence.indicators = worst[:_INDICATORS_SHOWN]
     return evidence

@@ -90,7 +90,7 @@ def _check_temperature(
         label = condition if degrees >= limit_c - HYSTERESIS_K * is_found else NORMAL
         insulation = asset.policy.nameplate.insulation_class
         detail = f"{degrees:.0f} °C at {place}, against {limit_c:g} °C for class {insulation}"
-        _cast(asset, reading, condition, probe, label, detail, now_ns)
+        _cast(asset, reading, condition, probe, label, detail, now_ns, limit_c)
 
 
 def _check_load(asset: Asset, reading: Reading, load_pu: float, now_ns: int) -> None:
@@ -122,7 +122,14 @@ def _problems(reading: Reading, believed_c: Mapping[str, float]) -> dict[str, st
 
 
 def _cast(
-    asset: Asset, reading: Reading, voter: str, sensor: str, label: str, detail: str, now_ns: int
+    asset: Asset,
+    reading: Reading,
+    voter: str,
+    sensor: str,
+    label: str,
+    detail: str,
+    now_ns: int,
+    limit_c: float | None = None,
 ) -> None:
     vote = Vote(voter, sensor, frozenset({sensor}), label, reading.time_ns, reading_id(reading))
-    votes.cast(asset, vote, READING_RULE, now_ns, partial(summarise, label, detail))
+    votes.cast(asset, vote, READING_RULE, now_ns, partial(summarise, label, detail, limit_c))

@@ -16,7 +16,11 @@ _DOUBLINGS = 16
 
 
 def add_to_trend(
-    asset: Asset, time_ns: int, values: Mapping[str, float | None], backfill: bool
+    asset: Asset,
+    time_ns: int,
+    values: Mapping[str, float | None],
+    backfill: bool,
+    expected: Mapping[str, float] | None = None,
 ) -> None:
     """Add to the mean of an hour. Backfill has its own, so that it can come amid live data."""
     source, hour_ns = "backfill" if backfill else "live", time_ns - time_ns % _HOUR_NS
@@ -26,6 +30,11 @@ def add_to_trend(
         _close(asset, source)
         current = trends[source] = OpenTrend(hour_ns, Trend(asset=asset.name, hour=utc(hour_ns)))
     current.trend.add(values)
+    if expected:
+        means, counts = current.expected, current.trend.counts
+        for name in values.keys() & expected.keys():
+            earlier = means.get(name, expected[name])
+            means[name] = earlier + (expected[name] - earlier) / counts.get(name, 1)
 
 
 def close_finished(asset: Asset, now_ns: int) -> None:
@@ -51,5 +60,11 @@ def keep_if_healthy(asset: Asset, window: Window, time_ns: int, labels: set[str]
 def _close(asset: Asset, source: str) -> None:
     if current := asset.state.trends.pop(source, None):
         asset.pending.changed = True
+        if expected := current.expected:
+            # Four figures are more than a chart shows, and keep the record small.
+            current.trend.expected = [
+                float(f"{expected[name]:.4g}") if name in expected else None
+                for name in current.trend.means
+            ]
         if current.trend.means:
             asset.pending.trends.append(current.trend)

@@ -70,5 +70,5 @@ def set_condition(
     vote = Vote(condition, "", frozenset(), condition if found else NORMAL, time_ns, str(time_ns))
     cast(asset, vote, _AT_ONCE, now_ns, (lambda: found) if found else None)
     if found and was_found and (alarm := state.incidents.active(condition)):
-        renewed = evidence.overlay(alarm.evidence, found)
+        renewed = evidence.renew(asset, alarm.evidence, found, vote)
         state.incidents.alarms[condition] = lifecycle.amend(alarm, evidence=renewed)

@@ -203,14 +203,16 @@ class WindowRecord(_message.Message):
     def __init__(self, version: _Optional[int] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ...) -> None: ...
 
 class EvidenceRecord(_message.Message):
-    __slots__ = ("version", "window", "incident")
+    __slots__ = ("version", "window", "incident", "load_pu")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     INCIDENT_FIELD_NUMBER: _ClassVar[int]
+    LOAD_PU_FIELD_NUMBER: _ClassVar[int]
     version: int
     window: Window
     incident: str
-    def __init__(self, version: _Optional[int] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., incident: _Optional[str] = ...) -> None: ...
+    load_pu: float
+    def __init__(self, version: _Optional[int] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., incident: _Optional[str] = ..., load_pu: _Optional[float] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
     __slots__ = ("windows",)

@@ -64,6 +64,7 @@ class Action(StrEnum):
     RETURN_TO_SERVICE = "return_to_service"
     REMOVE_ASSET = "remove_asset"
     RELEARN = "relearn"
+    CORRECT_FINDING = "correct_finding"
     TEST = "test"
 
 
@@ -97,6 +98,14 @@ class Evidence(Form):
     """The tests to order."""
     windows: list[str] = Field(default_factory=list)
     """Ids of the windows behind it, which the evidence topic keeps."""
+    quoted_window: str | None = None
+    """The id of the very window on which `indicators` were measured, if it was one window."""
+    taken: AwareDatetime | None = None
+    """When the data behind these figures was taken. They do not follow later data."""
+    load_pu: float | None = None
+    """At that time."""
+    limit_c: float | None = None
+    """The temperature limit that was passed."""
 
 
 class Alarm(Form):
@@ -179,18 +188,18 @@ class Command(Document):
     by: Name
     """Who acts."""
     incident: Name | None = None
-    """Needed to acknowledge, shelve, unshelve or close."""
+    """Needed to acknowledge, shelve, unshelve, close or correct a finding."""
     until: AwareDatetime | None = None
     """Needed to shelve, and at most 30 days ahead."""
     finding: Name | None = None
-    """When closing: the label of the fault that was found, or `normal`."""
+    """When closing, or correcting a closed incident: the fault's label, or `normal`."""
     note: Annotated[str, Field(max_length=1000)] | None = None
     obeyed: AwareDatetime | None = None
     """Leave it out. A restore sets it on a past command, which is then only on record."""
 
     @model_validator(mode="after")
     def _has_what_its_action_needs(self) -> Self:
-        if self.action in INCIDENT_ACTIONS and self.incident is None:
+        if self.action in (*INCIDENT_ACTIONS, Action.CORRECT_FINDING) and self.incident is None:
             raise ValueError(f"{self.action} needs an incident")
         if self.action is Action.SHELVE and self.until is None:
             raise ValueError("shelve needs the time `until`")

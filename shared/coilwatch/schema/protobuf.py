@@ -162,8 +162,14 @@ def open_window_record(value: bytes) -> tuple[Window | Reading, pb.Window]:
     return window, write_window(window) if window.defects else record.window
 
 
-def write_evidence_record(window: Window, incident: str) -> bytes:
-    return _serialise(pb.EvidenceRecord(window=write_window(window), incident=incident))
+def write_evidence_record(window: Window, incident: str, load_pu: float | None = None) -> bytes:
+    message = write_window(window)
+    return _serialise(pb.EvidenceRecord(window=message, incident=incident, load_pu=load_pu))
+
+
+def load_of_evidence(value: bytes) -> float | None:
+    record = _parse(pb.EvidenceRecord, value)
+    return record.load_pu if record.HasField("load_pu") else None
 
 
 def read_evidence_record(value: bytes) -> tuple[Window, str]:

@@ -17,6 +17,8 @@ class Trend(Document):
     means: dict[str, float] = Field(default_factory=dict)
     """By indicator, and also LOAD, VOLTAGE, TEMPERATURE and SCORE where they are known."""
     counts: dict[str, int] = Field(default_factory=dict)
+    expected: list[float | None] = Field(default_factory=list)
+    """What the baseline expected of each of `means`, in their order. Empty with no baseline."""
 
     def add(self, values: Mapping[str, float | None]) -> None:
         means, counts = self.means, self.counts
