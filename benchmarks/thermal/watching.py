@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import sqrt
 
 from coilwatch.signals.readings import Reading
-from coilwatch.thermal.findings import CONDITION_OF, Finding, Sign
-from coilwatch.thermal.monitor import Settings, ThermalMonitor
+from coilwatch.thermal.findings import CONDITION_OF, HeatSign, ThermalFinding
+from coilwatch.thermal.monitor import ThermalMonitor, ThermalSettings
 from coilwatch.thermal.sampling import Sampler
 from coilwatch.thermal.training_set import TrainingSet
 
@@ -16,7 +16,7 @@ class Watch:
     monitor: ThermalMonitor = field(default_factory=ThermalMonitor)
     sampler: Sampler = field(default_factory=Sampler)
     training: TrainingSet = field(default_factory=TrainingSet)
-    raised: list[tuple[int, str, Finding]] = field(default_factory=list)
+    raised: list[tuple[int, str, ThermalFinding]] = field(default_factory=list)
     """The time and condition of each finding, whenever it becomes present."""
     present: set[tuple[str, str]] = field(default_factory=set)
     residuals_k: list[tuple[int, float]] = field(default_factory=list)
@@ -26,9 +26,9 @@ class Watch:
         for reading in readings:
             if (sample := self.sampler.add(reading, reading.temperatures_c)) is None:
                 continue
-            monitor.observe(sample, self.training, Settings())
+            monitor.observe(sample, self.training, ThermalSettings())
             found = {
-                (CONDITION_OF[one.sign], "" if one.sign is Sign.ALL_HOT else one.place): one
+                (CONDITION_OF[one.sign], "" if one.sign is HeatSign.ALL_HOT else one.place): one
                 for one in monitor.findings
             }
             self.raised += [

@@ -10,13 +10,15 @@ from benchmarks.thermal.watching import Watch
 from coilwatch.schema.alarms import Nameplate
 from coilwatch.thermal.ageing import NORMAL_LIFE_H, Ageing, ageing_rate, hot_spot_c
 from coilwatch.thermal.like_units import compare_like_units
-from coilwatch.thermal.monitor import Settings
+from coilwatch.thermal.monitor import ThermalSettings
 from coilwatch.thermal.status import thermal_status
 
 
 def status_of(plant, rated_current_a=RATED_A):
     monitor = Watch().feed(plant.readings(14.2)).monitor
-    return thermal_status(monitor, Ageing(), Nameplate(rated_current_a=rated_current_a), Settings())
+    return thermal_status(
+        monitor, Ageing(), Nameplate(rated_current_a=rated_current_a), ThermalSettings()
+    )
 
 
 @pytest.mark.parametrize(("insulation_class", "rated_c"), [("B", 120), ("F", 145), ("H", 170)])

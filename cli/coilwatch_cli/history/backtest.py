@@ -14,7 +14,7 @@ from coilwatch.schema.conditions import Category
 from coilwatch.schema.records import Record
 from coilwatch.schema.trends import Trend
 from coilwatch_alerting.rules.policy import Fleet, Policy
-from coilwatch_cli.history.inputs import History
+from coilwatch_cli.history.inputs import AssetHistory
 from coilwatch_cli.local.playback import Playback
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Episode:
 
 @dataclass
 class Backtest:
-    history: History
+    history: AssetHistory
     condition: AssetCondition
     """At the end."""
     alerts: list[Alert]
@@ -54,7 +54,9 @@ class Backtest:
         return [episode for episode in episodes if episode.tier == tier]
 
 
-def run_backtest(history: History, policy: Policy, models: Path | None, trends: bool) -> Backtest:
+def run_backtest(
+    history: AssetHistory, policy: Policy, models: Path | None, trends: bool
+) -> Backtest:
     inputs = history.inputs
     fleet = Fleet(replace(policy, nameplate=inputs.rate(policy.nameplate)))
     alerts, hours = [], []

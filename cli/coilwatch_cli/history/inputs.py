@@ -47,7 +47,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class History:
+class AssetHistory:
     inputs: Inputs
     log: Log | None
     recordings: list[tuple[int, Path]]
@@ -88,7 +88,7 @@ class History:
             yield from (block for _, block in recording.blocks(capture))
 
 
-def read_history(inputs: Inputs) -> History:
+def read_history(inputs: Inputs) -> AssetHistory:
     """Every file is read before any is used, so a bad one stops the command at its start."""
     check_name("--asset", inputs.asset)
     logs: list[LogFile] = []
@@ -113,7 +113,7 @@ def read_history(inputs: Inputs) -> History:
                 notes += [*note, *recording.warnings]
             bar.update(done + 1 - bar.n)
     joined = join_logs(logs, inputs.logs) if logs else None
-    return History(inputs, joined, sorted(recordings.items()), list(dict.fromkeys(notes)))
+    return AssetHistory(inputs, joined, sorted(recordings.items()), list(dict.fromkeys(notes)))
 
 
 def _as_log(path: Path, inputs: Inputs, bar: "tqdm[Any]", done: int) -> LogFile | None:

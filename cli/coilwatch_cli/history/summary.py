@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from coilwatch.files.logs.options import Quantity
+from coilwatch.files.logs.options import LogQuantity
 from coilwatch.schema.alarms import Alert
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.thermal_status import ThermalStatus
@@ -67,7 +67,7 @@ def blind_spots(backtest: Backtest) -> list[str]:
     log = backtest.history.log
     if log and status is None:
         lines.append("The logs gave no winding temperature, so cooling was not judged.")
-    has_load = log and any(series.quantity is Quantity.LOAD for series in log.series)
+    has_load = log and any(series.quantity is LogQuantity.LOAD for series in log.series)
     if log and not (has_load or condition.nameplate.rated_current_a):
         lines.append("Without --rated-current or a load per unit, overload is not seen.")
     lines += [

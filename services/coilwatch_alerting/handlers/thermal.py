@@ -14,8 +14,8 @@ from coilwatch.schema.thermal_status import ThermalStatus
 from coilwatch.signals.readings import Reading
 from coilwatch.thermal.ageing import Ageing, ageing_rate, hot_spot_c
 from coilwatch.thermal.checks import DEVIATIONS
-from coilwatch.thermal.findings import CONDITION_OF, CONDITIONS, Finding
-from coilwatch.thermal.monitor import Settings, ThermalMonitor
+from coilwatch.thermal.findings import CONDITION_OF, CONDITIONS, ThermalFinding
+from coilwatch.thermal.monitor import ThermalMonitor, ThermalSettings
 from coilwatch.thermal.sampling import Sample, Sampler
 from coilwatch.thermal.status import thermal_status
 from coilwatch.thermal.training_set import TrainingSet
@@ -85,7 +85,7 @@ def _announce(asset: Asset, timeline: Timeline, time_ns: int, now_ns: int) -> No
     for condition in announced or ():
         if not asset.state.incidents.active(condition):
             timeline.monitor.forget(condition)
-    found: dict[str, tuple[Finding, ...]] = {}
+    found: dict[str, tuple[ThermalFinding, ...]] = {}
     for finding in timeline.monitor.findings:
         condition = CONDITION_OF[finding.sign]
         found[condition] = (*found.get(condition, ()), finding)
@@ -140,7 +140,7 @@ def _record(
 
 
 @lru_cache(maxsize=1024)
-def _evidence(condition: str, findings: tuple[Finding, ...]) -> Evidence:
+def _evidence(condition: str, findings: tuple[ThermalFinding, ...]) -> Evidence:
     """One finding stands for each place: its worst."""
     worst = {one.place: one for one in sorted(findings, key=lambda one: one.excess_k)}.values()
     return Evidence(
@@ -169,5 +169,5 @@ def _ageing(asset: Asset) -> Ageing:
     return totals[_LIVE]
 
 
-def _settings(asset: Asset) -> Settings:
-    return Settings(asset.policy.commissioning.duration_s / 3600, asset.policy.sensitivity)
+def _settings(asset: Asset) -> ThermalSettings:
+    return ThermalSettings(asset.policy.commissioning.duration_s / 3600, asset.policy.sensitivity)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import hypot
 
 from coilwatch.thermal.ageing import HALVING_K
-from coilwatch.thermal.findings import Sign
+from coilwatch.thermal.findings import HeatSign
 from coilwatch.thermal.model import (
     ASSUMED_AMBIENT_C,
     FANS_OFF_C,
@@ -35,7 +35,7 @@ _LOPSIDED_K = 15.0
 _MIDDLE_K = 10.0
 """The middle limb has two warm neighbours, and runs about this much hotter at full load."""
 
-Check = tuple[Sign, str, float, float]
+Check = tuple[HeatSign, str, float, float]
 """A sign, a place, its excess over what is expected of it, and the tolerance, in kelvins."""
 
 
@@ -62,8 +62,8 @@ def check_phases(
     if phases[1] in measured_c:
         expected_c[phases[1]] = max(allowed_c(1, 0), allowed_c(1, 2)) + _MIDDLE_K
     for place, degrees in expected_c.items():
-        yield Sign.LOPSIDED, place, measured_c[place] - degrees, _LOPSIDED_K
-        yield Sign.UNEVEN, place, measured_c[place] - degrees, _LOPSIDED_K / 2
+        yield HeatSign.LOPSIDED, place, measured_c[place] - degrees, _LOPSIDED_K
+        yield HeatSign.UNEVEN, place, measured_c[place] - degrees, _LOPSIDED_K / 2
 
 
 def check_model(
@@ -83,10 +83,10 @@ def check_model(
     tolerance_k = hypot(HALVING_K, DEVIATIONS * scatter.common, _RISE_SHARE * rise_k, weather_k)
     tolerance_k += extrapolation_k + season_k
     if common_k <= tolerance_k or not _fans_may_have_stopped(model, tracker, sample):
-        yield Sign.ALL_HOT, typical, common_k, tolerance_k
+        yield HeatSign.ALL_HOT, typical, common_k, tolerance_k
     # An idle unit may be cool because it is switched off.
     if tracker.heat > 0.1 * model.heat_range[1]:
-        yield Sign.COOLER, ranked[0], -residuals[ranked[0]], tolerance_k
+        yield HeatSign.COOLER, ranked[0], -residuals[ranked[0]], tolerance_k
 
     uneven_k = max(common_k, -residuals[ranked[0]]) + extrapolation_k
     if heats and (total := sum(heats)):
@@ -94,12 +94,12 @@ def check_model(
         uneven_k += min(rise_k, load_rise_k) * 1.5 * (max(heats) - min(heats)) / total
     fast_k = hypot(_FAST_K, _FAST_DEVIATIONS * scatter.fast) + extrapolation_k
     for place in places:
-        yield Sign.FAST, place, tracker.fast_rise_k(place), fast_k
+        yield HeatSign.FAST, place, tracker.fast_rise_k(place), fast_k
         if len(places) > 1:
             # A winding is not hot because the others have become cooler.
             apart_k = residuals[place] - max(common_k, -DEVIATIONS * scatter.common)
             own_k = hypot(HALVING_K, DEVIATIONS * scatter.apart[place], _UNEVEN_SHARE * uneven_k)
-            yield Sign.ONE_HOT, place, apart_k, own_k
+            yield HeatSign.ONE_HOT, place, apart_k, own_k
 
 
 def extrapolation_error_k(model: ThermalModel, tracker: Tracker) -> float:

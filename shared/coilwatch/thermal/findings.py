@@ -16,7 +16,7 @@ CONDITIONS = (FAST_RISE, COOLING_DEGRADED, WINDING_HOTTER, WINDINGS_UNEVEN, SENS
 """The gravest first."""
 
 
-class Sign(StrEnum):
+class HeatSign(StrEnum):
     FAST = "fast"
     ALL_HOT = "all_hot"
     ONE_HOT = "one_hot"
@@ -28,18 +28,18 @@ class Sign(StrEnum):
 
 
 CONDITION_OF = {
-    Sign.FAST: FAST_RISE,
-    Sign.ALL_HOT: COOLING_DEGRADED,
-    Sign.ONE_HOT: WINDING_HOTTER,
-    Sign.LOPSIDED: WINDING_HOTTER,
-    Sign.UNEVEN: WINDINGS_UNEVEN,
-    Sign.STUCK: SENSOR_STUCK,
+    HeatSign.FAST: FAST_RISE,
+    HeatSign.ALL_HOT: COOLING_DEGRADED,
+    HeatSign.ONE_HOT: WINDING_HOTTER,
+    HeatSign.LOPSIDED: WINDING_HOTTER,
+    HeatSign.UNEVEN: WINDINGS_UNEVEN,
+    HeatSign.STUCK: SENSOR_STUCK,
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    sign: Sign
+class ThermalFinding:
+    sign: HeatSign
     place: str
     time_ns: int
     measured_c: float
@@ -55,16 +55,16 @@ class Finding:
         reading = f"read {self.measured_c:.0f} °C on {utc(self.time_ns):%Y-%m-%d at %H:%M} UTC"
         excess = f"{self.excess_k:.0f} K above the {self.expected_c:.0f} °C"
         match self.sign:
-            case Sign.FAST:
+            case HeatSign.FAST:
                 return (
                     f"{self.place} rose {self.excess_k:.0f} K more in an hour than its load "
                     f"explains, and {reading}."
                 )
-            case Sign.ALL_HOT:
+            case HeatSign.ALL_HOT:
                 return f"{self.place} {reading}, {excess} expected from load and ambient."
-            case Sign.ONE_HOT:
+            case HeatSign.ONE_HOT:
                 return f"{self.place} {reading}, {excess} expected from its past and the others."
-            case Sign.LOPSIDED | Sign.UNEVEN:
+            case HeatSign.LOPSIDED | HeatSign.UNEVEN:
                 return f"{self.place} {reading}, {excess} that the other phases lead one to expect."
             case _:
                 return (

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from coilwatch.thermal.checks import Check
-from coilwatch.thermal.findings import Finding, Sign
+from coilwatch.thermal.findings import HeatSign, ThermalFinding
 from coilwatch.thermal.sampling import Sample
 
 _RAISES_AT_H = {
-    Sign.ALL_HOT: 6.0,
-    Sign.ONE_HOT: 6.0,
-    Sign.LOPSIDED: 6.0,
-    Sign.UNEVEN: 48.0,
-    Sign.COOLER: 24.0,
+    HeatSign.ALL_HOT: 6.0,
+    HeatSign.ONE_HOT: 6.0,
+    HeatSign.LOPSIDED: 6.0,
+    HeatSign.UNEVEN: 48.0,
+    HeatSign.COOLER: 24.0,
 }
 """An alarm waits out the slowest winding's time constant; the advisory and relearning, days."""
 _FASTEST = 3.0
@@ -23,7 +23,7 @@ _FAST_CLEARS_AFTER_H = 6.0
 _COMPARABLE_HEAT = 0.8
 _LIGHT_LOAD_WEIGHT = 0.02
 """A failed fan shows only under load, so a lightly loaded hour says almost nothing."""
-_OF_ALL_PROBES = frozenset({Sign.ALL_HOT, Sign.COOLER})
+_OF_ALL_PROBES = frozenset({HeatSign.ALL_HOT, HeatSign.COOLER})
 
 
 @dataclass(slots=True)
@@ -31,7 +31,7 @@ class Cusum:
     """Page's cumulative sum, in hours. An hour at twice the tolerance adds one; an hour with no
     excess, at a load like that at which the sign showed, takes one away."""
 
-    worst: Finding
+    worst: ThermalFinding
     hours: float = 0.0
     heat: float = 0.0
     """The mean squared load at which the sign showed."""
@@ -61,7 +61,7 @@ class Cusum:
 
 @dataclass(slots=True)
 class LastingSigns:
-    cusums: dict[Sign, dict[str, Cusum]] = field(default_factory=dict)
+    cusums: dict[HeatSign, dict[str, Cusum]] = field(default_factory=dict)
     """By sign, then by place. One that has run down to nothing is dropped."""
 
     def count(
@@ -73,12 +73,12 @@ class LastingSigns:
                 continue
             key = "" if sign in _OF_ALL_PROBES else place
             cusum = self.cusums.get(sign, {}).get(key)
-            if sign is Sign.UNEVEN and self._is_in_alarm(place):
+            if sign is HeatSign.UNEVEN and self._is_in_alarm(place):
                 self._drop(sign, key)
                 continue
             if ratio > 1 and (cusum is None or excess_k > cusum.worst.excess_k):
                 degrees = sample.temperatures_c[place]
-                worst = Finding(
+                worst = ThermalFinding(
                     sign, place, sample.time_ns, degrees, degrees - excess_k, tolerance_k
                 )
                 cusum = self.cusums.setdefault(sign, {}).setdefault(key, Cusum(worst))
@@ -88,34 +88,38 @@ class LastingSigns:
                 if cusum.hours <= 0:
                     self._drop(sign, key)
 
-    def forget(self, *signs: Sign) -> None:
+    def forget(self, *signs: HeatSign) -> None:
         for sign in signs:
             self.cusums.pop(sign, None)
 
-    def is_showing(self, sign: Sign) -> bool:
+    def is_showing(self, sign: HeatSign) -> bool:
         return sign in self.cusums
 
-    def is_present(self, sign: Sign) -> bool:
+    def is_present(self, sign: HeatSign) -> bool:
         return sign in self.cusums and any(c.is_present for c in self.cusums[sign].values())
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[ThermalFinding]:
         return [cusum.worst for cusum in self._of_faults() if cusum.is_present]
 
     @property
     def is_doubtful(self) -> bool:
         """The sign of an alarm has lasted an hour at twice its tolerance, or the like."""
-        return any(c.hours >= 1 and c.worst.sign is not Sign.UNEVEN for c in self._of_faults())
+        return any(c.hours >= 1 and c.worst.sign is not HeatSign.UNEVEN for c in self._of_faults())
 
     def _of_faults(self) -> list[Cusum]:
         by_sign = self.cusums.items()
-        return [c for sign, places in by_sign if sign is not Sign.COOLER for c in places.values()]
+        return [
+            c for sign, places in by_sign if sign is not HeatSign.COOLER for c in places.values()
+        ]
 
     def _is_in_alarm(self, place: str) -> bool:
         """The alarm for a hot winding stands for its advisory too."""
-        cusums = (self.cusums.get(sign, {}).get(place) for sign in (Sign.LOPSIDED, Sign.ONE_HOT))
+        cusums = (
+            self.cusums.get(sign, {}).get(place) for sign in (HeatSign.LOPSIDED, HeatSign.ONE_HOT)
+        )
         return any(cusum and cusum.is_present for cusum in cusums)
 
-    def _drop(self, sign: Sign, key: str) -> None:
+    def _drop(self, sign: HeatSign, key: str) -> None:
         if (places := self.cusums.get(sign)) and places.pop(key, None) and not places:
             del self.cusums[sign]

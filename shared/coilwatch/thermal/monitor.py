@@ -5,7 +5,7 @@ from math import exp
 
 from coilwatch.thermal import checks
 from coilwatch.thermal.ageing import HALVING_K
-from coilwatch.thermal.findings import CONDITION_OF, Finding, Sign
+from coilwatch.thermal.findings import CONDITION_OF, HeatSign, ThermalFinding
 from coilwatch.thermal.fitting import fit_model
 from coilwatch.thermal.lasting_signs import LastingSigns
 from coilwatch.thermal.learning import Learning
@@ -18,11 +18,11 @@ from coilwatch.thermal.training_set import MOST_PROBES, TrainingSet
 _WINDING_H = 3.0
 """The lag of the phases' currents where no model gives one."""
 _NEW_INPUTS_H = 24.0
-_HOTTER = (Sign.ALL_HOT, Sign.ONE_HOT, Sign.FAST)
+_HOTTER = (HeatSign.ALL_HOT, HeatSign.ONE_HOT, HeatSign.FAST)
 
 
 @dataclass(frozen=True)
-class Settings:
+class ThermalSettings:
     commissioning_h: float = 14 * 24
     sensitivity: float = 1.0
     """Tolerances are divided by it."""
@@ -44,7 +44,7 @@ class ThermalMonitor:
     new_inputs_h: float = 0.0
     """How long the sensors have differed from those that the model was learnt from."""
 
-    def observe(self, sample: Sample, training: TrainingSet, settings: Settings) -> float:
+    def observe(self, sample: Sample, training: TrainingSet, settings: ThermalSettings) -> float:
         """Judge a sample, and learn from it if that is due. Return the hours that it covers."""
         hours = hours_between(self.latest.time_ns, sample.time_ns) if self.latest else 0.0
         self.latest, self.is_judged = sample, False
@@ -62,7 +62,7 @@ class ThermalMonitor:
         """Judge by another model from here on."""
         self.model, self.learning, self.new_inputs_h = model, None, 0.0
         self.tracker, self.tracked_ns = Tracker(fans_on=self.tracker.fans_on), 0
-        self.signs.forget(Sign.COOLER)
+        self.signs.forget(HeatSign.COOLER)
 
     @property
     def expected_c(self) -> dict[str, float]:
@@ -71,13 +71,13 @@ class ThermalMonitor:
         return self.tracker.expected_c if is_current else {}
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[ThermalFinding]:
         return self.signs.findings + self.stuck.findings
 
     def forget(self, condition: str) -> None:
         """Make a condition last again before it is found."""
         self.signs.forget(*(sign for sign, of in CONDITION_OF.items() if of == condition))
-        if condition == CONDITION_OF[Sign.STUCK]:
+        if condition == CONDITION_OF[HeatSign.STUCK]:
             self.stuck = StuckProbes()
 
     def _follow_heats(self, sample: Sample, hours: float) -> None:
@@ -107,7 +107,7 @@ class ThermalMonitor:
         hours: float,
         moving: dict[str, float],
         groups: tuple[Phases, ...],
-        settings: Settings,
+        settings: ThermalSettings,
     ) -> bool:
         """Run the checks. Tell whether the unit is in a state that the model has yet to learn."""
         heat, sensitivity = sum(self.heats or ()), settings.sensitivity
@@ -133,12 +133,14 @@ class ThermalMonitor:
         hours: float,
         is_unfamiliar: bool,
         training: TrainingSet,
-        settings: Settings,
+        settings: ThermalSettings,
     ) -> None:
         """A unit is learnt anew when it runs cooler or its sensors change; never when hotter."""
         if self.model:
             self.new_inputs_h = self.new_inputs_h + hours if _differs(self.model, sample) else 0.0
-            is_outdated = self.new_inputs_h > _NEW_INPUTS_H or self.signs.is_present(Sign.COOLER)
+            is_outdated = self.new_inputs_h > _NEW_INPUTS_H or self.signs.is_present(
+                HeatSign.COOLER
+            )
             if not (self.learning or is_outdated or is_unfamiliar):
                 return
             # Leaving out every warm hour would bias a whole new model.

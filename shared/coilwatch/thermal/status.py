@@ -7,9 +7,9 @@ from coilwatch.schema.documents import utc
 from coilwatch.schema.thermal_status import ThermalStatus, WindingStatus
 from coilwatch.schema.verdicts import DE_ENERGISED, NORMAL, UNKNOWN
 from coilwatch.thermal.ageing import Ageing, ageing_rate, hot_spot_c, permissible_load_pu
-from coilwatch.thermal.findings import CONDITION_OF, CONDITIONS, Sign
+from coilwatch.thermal.findings import CONDITION_OF, CONDITIONS, HeatSign
 from coilwatch.thermal.model import ThermalModel
-from coilwatch.thermal.monitor import Settings, ThermalMonitor
+from coilwatch.thermal.monitor import ThermalMonitor, ThermalSettings
 from coilwatch.thermal.phases import find_phases
 from coilwatch.thermal.sampling import Sample
 
@@ -18,7 +18,7 @@ _LEAST_RATED_PU = 0.6
 
 
 def thermal_status(
-    monitor: ThermalMonitor, ageing: Ageing, nameplate: Nameplate, settings: Settings
+    monitor: ThermalMonitor, ageing: Ageing, nameplate: Nameplate, settings: ThermalSettings
 ) -> ThermalStatus | None:
     if (sample := monitor.latest) is None:
         return None
@@ -28,7 +28,7 @@ def thermal_status(
     if model and (rated := nameplate.rated_current_a if model.in_amperes else 1.0):
         full_load_pu = model.full_load / rated
         if monitor.expected_c and (loads := sample.loads(model.in_amperes)):
-            fans_work = all(one.sign in (Sign.STUCK, Sign.UNEVEN) for one in findings)
+            fans_work = all(one.sign in (HeatSign.STUCK, HeatSign.UNEVEN) for one in findings)
             permissible_pu = permissible_load_pu(
                 model, monitor.tracker, full_load_pu, nameplate.insulation_class, fans_work
             )

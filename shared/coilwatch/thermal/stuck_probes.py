@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from coilwatch.thermal.findings import Finding, Sign
+from coilwatch.thermal.findings import HeatSign, ThermalFinding
 from coilwatch.thermal.phases import Phases
 from coilwatch.thermal.sampling import Sample
 
@@ -22,7 +22,7 @@ class _Run:
     hours: float = 0.0
     ranges_c: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Of the `model`'s value, and of the other `phases`' mean, meanwhile."""
-    stuck: Finding | None = None
+    stuck: ThermalFinding | None = None
 
     def extend(self, reference: str, degrees: float) -> None:
         least, most = self.ranges_c.get(reference, (degrees, degrees))
@@ -66,10 +66,12 @@ class StuckProbes:
                 moving[place] = degrees
             elif moved_k >= _STUCK_K and run.hours >= _STUCK_H and not run.stuck:
                 expected = expected_c.get(place, degrees)
-                run.stuck = Finding(Sign.STUCK, place, sample.time_ns, degrees, expected, _STUCK_K)
+                run.stuck = ThermalFinding(
+                    HeatSign.STUCK, place, sample.time_ns, degrees, expected, _STUCK_K
+                )
         self.runs = runs
         return moving
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[ThermalFinding]:
         return [run.stuck for run in self.runs.values() if run.stuck]

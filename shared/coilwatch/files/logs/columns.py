@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 from numpy.typing import NDArray
 
-from coilwatch.files.logs.options import LogOptions, Quantity
+from coilwatch.files.logs.options import LogOptions, LogQuantity
 
 Values = NDArray[np.float64]
 
@@ -14,14 +14,14 @@ _BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 _PHASE = r"(?:(?:phase|ph|l) ?)?[123abcuvwrst]"
 _UNIT_WORDS = r"(?: (?:avg|mean|rms|deg|°|c|f|degc|degf|a|ka|amps?|v|kv|pu|pct|percent|%))*"
 _PLAIN = {
-    Quantity.AMBIENT: r"(?:(?:temp|temperature|t) )?(?:amb|ambient|room|air)(?: temp\w*)?|ati",
-    Quantity.TEMPERATURE: rf"(?:(?:temp|temperature) )?(?:[hl]v )?(?:winding|wdg|coil)(?: temp\w*)?"
+    LogQuantity.AMBIENT: r"(?:(?:temp|temperature|t) )?(?:amb|ambient|room|air)(?: temp\w*)?|ati",
+    LogQuantity.TEMPERATURE: rf"(?:(?:temp|temperature) )?(?:[hl]v )?(?:winding|wdg|coil)(?: temp\w*)?"
     rf"(?: ?{_PHASE})?(?: temp\w*)?|temp(?:erature)?(?: ?{_PHASE})?|{_PHASE} temp\w*|[ow]ti",
-    Quantity.CURRENT: rf"(?:i|current) ?{_PHASE}|{_PHASE} current|current",
-    Quantity.VOLTAGE: rf"(?:[vu]|voltage) ?{_PHASE}|{_PHASE} voltage|voltage",
-    Quantity.LOAD: r"load(?:ing)?",
-    Quantity.POWER_FACTOR: r"pf|power factor|cos ?(?:phi|φ)",
-    Quantity.FANS: r"fans?(?: ?\d)?(?: (?:on|running|state|status))?",
+    LogQuantity.CURRENT: rf"(?:i|current) ?{_PHASE}|{_PHASE} current|current",
+    LogQuantity.VOLTAGE: rf"(?:[vu]|voltage) ?{_PHASE}|{_PHASE} voltage|voltage",
+    LogQuantity.LOAD: r"load(?:ing)?",
+    LogQuantity.POWER_FACTOR: r"pf|power factor|cos ?(?:phi|φ)",
+    LogQuantity.FANS: r"fans?(?: ?\d)?(?: (?:on|running|state|status))?",
 }
 _PATTERNS = {quantity: re.compile(f"(?:{p}){_UNIT_WORDS}") for quantity, p in _PLAIN.items()}
 
@@ -34,8 +34,8 @@ def is_named(heading: str, name: str) -> bool:
     return any(spelling == wanted or fnmatchcase(spelling, pattern) for spelling in spellings)
 
 
-def quantity_of(heading: str, options: LogOptions) -> Quantity | None:
-    if chosen := {q: names for q, names in options.columns.items() if q is not Quantity.TIME}:
+def quantity_of(heading: str, options: LogOptions) -> LogQuantity | None:
+    if chosen := {q: names for q, names in options.columns.items() if q is not LogQuantity.TIME}:
         named = (q for q, names in chosen.items() if any(is_named(heading, n) for n in names))
         return next(named, None)
     words = " ".join(re.findall(r"[^\W_]+|[%°]", _BRACKETED.sub("", heading).casefold()))
@@ -53,18 +53,18 @@ def unit_of(heading: str) -> str:
     return "" if re.fullmatch(r"(?:phase )?(?:l?\d+|[br-uw])", text, re.IGNORECASE) else text
 
 
-def in_standard_unit(values: Values, quantity: Quantity, heading: str, unit: str) -> Values:
+def in_standard_unit(values: Values, quantity: LogQuantity, heading: str, unit: str) -> Values:
     """Convert to °C, amperes, volts or per unit, by a stated unit or the heading's last word."""
     last_word = re.split(r"[\s_]", heading)[-1]
     unit = re.sub(r"deg(?:rees?)?|[\s°º.]", "", (unit or unit_of(heading) or last_word).casefold())
-    is_temperature = quantity in (Quantity.TEMPERATURE, Quantity.AMBIENT)
+    is_temperature = quantity in (LogQuantity.TEMPERATURE, LogQuantity.AMBIENT)
     if is_temperature and unit in ("f", "℉", "fahrenheit"):
         return (values - 32) / 1.8
     if is_temperature and unit in ("k", "kelvin"):
         return values - 273.15
-    if (quantity, unit) in ((Quantity.CURRENT, "ka"), (Quantity.VOLTAGE, "kv")):
+    if (quantity, unit) in ((LogQuantity.CURRENT, "ka"), (LogQuantity.VOLTAGE, "kv")):
         return values * 1000
-    is_share = quantity in (Quantity.LOAD, Quantity.POWER_FACTOR)
-    if quantity is Quantity.LOAD_PERCENT or (is_share and unit in ("%", "pct", "percent")):
+    is_share = quantity in (LogQuantity.LOAD, LogQuantity.POWER_FACTOR)
+    if quantity is LogQuantity.LOAD_PERCENT or (is_share and unit in ("%", "pct", "percent")):
         return values / 100
     return values

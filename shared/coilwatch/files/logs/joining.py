@@ -10,25 +10,25 @@ import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.logs.columns import Values, is_named, place_of
-from coilwatch.files.logs.options import LogOptions, Quantity
-from coilwatch.files.logs.reader import LogFile, Series
+from coilwatch.files.logs.options import LogOptions, LogQuantity
+from coilwatch.files.logs.reader import LogFile, LogSeries
 from coilwatch.files.logs.times import Times
 from coilwatch.signals.readings import MAPS, MAX_PER_UNIT, Reading
 from coilwatch.thermal.sampling import GAP_NS
 
 _CHUNK_ROWS = 4096
 _MAPS = {
-    Quantity.TEMPERATURE: "temperatures_c",
-    Quantity.CURRENT: "currents_a",
-    Quantity.VOLTAGE: "voltages_v",
+    LogQuantity.TEMPERATURE: "temperatures_c",
+    LogQuantity.CURRENT: "currents_a",
+    LogQuantity.VOLTAGE: "voltages_v",
 }
-_HELD = (Quantity.CURRENT, Quantity.VOLTAGE, Quantity.LOAD, Quantity.FANS)
+_HELD = (LogQuantity.CURRENT, LogQuantity.VOLTAGE, LogQuantity.LOAD, LogQuantity.FANS)
 """A historian stores each phase when it changes, and a reading needs them together."""
 
 
 @dataclass(frozen=True)
 class Log:
-    series: list[Series]
+    series: list[LogSeries]
     """Each is sorted, with one value for each time, and is headed by its place."""
     times_ns: Times
     """Of the readings."""
@@ -48,7 +48,7 @@ class Log:
         for quantity in dict.fromkeys(one.quantity for one in self.series):
             series = [one for one in self.series if one.quantity is quantity]
             table = _table(series, times_ns, GAP_NS if quantity in _HELD else 0)
-            if quantity not in (Quantity.TEMPERATURE, Quantity.AMBIENT):
+            if quantity not in (LogQuantity.TEMPERATURE, LogQuantity.AMBIENT):
                 table = np.abs(table)  # a meter's sign is the direction of flow
             if name := _MAPS.get(quantity):
                 places = [one.heading for one in series]
@@ -58,10 +58,10 @@ class Log:
                 ]
                 continue
             values = [None if isnan(value) else value for value in np.fmax.reduce(table).tolist()]
-            if quantity is Quantity.FANS:
+            if quantity is LogQuantity.FANS:
                 fields["fans_on"] = [None if value is None else value >= 0.5 for value in values]
             else:
-                names = {Quantity.AMBIENT: "ambient_c", Quantity.LOAD: "load_pu"}
+                names = {LogQuantity.AMBIENT: "ambient_c", LogQuantity.LOAD: "load_pu"}
                 fields[names.get(quantity, quantity.value)] = values
         return fields
 
@@ -69,16 +69,16 @@ class Log:
 def join_logs(files: Sequence[LogFile], options: LogOptions) -> Log:
     """Of two values for one place and time, the later in the files is kept."""
     _check_found(files, options)
-    parts: dict[tuple[Quantity, str], list[Series]] = {}
+    parts: dict[tuple[LogQuantity, str], list[LogSeries]] = {}
     for one in (one for file in files for one in file.series):
-        quantity = Quantity(one.quantity.removesuffix("_percent"))
+        quantity = LogQuantity(one.quantity.removesuffix("_percent"))
         parts.setdefault((quantity, place_of(one.heading).casefold()), []).append(one)
     series = []
     for (quantity, _), pieces in parts.items():
         times_ns = np.concatenate([piece.times_ns for piece in pieces])[::-1]
         values = np.concatenate([piece.values for piece in pieces])[::-1]
         times_ns, kept = np.unique(times_ns, return_index=True)
-        series.append(Series(quantity, place_of(pieces[0].heading), times_ns, values[kept]))
+        series.append(LogSeries(quantity, place_of(pieces[0].heading), times_ns, values[kept]))
     _check_values(series)
     times_ns = np.zeros(0, np.int64)
     for one in series:
@@ -86,7 +86,7 @@ def join_logs(files: Sequence[LogFile], options: LogOptions) -> Log:
     return Log(series, times_ns)
 
 
-def _table(series: list[Series], times_ns: Times, held_ns: int) -> Values:
+def _table(series: list[LogSeries], times_ns: Times, held_ns: int) -> Values:
     """Return (series, times), with NaN at the times for which none of the series has a value."""
     latest = [np.searchsorted(one.times_ns, times_ns, "right") - 1 for one in series]
     pairs = list(zip(series, latest, strict=True))
@@ -101,7 +101,7 @@ def _check_found(files: Sequence[LogFile], options: LogOptions) -> None:
     listed = ", ".join(dict.fromkeys(taken + left_out))[:600]
     where = str(files[0].path) if len(files) == 1 else f"the set of {len(files)} logs"
     for quantity, names in options.columns.items():
-        for name in names if quantity is not Quantity.TIME else ():
+        for name in names if quantity is not LogQuantity.TIME else ():
             if any(is_named(heading, name) for heading in taken):
                 continue
             if any(is_named(heading, name) for heading in left_out):
@@ -114,7 +114,7 @@ def _check_found(files: Sequence[LogFile], options: LogOptions) -> None:
         )
 
 
-def _check_values(series: list[Series]) -> None:
+def _check_values(series: list[LogSeries]) -> None:
     for quantity, name in _MAPS.items():
         if (count := sum(one.quantity is quantity for one in series)) > MAPS[name]:
             raise BadInputError(
@@ -122,7 +122,10 @@ def _check_values(series: list[Series]) -> None:
                 f"Choose with --reading {quantity}=NAME,NAME."
             )
     for one in series:
-        if one.quantity is Quantity.LOAD and (high := np.percentile(one.values, 95)) > MAX_PER_UNIT:
+        if (
+            one.quantity is LogQuantity.LOAD
+            and (high := np.percentile(one.values, 95)) > MAX_PER_UNIT
+        ):
             raise BadInputError(
                 f"the load {one.heading} reaches {high:g}, so it is not per unit. Pass it as "
                 f"--reading load_percent={one.heading}, or if in amperes, current={one.heading}."

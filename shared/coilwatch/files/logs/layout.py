@@ -21,7 +21,7 @@ class NotALogError(BadInputError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class LogLayout:
     """Columns, by index."""
 
     times: list[tuple[int, ...]]
@@ -38,7 +38,7 @@ class Layout:
 
 def find_layout(
     where: str, header: list[str], head: list[list[str]], time_names: Sequence[str]
-) -> Layout:
+) -> LogLayout:
     names = [re.sub(r"[\W_]", "", heading.casefold()) for heading in header]
 
     def named(pattern: str) -> int | None:
@@ -54,9 +54,9 @@ def find_layout(
     tag, value = named(_TAG), named(_VALUE)
     tag = named("(?:var)?name") if tag is None else tag
     if tag is None or value is None:
-        return Layout(times, None, None, None, None, named(_ASSET))
+        return LogLayout(times, None, None, None, None, named(_ASSET))
     unit, quality = named("units?|uom|engunits?"), named("quality|status")
-    return Layout(times[:1], tag, value, unit, quality, named(_ASSET))
+    return LogLayout(times[:1], tag, value, unit, quality, named(_ASSET))
 
 
 def _find_times(header: list[str], head: list[list[str]]) -> list[tuple[int, ...]]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from coilwatch.errors import BadInputError
 
 
-class Quantity(StrEnum):
+class LogQuantity(StrEnum):
     TEMPERATURE = "temperature"
     AMBIENT = "ambient"
     CURRENT = "current"
@@ -22,7 +22,7 @@ class Quantity(StrEnum):
 
 @dataclass(frozen=True)
 class LogOptions:
-    columns: Mapping[Quantity, tuple[str, ...]] = field(default_factory=dict)
+    columns: Mapping[LogQuantity, tuple[str, ...]] = field(default_factory=dict)
     """Headings or tags. If none is given but the time's, they are found from plain headings."""
     zone: tzinfo | None = None
     """Of the times that state none."""
@@ -30,18 +30,18 @@ class LogOptions:
     """`dmy`, `mdy` or `ymd`."""
 
 
-def parse_columns(flags: Iterable[str]) -> dict[Quantity, tuple[str, ...]]:
+def parse_columns(flags: Iterable[str]) -> dict[LogQuantity, tuple[str, ...]]:
     """Read each `QUANTITY=COLUMN,COLUMN`."""
-    columns: dict[Quantity, tuple[str, ...]] = {}
+    columns: dict[LogQuantity, tuple[str, ...]] = {}
     for flag in flags:
         name, _, listed = flag.partition("=")
         name = name.strip().lower().replace("-", "_")
         quantity = next(
-            (q for q in Quantity if name.removesuffix("s") == q.removesuffix("s")), None
+            (q for q in LogQuantity if name.removesuffix("s") == q.removesuffix("s")), None
         )
         if quantity is None:
             raise BadInputError(
-                f"--reading {flag}: {name!r} is no quantity; they are {', '.join(Quantity)}"
+                f"--reading {flag}: {name!r} is no quantity; they are {', '.join(LogQuantity)}"
             )
         if not (names := tuple(filter(None, map(str.strip, listed.split(","))))):
             raise BadInputError(f"--reading {flag} lists no column; write {quantity}=NAME,NAME")

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from coilwatch.errors import BadInputError
 from coilwatch.files.formats.delimited.cells import to_number
 from coilwatch.files.logs.columns import Values, in_standard_unit, quantity_of
-from coilwatch.files.logs.layout import Layout, NotALogError, find_layout
+from coilwatch.files.logs.layout import LogLayout, NotALogError, find_layout
 from coilwatch.files.logs.numbers import to_values
-from coilwatch.files.logs.options import LogOptions, Quantity
+from coilwatch.files.logs.options import LogOptions, LogQuantity
 from coilwatch.files.logs.times import TimeColumn, Times, split_stamp
 from coilwatch.files.tables import Table, read_table
 
@@ -28,8 +28,8 @@ _WAVEFORM_STEP_S = 0.02
 
 
 @dataclass(frozen=True)
-class Series:
-    quantity: Quantity
+class LogSeries:
+    quantity: LogQuantity
     heading: str
     times_ns: Times
     values: Values
@@ -39,7 +39,7 @@ class Series:
 @dataclass(frozen=True)
 class LogFile:
     path: Path
-    series: list[Series]
+    series: list[LogSeries]
     left_out: list[str]
     """The headings or tags that were not taken."""
     notes: list[str]
@@ -47,7 +47,7 @@ class LogFile:
 
 @dataclass
 class _Column:
-    quantity: Quantity
+    quantity: LogQuantity
     time: int
     """Which of the layout's times dates it."""
     unit: str = ""
@@ -71,7 +71,7 @@ def read_log(
     rows = (cells + [""] * (width - len(cells)) for _, cells in table.rows)
     if not (head := list(islice(rows, _HEAD_ROWS))):
         raise BadInputError(f"{path} has no rows under its header")
-    layout = find_layout(str(path), table.header, head, options.columns.get(Quantity.TIME, ()))
+    layout = find_layout(str(path), table.header, head, options.columns.get(LogQuantity.TIME, ()))
     _refuse_waveform(path, layout, head)
     reader = _Reader(table, layout, options, head[0])
     for chunk in _chunks_of_asset(path, chain(head, rows), layout.asset, asset):
@@ -86,7 +86,9 @@ def read_log(
 
 
 class _Reader:
-    def __init__(self, table: Table, layout: Layout, options: LogOptions, first: list[str]) -> None:
+    def __init__(
+        self, table: Table, layout: LogLayout, options: LogOptions, first: list[str]
+    ) -> None:
         self._table, self._layout, self._options = table, layout, options
         self._times = [TimeColumn() for _ in layout.times]
         self._columns: dict[str, _Column] = {}
@@ -150,7 +152,7 @@ class _Reader:
             undated = max(undated, int((~dated).sum()))
             if dated.any() and not self._is_flag(one.quantity, values):
                 values = in_standard_unit(values[dated], one.quantity, heading, one.unit)
-                series.append(Series(one.quantity, heading, times_ns[dated], values))
+                series.append(LogSeries(one.quantity, heading, times_ns[dated], values))
         if undated:
             notes.append(f"{undated:,} of its rows have no readable time, and are left out")
         taken = {one.heading for one in series}
@@ -163,9 +165,9 @@ class _Reader:
             self._columns[heading] = _Column(quantity, time, unit.strip("()[]"))
         return self._columns.get(heading)
 
-    def _is_flag(self, quantity: Quantity, values: Values) -> bool:
+    def _is_flag(self, quantity: LogQuantity, values: Values) -> bool:
         """A relay's contact is often named as the temperature that works it."""
-        is_guess = quantity is Quantity.TEMPERATURE and quantity not in self._options.columns
+        is_guess = quantity is LogQuantity.TEMPERATURE and quantity not in self._options.columns
         return is_guess and bool(np.isin(values, (0, 1)).all())
 
 
@@ -186,7 +188,7 @@ def _chunks_of_asset(
         yield chunk
 
 
-def _refuse_waveform(path: Path, layout: Layout, head: list[list[str]]) -> None:
+def _refuse_waveform(path: Path, layout: LogLayout, head: list[list[str]]) -> None:
     stamps = (split_stamp(" ".join(row[at] for at in layout.times[0])) for row in head)
     seconds = {stamp.seconds for stamp in stamps if stamp.seconds is not None}
     is_dense = len(seconds) > 2 and max(seconds) - min(seconds) < _WAVEFORM_STEP_S * len(seconds)
