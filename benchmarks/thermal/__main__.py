@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from benchmarks.thermal.real import added_fault_lines, error_lines, read_unit
+from benchmarks.thermal.robustness import robustness_lines
 from benchmarks.thermal.simulated import simulated_lines
 from benchmarks.thermal.speed import speed_lines
 
@@ -19,6 +20,12 @@ def main() -> None:
 def real(recordings: Path) -> None:
     readings = read_unit(recordings, "T06")
     click.echo("\n".join([*error_lines(readings), "", *added_fault_lines(readings)]))
+
+
+@main.command()
+@click.argument("recordings", type=click.Path(exists=True, path_type=Path))
+def robustness(recordings: Path) -> None:
+    click.echo("\n".join(robustness_lines(*(read_unit(recordings, u) for u in ("T01", "T06")))))
 
 
 @main.command()

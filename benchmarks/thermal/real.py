@@ -17,7 +17,7 @@ from coilwatch.files.logs.options import LogOptions
 from coilwatch.files.logs.reader import read_log
 from coilwatch.schema.conditions import WINDING_HOT
 from coilwatch.signals.readings import Reading
-from coilwatch.thermal.findings import HeatSign
+from coilwatch.thermal.findings import HOTTER
 from coilwatch.thermal.sampling import GAP_NS, HOUR_NS
 from coilwatch_alerting.rules.policy import Policy
 
@@ -83,11 +83,7 @@ def added_fault_lines(readings: list[Reading]) -> Iterator[str]:
                 replace(r, temperatures_c=dict(zip(places, row, strict=True)))
                 for r, row in zip(rows, faulty_c.tolist(), strict=True)
             )
-            alarms = (
-                at
-                for at, _, one in raised.raised
-                if one.sign not in (HeatSign.UNEVEN, HeatSign.STUCK)
-            )
+            alarms = (at for at, _, one in raised.raised if one.sign in HOTTER)
             found = (
                 [(at - onset_ns) / DAY_NS for at in alarms],
                 simple_alarm_days(days, healthy_k[onset:end] + added_k),

@@ -1,19 +1,25 @@
-"""Readings through a thermal monitor alone, which is all that decides the thermal conditions."""
+"""Readings through the probes' checks and a thermal monitor, without the rest of alerting."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import sqrt
 
+from coilwatch.schema.conditions import WINDING_HOT
 from coilwatch.signals.readings import Reading
 from coilwatch.thermal.findings import CONDITION_OF, HeatSign, ThermalFinding
 from coilwatch.thermal.monitor import ThermalMonitor, ThermalSettings
 from coilwatch.thermal.sampling import Sampler
 from coilwatch.thermal.training_set import TrainingSet
+from coilwatch_alerting.rules.policy import Policy
+from coilwatch_alerting.rules.readings import RecentReadings, probe_name
+
+_HOT_C = Policy().temperature_limits_c[WINDING_HOT]
 
 
 @dataclass
 class Watch:
     monitor: ThermalMonitor = field(default_factory=ThermalMonitor)
+    recent: RecentReadings = field(default_factory=RecentReadings)
     sampler: Sampler = field(default_factory=Sampler)
     training: TrainingSet = field(default_factory=TrainingSet)
     raised: list[tuple[int, str, ThermalFinding]] = field(default_factory=list)
@@ -24,7 +30,10 @@ class Watch:
     def feed(self, readings: Iterable[Reading]) -> "Watch":
         monitor = self.monitor
         for reading in readings:
-            if (sample := self.sampler.add(reading, reading.temperatures_c)) is None:
+            believed_c = self.recent.believed(reading, _HOT_C)
+            probes = {probe_name(place): believed_c.get(place) for place in reading.temperatures_c}
+            self.recent.add(reading.time_ns, probes)
+            if (sample := self.sampler.add(reading, believed_c)) is None:
                 continue
             monitor.observe(sample, self.training, ThermalSettings())
             found = {

@@ -154,6 +154,59 @@ def test_one_row_a_tag_and_a_file_a_device_equal_one_row_a_time(read):
     assert read(relay, meter, flags=flags) == clean
 
 
+STAMP, LATER = "{t:%F %T}", "{t:%F %H:%M}:30"
+EXPORTS = {
+    "OPC codes": (
+        "DateTime,TagName,Value,Quality,OPCQuality",
+        f"{STAMP},TT1,{{c}},0,192\n{LATER},TT1,9,1,24",
+    ),
+    "OPC UA": (
+        "NodeId,SourceTimestamp,Value,StatusCode",
+        f"TT1,{STAMP},{{c}},Good\nTT1,{LATER},9,BadCommunicationError",
+    ),
+    "a quality for each column": (
+        "Time,TT1,Quality,TT2,Quality",
+        f"{STAMP},{{c}},Good,1,Bad\n{LATER},9,Bad,1,Good",
+    ),
+    "TOA5": (
+        "TOA5,Bay 3,CR1000,24680\nTIMESTAMP,RECORD,TT1,B\nTS,RN,Deg F,V\n,,Avg,Avg",
+        f"{STAMP},1,{{f}},12",
+    ),
+    "InfluxDB": (
+        "#group,true,true,false,false,true\n"
+        "#datatype,dateTime:RFC3339,dateTime:RFC3339,dateTime:RFC3339,double,string\n"
+        ",_start,_stop,_time,_value,_field",
+        f",2024-03-01T00:00:00Z,2024-04-01T00:00:00Z,{STAMP}Z,{{c}},TT1",
+    ),
+    "a zone and a unit in the headings": (
+        'Plot Title: T1\n#,"Date Time, GMT+01:00","TT1, °F (LGR S/N: 1)"',
+        "1,{berlin:%m/%d/%y %I:%M %p},{f}",
+    ),
+    "a date in parts": ("Year,Month,Day,Hour,Minute,TT1", "{t:%Y,%m,%d},{t.hour},{t.minute},{c}"),
+    "a tag that speaks of time": ("ts,tag,value", "{s},runtime,1\n{s},TT1,{c}"),
+}
+
+
+@pytest.mark.parametrize(("head", "row"), EXPORTS.values(), ids=EXPORTS)
+def test_a_historians_export_gives_its_good_values(read, head, row):
+    rows = (
+        row.format(t=t, berlin=t.astimezone(BERLIN), s=int(t.timestamp()), c=c, f=c * 1.8 + 32)
+        for c, t in enumerate(TIMES, 50)
+    )
+
+    readings = read("\n".join([head, *rows]), flags=["temperature=TT1*"])
+
+    assert times_of(readings) == TIMES
+    assert [round(c) for r in readings for c in r.temperatures_c.values()] == list(range(50, 110))
+
+
+def test_a_negative_may_be_written_as_accounts_write_it(read):
+    cells = "(4.5)", "4.5-", "\N{EN DASH}4.5"
+    text = "".join(f"{time.isoformat()},{cell}\n" for time, cell in zip(TIMES, cells, strict=False))
+
+    assert [r.ambient_c for r in read(f"time,ambient\n{text}")] == [-4.5] * 3
+
+
 def test_phases_that_are_stored_on_change_are_held_but_not_over_a_gap(read):
     text = "tag,time,value\n" + "".join(
         f"{tag},2024-03-13T{clock}Z,{value}\n"
@@ -179,7 +232,8 @@ def test_units_marks_and_words_in_cells(read):
     assert (first.currents_a, second.currents_a) == ({"Current": 1673}, {"Current": 950.5})
     assert (first.fans_on, second.fans_on, first.voltages_v) == (True, False, {"Voltage": 400})
     assert (second.temperatures_c, second.ambient_c, second.load_pu) == ({}, None, None)
-    assert "1 of its rows" in read.files[0].notes[1]
+    assert "1 under Winding A" in read.files[0].notes[1]
+    assert "1 of its rows" in read.files[0].notes[2]
 
 
 def test_only_plain_headings_are_taken_and_only_named_ones_once_any_is(read):

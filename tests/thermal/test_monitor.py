@@ -1,5 +1,6 @@
 """The thermal monitor, on a simulated plant whose physics is not the model's."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
@@ -138,6 +139,64 @@ def test_a_stuck_probe_is_a_sensor_fault_and_no_hot_winding():
     watched = Watch().feed(altered(readings, "C", lambda c, day: at_peak_c, from_day=16.6))
 
     assert raised(watched) == [("sensor_stuck", "C")]
+
+
+@pytest.fixture(scope="module")
+def commissioned():
+    """A monitor, and the two days of readings that follow, from one night on."""
+    readings = list(Plant().readings(FAULT_DAY + 2))
+    return Watch().feed(readings[: FAULT_DAY * 144]), readings[FAULT_DAY * 144 :]
+
+
+ZEROS = dict.fromkeys("ABC", 0.0)
+OUTAGES = {
+    "zeros": lambda now, _: replace(now, temperatures_c=ZEROS, currents_a=ZEROS, ambient_c=0.0),
+    "a probe at zero": lambda now, _: replace(now, temperatures_c={**now.temperatures_c, "A": 0}),
+    "the meter at zero": lambda now, _: replace(now, currents_a=ZEROS),
+    "a current at zero": lambda now, _: replace(now, currents_a={**now.currents_a, "C": 0.0}),
+    "a frozen meter": lambda now, first: replace(now, currents_a=first.currents_a),
+    "a frozen row": lambda now, first: replace(first, time_ns=now.time_ns),
+    "ambient at its least": lambda now, _: replace(now, ambient_c=-40.0),
+}
+
+
+@pytest.mark.parametrize("logged", OUTAGES.values(), ids=OUTAGES)
+def test_what_a_logger_writes_in_an_outage_is_no_hot_winding(commissioned, logged):
+    watched, readings = deepcopy(commissioned[0]), commissioned[1]
+
+    watched.feed([logged(one, readings[0]) for one in readings[:96]] + readings[96:])
+
+    assert {condition for condition, _ in raised(watched)} <= {"sensor_stuck"}
+    assert watched.monitor.is_judged
+
+
+def test_a_frozen_meter_excuses_no_new_height(commissioned):
+    watched, readings = deepcopy(commissioned[0]), commissioned[1]
+    frozen = (OUTAGES["a frozen meter"](one, readings[0]) for one in readings)
+
+    watched.feed(
+        replace(one, temperatures_c={p: c + 35 for p, c in one.temperatures_c.items()})
+        for one in frozen
+    )
+
+    assert "cooling_degraded" in dict(raised(watched))
+
+
+def test_a_probe_that_falls_out_is_a_sensor_fault_until_it_is_put_back(commissioned):
+    watched, readings = deepcopy(commissioned[0]), commissioned[1]
+
+    watched.feed([*altered(readings[:144], "A", lambda c, day: c / 5), *readings[144:]])
+
+    assert raised(watched) == [("sensor_stuck", "A")]
+    assert not watched.present
+
+
+def test_one_reading_a_day_shows_a_hot_phase():
+    at_noon = list(Plant().readings(8))[84::144]
+
+    watched = Watch().feed(altered(at_noon, "C", lambda c, day: c + 35, from_day=0))
+
+    assert raised(watched) == [("winding_hotter", "C")]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ _LEAST_C, _MOST_C = -60.0, 300.0
 """Relays report an open or shorted probe as a value far outside this."""
 
 _JUMP_K, _JUMP_WITHIN_NS = 150, 30 * _MINUTE_NS
+_DROP_K = 15
 _JUMP_TO_C = 230
 """Above every insulation class, and near the top of a relay's range, where an open probe reads."""
 _JUMP_BELIEVED_AFTER_K, _JUMP_BELIEVED_AFTER_NS = 20, 360 * _MINUTE_NS
@@ -73,6 +74,8 @@ class RecentReadings:
         """
         believed, extreme = {}, {}
         for place, degrees in reading.temperatures_c.items():
+            if degrees == 0 and self._has_dropped_out(probe_name(place)):
+                continue
             if _LEAST_C <= degrees < _JUMP_TO_C:
                 believed[place] = degrees
                 if self.jumps:
@@ -95,6 +98,11 @@ class RecentReadings:
     def forget(self, sensor: str) -> None:
         self.series.pop(sensor, None)
         self.jumps.pop(sensor, None)
+
+    def _has_dropped_out(self, probe: str) -> bool:
+        """Loggers write zero for a probe that they cannot reach. A true zero is come to slowly."""
+        _, earlier_c = self.series.get(probe, [(0, 0.0)])[-1]
+        return earlier_c is None or earlier_c > _DROP_K
 
     def _is_open(self, probe: str, time_ns: int, degrees: float) -> bool:
         if probe not in self.jumps:

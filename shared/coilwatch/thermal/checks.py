@@ -94,7 +94,11 @@ def check_model(
         uneven_k += min(rise_k, load_rise_k) * 1.5 * (max(heats) - min(heats)) / total
     fast_k = hypot(_FAST_K, _FAST_DEVIATIONS * scatter.fast) + extrapolation_k
     for place in places:
-        yield HeatSign.FAST, place, tracker.fast_rise_k(place), fast_k
+        if gained_k := tracker.fast_rise_k(place):
+            # Neither a fall of the expected value nor a probe's return from too low is a rise.
+            risen_k = tracker.measured_c[place] - tracker.trailing_c[place]
+            gained_k = min(gained_k, risen_k, residuals[place])
+        yield HeatSign.FAST, place, gained_k, fast_k
         if len(places) > 1:
             # A winding is not hot because the others have become cooler.
             apart_k = residuals[place] - max(common_k, -DEVIATIONS * scatter.common)

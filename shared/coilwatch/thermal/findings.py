@@ -23,9 +23,13 @@ class HeatSign(StrEnum):
     LOPSIDED = "lopsided"
     UNEVEN = "uneven"
     STUCK = "stuck"
+    LOOSE = "loose"
     COOLER = "cooler"
     """No fault: the unit has been repaired, or its fans run for the first time."""
 
+
+HOTTER = (HeatSign.FAST, HeatSign.ALL_HOT, HeatSign.ONE_HOT, HeatSign.LOPSIDED)
+"""The signs that raise an alarm."""
 
 CONDITION_OF = {
     HeatSign.FAST: FAST_RISE,
@@ -34,6 +38,7 @@ CONDITION_OF = {
     HeatSign.LOPSIDED: WINDING_HOTTER,
     HeatSign.UNEVEN: WINDINGS_UNEVEN,
     HeatSign.STUCK: SENSOR_STUCK,
+    HeatSign.LOOSE: SENSOR_STUCK,
 }
 
 
@@ -66,6 +71,11 @@ class ThermalFinding:
                 return f"{self.place} {reading}, {excess} expected from its past and the others."
             case HeatSign.LOPSIDED | HeatSign.UNEVEN:
                 return f"{self.place} {reading}, {excess} that the other phases lead one to expect."
+            case HeatSign.LOOSE:
+                return (
+                    f"{self.place} {reading}, with the other phases at {self.expected_c:.0f} °C or "
+                    "more. It may have come out of its winding."
+                )
             case _:
                 return (
                     f"{self.place} has stayed at {self.measured_c:g} °C while it should have moved."

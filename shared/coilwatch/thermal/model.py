@@ -106,6 +106,8 @@ class Tracker:
     """How much more each place has gained in about the last hour than its load could give it."""
     trailing_k: dict[str, float] = field(default_factory=dict)
     """Each place's residual, lagged by an hour."""
+    trailing_c: dict[str, float] = field(default_factory=dict)
+    """The same of its temperature."""
 
     def advance(self, model: ThermalModel, sample: Sample, loads: Loads, hours: float) -> None:
         """Move on to a sample. `hours` is the time since the last one, or 0 after a gap."""
@@ -121,7 +123,7 @@ class Tracker:
             self._step(model, sample, measured, shares, hours)
         else:
             self.heat = self.core_heat = square
-            self.expected_c, self.surplus_k, self.trailing_k = {}, {}, {}
+            self.expected_c, self.surplus_k, self.trailing_k, self.trailing_c = {}, {}, {}, {}
         expected, residuals = self.expected_c, self.residuals_k
         for place, degrees in measured.items():
             if place in expected:
@@ -172,11 +174,13 @@ class Tracker:
             self.expected_c[place] = degrees + (targets[place] - degrees) * gain
         keep = exp(-hours / _FAST_H)
         surplus, trailing, earlier = self.surplus_k, self.trailing_k, self.residuals_k
-        self.surplus_k, self.trailing_k = {}, {}
+        trailing_c, self.surplus_k, self.trailing_k, self.trailing_c = self.trailing_c, {}, {}, {}
         for place, error in unexplained.items():
             self.surplus_k[place] = max(0.0, surplus.get(place, 0.0) * keep + error)
             before = earlier[place]
             self.trailing_k[place] = before + (trailing.get(place, before) - before) * keep
+            before = self.measured_c[place]
+            self.trailing_c[place] = before + (trailing_c.get(place, before) - before) * keep
 
     def _heading(
         self, model: ThermalModel, cooling: Cooling, shares: list[float], hours: float

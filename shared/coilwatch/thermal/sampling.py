@@ -71,6 +71,8 @@ class Sampler:
                 self.probes[place] = time_ns, temperatures_c[place]
             else:
                 self.probes.pop(place, None)
+        if reading.temperatures_c and not temperatures_c:
+            sums.clear()  # a logger that lost every probe may have written zeros for the load too
         if not temperatures_c or -GAP_NS < time_ns - self.sampled_ns < _INTERVAL_NS:
             return None
         return self._take(time_ns)

@@ -7,7 +7,7 @@ from coilwatch.schema.documents import utc
 from coilwatch.schema.thermal_status import ThermalStatus, WindingStatus
 from coilwatch.schema.verdicts import DE_ENERGISED, NORMAL, UNKNOWN
 from coilwatch.thermal.ageing import Ageing, ageing_rate, hot_spot_c, permissible_load_pu
-from coilwatch.thermal.findings import CONDITION_OF, CONDITIONS, HeatSign
+from coilwatch.thermal.findings import CONDITION_OF, CONDITIONS, HOTTER
 from coilwatch.thermal.model import ThermalModel
 from coilwatch.thermal.monitor import ThermalMonitor, ThermalSettings
 from coilwatch.thermal.phases import find_phases
@@ -28,7 +28,7 @@ def thermal_status(
     if model and (rated := nameplate.rated_current_a if model.in_amperes else 1.0):
         full_load_pu = model.full_load / rated
         if monitor.expected_c and (loads := sample.loads(model.in_amperes)):
-            fans_work = all(one.sign in (HeatSign.STUCK, HeatSign.UNEVEN) for one in findings)
+            fans_work = not any(one.sign in HOTTER for one in findings)
             permissible_pu = permissible_load_pu(
                 model, monitor.tracker, full_load_pu, nameplate.insulation_class, fans_work
             )
@@ -76,7 +76,12 @@ def _blind_spots(monitor: ThermalMonitor, sample: Sample) -> Iterator[str]:
     if sample.any_loads is None:
         yield "Without the load, no temperature can be expected, and poor cooling is not seen."
     elif model is None:
-        yield "Poor cooling of all the windings is not seen until the model is commissioned."
+        yield (
+            "Poor cooling of all the windings is not seen until the model is commissioned, which "
+            "needs a reading at least every 90 minutes."
+        )
+    elif monitor.doubts_meter:
+        yield "The load reads zero or does not change, and the windings are too warm for it."
     else:
         if model.ambient_range_c is None or sample.ambient_c is None:
             yield "Without ambient, slow warming of all the windings passes for weather up to 25 K."

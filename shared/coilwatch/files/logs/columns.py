@@ -15,8 +15,9 @@ _PHASE = r"(?:(?:phase|ph|l) ?)?[123abcuvwrst]"
 _UNIT_WORDS = r"(?: (?:avg|mean|rms|deg|°|c|f|degc|degf|a|ka|amps?|v|kv|pu|pct|percent|%))*"
 _PLAIN = {
     LogQuantity.AMBIENT: r"(?:(?:temp|temperature|t) )?(?:amb|ambient|room|air)(?: temp\w*)?|ati",
-    LogQuantity.TEMPERATURE: rf"(?:(?:temp|temperature) )?(?:[hl]v )?(?:winding|wdg|coil)(?: temp\w*)?"
-    rf"(?: ?{_PHASE})?(?: temp\w*)?|temp(?:erature)?(?: ?{_PHASE})?|{_PHASE} temp\w*|[ow]ti",
+    LogQuantity.TEMPERATURE: r"(?:(?:temp|temperature) )?(?:[hl]v )?(?:winding|wdg|coil)"
+    rf"(?: temp\w*)?(?: ?{_PHASE})?(?: temp\w*)?"
+    rf"|temp(?:erature)?(?: ?{_PHASE})?|{_PHASE} temp\w*|[ow]ti",
     LogQuantity.CURRENT: rf"(?:i|current) ?{_PHASE}|{_PHASE} current|current",
     LogQuantity.VOLTAGE: rf"(?:[vu]|voltage) ?{_PHASE}|{_PHASE} voltage|voltage",
     LogQuantity.LOAD: r"load(?:ing)?",
@@ -56,6 +57,8 @@ def unit_of(heading: str) -> str:
 def in_standard_unit(values: Values, quantity: LogQuantity, heading: str, unit: str) -> Values:
     """Convert to °C, amperes, volts or per unit, by a stated unit or the heading's last word."""
     last_word = re.split(r"[\s_]", heading)[-1]
+    if degrees := re.search(r"[°º] ?[CF]\b", heading):
+        unit = unit or degrees[0]
     unit = re.sub(r"deg(?:rees?)?|[\s°º.]", "", (unit or unit_of(heading) or last_word).casefold())
     is_temperature = quantity in (LogQuantity.TEMPERATURE, LogQuantity.AMBIENT)
     if is_temperature and unit in ("f", "℉", "fahrenheit"):

@@ -13,6 +13,8 @@ _STATES = dict.fromkeys(("on", "true", "yes", "run", "running"), 1.0) | dict.fro
     ("off", "false", "no", "stop", "stopped"), 0.0
 )
 _WITH_UNIT = re.compile(r"(?<=\d)\s*(%|[°º]\s?[CF]|k?[AV]|C)$")
+_NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-|\N{EN DASH}[\d.,]+")
+"""As a spreadsheet's accounting format, SAP and a word processor write it."""
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _DECIMALS = re.compile(r".*([.,])\d+")
 
@@ -23,7 +25,8 @@ def to_values(cells: Sequence[str], delimiter: str) -> tuple[Values, str]:
     for cell in set(cells):
         if written := _WITH_UNIT.search(cell):
             unit = written[1]
-        texts[cell] = cell[: written.start()] if written else cell
+        text = cell[: written.start()] if written else cell
+        texts[cell] = "-" + text.strip("()-\N{EN DASH}") if _NEGATIVE.fullmatch(text) else text
     grouping = _thousands_mark(list(texts.values()), delimiter) if delimiter else ""
     numbers = {}
     for cell, text in texts.items():

@@ -1,9 +1,7 @@
 """One log file, to a series of times and values for each column or tag that is wanted."""
 
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from datetime import UTC
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,10 +11,10 @@ from numpy.typing import NDArray
 from coilwatch.errors import BadInputError
 from coilwatch.files.formats.delimited.cells import to_number
 from coilwatch.files.logs.columns import Values, in_standard_unit, quantity_of
-from coilwatch.files.logs.layout import LogLayout, NotALogError, find_layout
+from coilwatch.files.logs.layout import LogLayout, NotALogError, find_header, find_layout, stamp_of
 from coilwatch.files.logs.numbers import to_values
 from coilwatch.files.logs.options import LogOptions, LogQuantity
-from coilwatch.files.logs.times import TimeColumn, Times, split_stamp
+from coilwatch.files.logs.times import TimeColumn, Times, split_stamp, zone_in
 from coilwatch.files.tables import Table, read_table
 
 MOST_VALUES = 50_000_000
@@ -53,6 +51,8 @@ class _Column:
     unit: str = ""
     rows: list[NDArray[np.intp]] = field(default_factory=list)
     values: list[Values] = field(default_factory=list)
+    unread: list[NDArray[np.intp]] = field(default_factory=list)
+    """The rows whose cell is neither empty nor a number."""
 
     def add(self, rows: NDArray[np.intp], cells: list[str], delimiter: str) -> None:
         values, unit = to_values(cells, delimiter)
@@ -60,13 +60,14 @@ class _Column:
         self.unit = unit or self.unit
         self.rows.append(rows[known].astype(np.int32))
         self.values.append(values[known])
+        self.unread.append(rows[[at for at in np.flatnonzero(~known).tolist() if cells[at]]])
 
 
 def read_log(
     path: Path, asset: str, options: LogOptions, on_progress: Callable[[float], object] = float
 ) -> LogFile:
     """Read a table with one row a time or one row a tag. Of several assets, keep `asset`'s rows."""
-    table = read_table(path)
+    table = _read_table(path)
     width = len(table.header)
     rows = (cells + [""] * (width - len(cells)) for _, cells in table.rows)
     if not (head := list(islice(rows, _HEAD_ROWS))):
@@ -83,6 +84,14 @@ def read_log(
             )
         on_progress(table.progress())
     return reader.finish(path)
+
+
+def _read_table(path: Path) -> Table:
+    table = read_table(path)
+    first = list(islice(table.rows, _HEAD_ROWS))
+    rows = [table.header, *(cells for _, cells in first)]
+    at = find_header(rows)
+    return replace(table, header=rows[at], rows=chain(first[at:], table.rows))
 
 
 class _Reader:
@@ -111,39 +120,38 @@ class _Reader:
         layout, delimiter = self._layout, self._table.delimiter
         for times, columns in zip(self._times, layout.times, strict=True):
             for row in chunk:
-                times.add(" ".join([row[at] for at in columns]))
+                times.add(stamp_of(row, columns))
         numbers = np.arange(self._rows, self._rows + len(chunk))
         self._rows += len(chunk)
         self.values += len(chunk) * max(1, len(self._wide))
         for at, column in self._wide.items():
-            column.add(numbers, [row[at] for row in chunk], delimiter)
+            column.add(numbers, self._cells(chunk, at), delimiter)
         if layout.tag is None or layout.value is None:
             return
         by_tag: dict[str, list[int]] = {}
         for n, row in enumerate(chunk):
             if (tag := row[layout.tag]) not in self.tags:
                 self._open(tag, 0, "" if layout.unit is None else row[layout.unit])
-            is_bad = layout.quality is not None and row[layout.quality][:3].casefold() == "bad"
-            if tag in self._columns and not is_bad:
+            if tag in self._columns:
                 by_tag.setdefault(tag, []).append(n)
         self._tag_of_row.append(np.array([self.tags[row[layout.tag]] for row in chunk], np.int32))
+        cells = self._cells(chunk, layout.value)
         for tag, rows in by_tag.items():
-            self._columns[tag].add(numbers[rows], [chunk[n][layout.value] for n in rows], delimiter)
+            self._columns[tag].add(numbers[rows], [cells[n] for n in rows], delimiter)
 
     def finish(self, path: Path) -> LogFile:
         tags = np.concatenate(self._tag_of_row) if self._tag_of_row else None
         times, notes = [], []
         for column, indexes in zip(self._times, self._layout.times, strict=True):
             heading = " ".join(self._table.header[at] for at in indexes)
-            says_utc = re.search(r"(?:utc|gmt)(?! ?[-+])", heading, re.IGNORECASE)
-            zone = UTC if says_utc else self._options.zone
+            zone = zone_in(heading) or self._options.zone
             times_ns, is_assumed = column.resolve(zone, self._options.date_order, str(path), tags)
             times.append(times_ns)
             if is_assumed:
                 notes.append(
                     "its times state no zone, and are taken as UTC; --timezone sets another"
                 )
-        series, undated = [], 0
+        series, undated, unread_notes = [], 0, []
         for heading, one in self._columns.items():
             if not one.rows:
                 continue
@@ -153,11 +161,22 @@ class _Reader:
             if dated.any() and not self._is_flag(one.quantity, values):
                 values = in_standard_unit(values[dated], one.quantity, heading, one.unit)
                 series.append(LogSeries(one.quantity, heading, times_ns[dated], values))
+                if unread := np.count_nonzero(times[one.time][np.concatenate(one.unread)]):
+                    unread_notes.append(f"{unread:,} under {heading}")
+        if unread_notes:
+            notes.append(
+                f"values that are bad or no number are left out: {', '.join(unread_notes)}"
+            )
         if undated:
             notes.append(f"{undated:,} of its rows have no readable time, and are left out")
         taken = {one.heading for one in series}
         left_out = [tag for tag in self.tags if tag and tag not in taken]
         return LogFile(path, series, left_out, list(dict.fromkeys(notes)))
+
+    def _cells(self, chunk: list[list[str]], column: int) -> list[str]:
+        if quality := self._layout.qualities.get(column):
+            return ["Bad" if quality.is_bad(row) else row[column] for row in chunk]
+        return [row[column] for row in chunk]
 
     def _open(self, heading: str, time: int, unit: str) -> _Column | None:
         self.tags[heading] = len(self.tags)
@@ -176,7 +195,7 @@ def _chunks_of_asset(
 ) -> Iterator[list[list[str]]]:
     """A table of one asset is taken whatever it calls it. Of several, one must be `asset`."""
     if column is not None:
-        others = (cells[column] for _, cells in read_table(path).rows if len(cells) > column)
+        others = (cells[column] for _, cells in _read_table(path).rows if len(cells) > column)
         if len(names := set(filter(None, others))) > 1:
             if asset.casefold() not in map(str.casefold, names):
                 raise BadInputError(
@@ -189,7 +208,7 @@ def _chunks_of_asset(
 
 
 def _refuse_waveform(path: Path, layout: LogLayout, head: list[list[str]]) -> None:
-    stamps = (split_stamp(" ".join(row[at] for at in layout.times[0])) for row in head)
+    stamps = (split_stamp(stamp_of(row, layout.times[0])) for row in head)
     seconds = {stamp.seconds for stamp in stamps if stamp.seconds is not None}
     is_dense = len(seconds) > 2 and max(seconds) - min(seconds) < _WAVEFORM_STEP_S * len(seconds)
     if is_dense and layout.tag is None:

@@ -95,6 +95,12 @@ def parse_zone(name: str) -> tzinfo:
     raise BadInputError(f"--timezone {name} is not known. Give one like Europe/Lisbon or +05:30.")
 
 
+def zone_in(heading: str) -> tzinfo | None:
+    """Return the zone that a heading states, as `time_utc` and `Date Time, GMT-05:00` do."""
+    stated = re.search(r"(?:utc|gmt) ?([-+][01]?\d(?::?[0-5]\d)?)?", heading, re.IGNORECASE)
+    return parse_zone(stated[1] or "+0") if stated else None
+
+
 class TimeColumn:
     """Gathers a file's stamps. What they mean is settled only when all have been seen."""
 
