@@ -31,7 +31,7 @@ class FakeKafka:
             await asyncio.sleep(0.005)
             self.connected = self.up
 
-    async def send(self, outputs):
+    async def send(self, outputs, waited_s):
         await asyncio.sleep(self.delay_s())
         self.connected = self.up and not self.fails()
         self.received += outputs if self.connected else outputs[: len(outputs) // 2]

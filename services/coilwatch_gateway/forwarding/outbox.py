@@ -65,8 +65,11 @@ class Forwarder(Protocol):
     async def connect(self) -> None:
         """Return once it is worth sending, however long that takes."""
 
-    async def send(self, outputs: Sequence[Output]) -> bool:
-        """Tell whether they are all safe. If not, any of them may be, and all come again."""
+    async def send(self, outputs: Sequence[Output], waited_s: float) -> bool:
+        """Tell whether they are all safe. If not, any of them may be, and all come again.
+
+        The oldest live record among them has been due for `waited_s`.
+        """
 
 
 class SpoolFullError(UnavailableError):
@@ -173,7 +176,7 @@ class Outbox:
             self._to_forward.clear()
             if not (batch := await self._next_batch()):
                 await _wait(self._to_forward, _POLL_DEFERRED_S if self._deferred else _RETRY_DISK_S)
-            elif await self._forwarder.send([record.output for record in batch]):
+            elif await self._forwarder.send([one.output for one in batch], self._waited_s(batch)):
                 await self._confirm(batch)
             await self._delete_confirmed()
 
@@ -238,6 +241,10 @@ class Outbox:
         """Return the clock's time, which is never the same twice."""
         self._now = max(self._now + 1, self._epoch + time.monotonic_ns())
         return self._now
+
+    def _waited_s(self, batch: list[Numbered]) -> float:
+        """Live records lead a batch. A number of history is later than any time, and gives 0."""
+        return max(0, self._tick() - batch[0].number) / 1e9
 
     def _append(self, queue: _Queue, output: Output, due_s: float) -> asyncio.Future[None]:
         now, due = self._tick(), self._epoch + round(due_s * 1e9)

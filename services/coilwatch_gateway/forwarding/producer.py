@@ -48,7 +48,7 @@ class KafkaForwarder:
                 metrics.KAFKA_UP.set(1)
                 log.info("connected to Kafka", brokers=self._cluster.brokers)
 
-    async def send(self, outputs: Sequence[Output]) -> bool:
+    async def send(self, outputs: Sequence[Output], waited_s: float) -> bool:
         """Tell whether Kafka confirmed them all."""
         if not (publisher := self._publisher):
             return False
