@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 from click.core import ParameterSource
@@ -16,9 +16,12 @@ from coilwatch.serving.credentials import Tls, read_password, stamp
 
 if TYPE_CHECKING:
     from coilwatch.serving.process import Service
-    from coilwatch.storage.topic_store import TopicStore
+    from coilwatch.storage.kafka_topics import KafkaTopics
+    from coilwatch.storage.sqlite_topics import SqliteTopics
 
 Handler = Callable[..., None]
+AnyStore: TypeAlias = "KafkaTopics | SqliteTopics"
+"""What `store_options` passes, for a command that needs more than a `TopicStore` offers."""
 
 _KAFKA_PASSWORD = "COILWATCH_KAFKA_PASSWORD"
 _CREDENTIALS = "coilwatch.credentials"
@@ -111,7 +114,7 @@ def store_options(handler: Handler) -> Handler:
     return with_store
 
 
-def _choose_store(data: Path | None, cluster: Cluster) -> "TopicStore":
+def _choose_store(data: Path | None, cluster: Cluster) -> AnyStore:
     """A flag counts for more than a variable."""
     source_of = click.get_current_context().get_parameter_source
     if data and source_of("data") == source_of("brokers"):

@@ -1,58 +1,41 @@
-"""Copies what cannot be had again out of Kafka, and back into new topics."""
+"""Copies what cannot be had again out of the topics, and back into new ones of either kind."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import chain, islice
 from pathlib import Path
 
-from coilwatch.broker.admin import check_topics, partition_counts
-from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.partitioning import partition_of_state
-from coilwatch.broker.producer import Publisher
-from coilwatch.broker.topic_reader import TopicReader
+from coilwatch.broker.cluster import DEFAULT_PREFIX
 from coilwatch.errors import BadInputError
 from coilwatch.files.outputs import check_output
 from coilwatch.schema import topics
 from coilwatch.schema.records import Output
-from coilwatch.stream.jobs import ALERTING
-from coilwatch.stream.position import POSITION_KEY, Position
-from coilwatch_cli.admin.backup_contents import contents
+from coilwatch.storage.kafka_topics import KafkaTopics
+from coilwatch.storage.sqlite_topics import SqliteTopics
+from coilwatch_cli.admin import box_backups, kafka_backups
 from coilwatch_cli.admin.backup_file import BACKED_UP, Heading, is_backup, read_backup, write_backup
-from coilwatch_cli.admin.consumer_groups import committed, count_replicas
-
-_BATCH = 64
 
 
-def back_up(cluster: Cluster, path: Path) -> Counter[str]:
+def back_up(store: KafkaTopics | SqliteTopics, path: Path) -> Counter[str]:
     """Return how many records of each topic it holds. The services may go on running."""
     check_output(path, is_backup)
+    if isinstance(store, KafkaTopics):
+        prefix, outputs = store.cluster.prefix, kafka_backups.read_contents(store.cluster)
+    else:
+        prefix, outputs = DEFAULT_PREFIX, box_backups.read_contents(store.folder)
     counts: Counter[str] = Counter()
-    heading = Heading(format="coilwatch-backup", taken=datetime.now(UTC), prefix=cluster.prefix)
-    # Each topic by its own count, since a backup is the way out when one has been changed.
-    partitions = partition_counts(cluster)
-    offsets = committed(cluster, ALERTING.service, topics.COMMANDS)
-    with TopicReader(cluster, max(partitions.values())) as reader:
-        outputs = contents(
-            lambda topic, number: reader.read_to_end(topic, partition=number),
-            partitions,
-            {number: at.offset for number, at in offsets.items()},
-        )
-        write_backup(path, heading, _counted(outputs, counts, cluster))
+    heading = Heading(format="coilwatch-backup", taken=datetime.now(UTC), prefix=prefix)
+    write_backup(path, heading, _counted(outputs, counts, store.name))
     return counts
 
 
-def restore(cluster: Cluster, path: Path) -> Counter[str]:
+def restore(store: KafkaTopics | SqliteTopics, path: Path) -> Counter[str]:
+    """Read the whole file before writing, since damage may show only at its end."""
     counts = Counter(output.topic.name for output in read_backup(path))
-    partitions = check_topics(cluster)
-    _require_unused(cluster, partitions)
-    placed = (_placed(output, partitions) for output in read_backup(path))
-    outputs = chain(_first_positions(cluster, partitions), placed)
-    with closing(Publisher(cluster)) as publisher:
-        while batch := list(islice(outputs, _BATCH)):
-            publisher.publish_all(batch)
+    if isinstance(store, KafkaTopics):
+        kafka_backups.write_contents(store.cluster, read_backup(path))
+    else:
+        box_backups.write_contents(store.folder, read_backup(path))
     return counts
 
 
@@ -60,41 +43,12 @@ def in_words(counts: Counter[str]) -> str:
     return "these records: " + ", ".join(f"{t.name} {counts[t.name]}" for t in BACKED_UP)
 
 
-def _require_unused(cluster: Cluster, partitions: int) -> None:
-    if count_replicas(cluster, ALERTING.service):
-        raise BadInputError(f"alerting is running under --prefix {cluster.prefix}. Stop it first.")
-    with TopicReader(cluster, partitions) as reader:
-        # With no state, a command can only be waiting, and may go on waiting.
-        for topic in (topic for topic in BACKED_UP if topic != topics.COMMANDS):
-            if any(record.key != POSITION_KEY for record in reader.read_to_end(topic)):
-                raise BadInputError(
-                    f"{cluster.name(topic)} is not empty, and a restore would mix two histories. "
-                    "Create topics under a new --prefix, or first delete these with Kafka's tools."
-                )
-
-
-def _first_positions(cluster: Cluster, partitions: int) -> list[Output]:
-    """Without one, alerting would take commands that are older than the state to be applied."""
-    started = committed(cluster, ALERTING.service, ALERTING.reads)
-    unstarted = (number for number in range(partitions) if number not in started)
-    return [Output(ALERTING.state, POSITION_KEY, Position().to_bytes(), n) for n in unstarted]
-
-
-def _placed(output: Output, partitions: int) -> Output:
-    is_state = output.topic == topics.ALERTING_STATE
-    return (
-        replace(output, partition=partition_of_state(output.key, partitions))
-        if is_state
-        else output
-    )
-
-
-def _counted(outputs: Iterable[Output], counts: Counter[str], cluster: Cluster) -> Iterator[Output]:
+def _counted(outputs: Iterable[Output], counts: Counter[str], where: str) -> Iterator[Output]:
     for output in outputs:
         counts[output.topic.name] += 1
         yield output
     # It would replace a good backup with nothing.
     if not counts[topics.ALERTING_STATE.name]:
         raise BadInputError(
-            f"alerting has stored nothing under --prefix {cluster.prefix}. Check it."
+            f"alerting has stored nothing in {where}. Check that this is the place."
         )

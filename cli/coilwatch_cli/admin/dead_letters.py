@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from coilwatch.broker.admin import check_topics
-from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.errors import BadInputError
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import Command
 from coilwatch.schema.records import DeadLetter, Output
 from coilwatch.signals.captures import check_clock
 from coilwatch.signals.windows import Window
+from coilwatch.storage.topic_store import TopicStore
 from coilwatch_gateway.inputs.mqtt_payloads import FORMS, read_payload
 from coilwatch_gateway.validation import Item, check_time, sample_record
 
@@ -26,8 +24,8 @@ class StoredLetter:
     letter: DeadLetter
 
 
-def read_letters(cluster: Cluster, last: int | None = None) -> Iterator[StoredLetter]:
-    with TopicReader(cluster, check_topics(cluster)) as reader:
+def read_letters(store: TopicStore, last: int | None = None) -> Iterator[StoredLetter]:
+    with store.reader() as reader:
         if last:
             reader.skip_to_end(topics.DEAD_LETTERS, keep=last)
         for record in reader.read_to_end(topics.DEAD_LETTERS):

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
-from coilwatch_cli.connections import Handler, cluster_options
+from coilwatch_cli.connections import AnyStore, Handler, store_options
 from coilwatch_cli.terminal import say
 
 if TYPE_CHECKING:
@@ -24,18 +23,18 @@ def command() -> None:
 def _choice(handler: Handler) -> Handler:
     asset = click.option("--asset", metavar="ID", help="Only this asset's.")
     hours = click.option("--hours", type=click.FloatRange(0), help="Only those of the last hours.")
-    return click.argument("ids", nargs=-1)(asset(hours(cluster_options(handler))))
+    return click.argument("ids", nargs=-1)(asset(hours(store_options(handler))))
 
 
 @command.command("list")
 @_choice
 @click.option("--json", "as_json", is_flag=True, help="A line each, with the record in base64.")
 def list_letters(
-    ids: tuple[str, ...], asset: str | None, hours: float | None, cluster: Cluster, as_json: bool
+    ids: tuple[str, ...], asset: str | None, hours: float | None, store: AnyStore, as_json: bool
 ) -> None:
     """Show each one's id, time, service, asset and reason."""
     count = 0
-    for stored in _chosen(cluster, ids, asset, hours):
+    for stored in _chosen(store, ids, asset, hours):
         count, letter = count + 1, stored.letter
         if as_json:
             whole = letter.model_dump(mode="json")
@@ -50,18 +49,17 @@ def list_letters(
 @_choice
 @click.option("--all", "every", is_flag=True, help="All of them, but for operators' commands.")
 def replay_letters(
-    ids: tuple[str, ...], asset: str | None, hours: float | None, cluster: Cluster, every: bool
+    ids: tuple[str, ...], asset: str | None, hours: float | None, store: AnyStore, every: bool
 ) -> None:
     """Send them again, once their cause is mended. Sending one twice does no harm."""
-    from coilwatch.broker.producer import Publisher
     from coilwatch.schema.topics import COMMANDS
     from coilwatch_cli.admin.dead_letters import replay_outputs
 
     if not (ids or asset or hours or every):
         raise BadInputError("name the dead letters by their ids, --asset or --hours, or pass --all")
     sent = left = 0
-    with closing(Publisher(cluster)) as publisher:
-        for stored in _chosen(cluster, ids, asset, hours):
+    with closing(store.publisher()) as publisher:
+        for stored in _chosen(store, ids, asset, hours):
             try:
                 if stored.letter.topic == COMMANDS.name and not ids:
                     raise BadInputError("an old command is sent again only by its id")
@@ -79,25 +77,25 @@ def replay_letters(
 @click.argument("partition", type=click.IntRange(0))
 @click.option("--offset", type=click.IntRange(0), show_default="the next to be processed")
 @click.option("--count", type=click.IntRange(1, 1000), default=1, show_default=True)
-@cluster_options
+@store_options
 def skip_records(
-    service: str, partition: int, offset: int | None, count: int, cluster: Cluster
+    service: str, partition: int, offset: int | None, count: int, store: AnyStore
 ) -> None:
-    """Set aside records on which a service hangs or is killed. It may go on running."""
+    """Set aside records on which a service hangs or is killed. Stop a box first."""
     from coilwatch.stream.jobs import JOBS
     from coilwatch_cli.admin.skipping import skip
 
-    for record in skip(cluster, JOBS[service], partition, offset, count):
+    for record in skip(store, JOBS[service], partition, offset, count):
         say(f"set aside offset {record.offset}, of {record.key.decode(errors='replace')}")
 
 
 def _chosen(
-    cluster: Cluster, ids: tuple[str, ...], asset: str | None, hours: float | None
+    store: AnyStore, ids: tuple[str, ...], asset: str | None, hours: float | None
 ) -> Iterator["StoredLetter"]:
     from coilwatch_cli.admin.dead_letters import read_letters
 
     since_s, wanted = 0 if hours is None else time.time() - 3600 * hours, set(ids)
-    for stored in read_letters(cluster):
+    for stored in read_letters(store):
         is_named = stored.id in wanted or not ids
         wanted.discard(stored.id)
         if is_named and asset in (None, stored.asset) and stored.letter.time.timestamp() >= since_s:

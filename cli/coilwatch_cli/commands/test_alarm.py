@@ -4,29 +4,26 @@ from contextlib import closing, suppress
 
 import click
 
-from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError, UnavailableError
-from coilwatch_cli.connections import cluster_options, setting
+from coilwatch.storage.topic_store import TopicStore
+from coilwatch_cli.connections import setting, store_options
 
 
 @click.command("test-alarm")
-@cluster_options
+@store_options
 @setting("--timeout-s", type=click.IntRange(1), default=60, help="How long to wait for it.")
 @click.option("--json", "as_json", is_flag=True, help="Print the alert itself.")
-def command(cluster: Cluster, timeout_s: int, as_json: bool) -> None:
+def command(store: TopicStore, timeout_s: int, as_json: bool) -> None:
     """Raise an alarm that is marked as a test, and wait until it is on the alert topic."""
-    from coilwatch.broker.admin import check_topics
-    from coilwatch.broker.producer import Publisher
-    from coilwatch.broker.topic_reader import TopicReader
     from coilwatch.schema import topics
     from coilwatch.schema.alarms import SYSTEM_ASSET, Action, Alert, Command, Event
     from coilwatch.schema.records import Output
 
     name = str(uuid.uuid4())
     order = Command(id=name, asset=SYSTEM_ASSET, action=Action.TEST, by="test-alarm", note=name)
-    with TopicReader(cluster, check_topics(cluster)) as reader:
+    with store.reader() as reader:
         reader.skip_to_end(topics.ALERTS)
-        with closing(Publisher(cluster)) as publisher:
+        with closing(store.publisher()) as publisher:
             publisher.publish_all(
                 [Output(topics.COMMANDS, SYSTEM_ASSET.encode(), order.to_bytes())]
             )

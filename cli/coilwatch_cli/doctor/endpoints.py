@@ -23,11 +23,12 @@ from coilwatch_cli.doctor.results import CheckResult
 _PATIENCE_S = 10
 
 
-def check_bundles(folder: Path | None, called: Collection[str]) -> Iterator[CheckResult]:
+def check_bundles(folder: Path | None, called: Collection[str] | None) -> Iterator[CheckResult]:
+    """`called` names the inference services that are checked. A box has none to call."""
     for path in find_bundles(folder).values():
         model, where = Classifier(path), path if folder else "as shipped"
         yield CheckResult("ok", "bundles", f"{model.name} {model.version} loads, {where}")
-        if folder and (name := model.name) not in called:
+        if folder and called is not None and (name := model.name) not in called:
             yield CheckResult(
                 "skipped",
                 "bundles",

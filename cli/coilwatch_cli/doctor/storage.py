@@ -9,6 +9,7 @@ from kafka.admin import ConfigResource
 from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
 from coilwatch.schema.topics import TOPICS
+from coilwatch.storage.topic_store import TopicStore
 from coilwatch_cli.admin.dead_letters import read_letters
 from coilwatch_cli.doctor.results import CheckResult, some
 
@@ -67,8 +68,8 @@ def check_settings(cluster: Cluster, partitions: int) -> Iterator[CheckResult]:
         yield CheckResult("ok", "topics", f"all {len(TOPICS)}, with {partitions} partitions each")
 
 
-def check_letters(cluster: Cluster) -> Iterator[CheckResult]:
-    letters = (stored.letter for stored in read_letters(cluster, _LETTERS_READ))
+def check_letters(store: TopicStore) -> Iterator[CheckResult]:
+    letters = (stored.letter for stored in read_letters(store, _LETTERS_READ))
     reasons = Counter(each.reason for each in letters if each.time.timestamp() > time.time() - 3600)
     if not reasons:
         yield CheckResult("ok", "letters", "nothing was set aside in the last hour")

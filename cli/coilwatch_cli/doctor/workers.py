@@ -14,6 +14,7 @@ from coilwatch.schema.alarms import Heartbeat
 from coilwatch.schema.documents import utc
 from coilwatch.schema.records import BEHIND_AFTER_NS
 from coilwatch.signals.readings import Reading
+from coilwatch.storage.topic_store import TopicStore
 from coilwatch.stream.jobs import Job
 from coilwatch_cli.admin.consumer_groups import count_replicas, progress_of
 from coilwatch_cli.doctor.results import CheckResult, some
@@ -105,10 +106,13 @@ def check_clock(whose: str, ahead_s: float) -> CheckResult:
     )
 
 
-def check_senders(cluster: Cluster, partitions: int) -> Iterator[CheckResult]:
-    """Of an asset's latest records, the one that came soonest says most about its clock."""
+def check_senders(store: TopicStore, keeper: str) -> Iterator[CheckResult]:
+    """Of an asset's latest records, the one that came soonest says most about its clock.
+
+    `keeper` names what stamped the records, for the messages.
+    """
     ahead_s: dict[str, float] = defaultdict(lambda: -float("inf"))
-    with TopicReader(cluster, partitions) as reader:
+    with store.reader() as reader:
         reader.skip_to_end(topics.SAMPLES, keep=_SAMPLES_READ)
         for record in reader.read_to_end(topics.SAMPLES):
             with suppress(BadInputError):
@@ -119,10 +123,12 @@ def check_senders(cluster: Cluster, partitions: int) -> Iterator[CheckResult]:
     wrong = [f"{a} ({s:+.0f} s)" for a, s in ahead_s.items() if not -_LATE_S <= s <= _SKEW_S]
     if wrong:
         advice = "Set the senders' clocks, unless the data is late after an outage."
-        yield CheckResult("warning", "clocks", f"times are off Kafka's for {some(wrong)}. {advice}")
+        yield CheckResult(
+            "warning", "clocks", f"times are off {keeper}'s for {some(wrong)}. {advice}"
+        )
     elif ahead_s:
         yield CheckResult(
-            "ok", "clocks", f"the senders agree with Kafka, for assets: {len(ahead_s)}"
+            "ok", "clocks", f"the senders agree with {keeper}, for assets: {len(ahead_s)}"
         )
     else:
         yield CheckResult("skipped", "clocks", "no sender has sent live data yet")

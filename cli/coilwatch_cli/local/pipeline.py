@@ -1,4 +1,4 @@
-"""The gateway's intake, windowing, the models and alerting, joined by topics in memory."""
+"""The gateway's intake, windowing, the models and alerting, joined with no broker."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import asyncio
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import structlog
@@ -16,7 +16,7 @@ from coilwatch.schema.alarms import AssetCondition, Command
 from coilwatch.schema.records import Output, Record
 from coilwatch.stream import jobs
 from coilwatch.stream.local import Clock, LocalRunner, MemoryLog, TopicLog
-from coilwatch_alerting.processor import Alerting, Assignment
+from coilwatch_alerting.processor import Alerting, Assignment, ModelClient
 from coilwatch_alerting.rules.policy import Fleet
 from coilwatch_alerting.state_store import Store
 from coilwatch_gateway.intake import Intake
@@ -50,7 +50,7 @@ class LocalPipeline:
     """Every record is encoded, checked and decoded as it is through Kafka.
 
     `publish` is given each record of every topic. A pipeline made on the `log` of an earlier one
-    goes on from its state.
+    goes on from its state. `clients` are models beside the `classifiers`.
     """
 
     def __init__(
@@ -61,16 +61,19 @@ class LocalPipeline:
         *,
         clock: Clock = time.time_ns,
         log: TopicLog | None = None,
+        clients: Sequence[ModelClient] = (),
+        limits: BufferLimits | None = None,
     ) -> None:
         _log_only_warnings()
         self.log: TopicLog = log or MemoryLog()
         self._clock = clock
         self.log.listeners += [publish] if publish else []
         self._busy = asyncio.Lock()
-        models, policies = list(map(LocalModel, classifiers)), fleet or Fleet()
+        models: list[ModelClient] = [*map(LocalModel, classifiers), *clients]
+        policies = fleet or Fleet()
 
         def make_windowing(state: Mapping[bytes, bytes]) -> Windowing:
-            return Windowing(BufferLimits(), state)
+            return Windowing(limits or BufferLimits(), state)
 
         def make_alerting(state: Mapping[bytes, bytes]) -> Alerting:
             store = Store(state, policies)

@@ -32,6 +32,11 @@ _SETTINGS = f"""
     PRAGMA journal_size_limit = {JOURNAL_BYTES};
     PRAGMA secure_delete = OFF;  -- some builds would write every deleted sample again, as zeros
 """
+_LAYOUT = f"""
+    PRAGMA page_size = {_PAGE_BYTES};
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = WAL;
+"""
 _LOSSES = TypeAdapter(tuple[Loss, ...])
 
 
@@ -74,26 +79,22 @@ class SqliteLog:
         losses: Sequence[Loss] | None = None,
     ) -> None:
         """Raises `StoreError`, and then nothing has changed."""
-        records = []
         with self._transaction("IMMEDIATE"):
-            ends: dict[Topic, int] = {}
-            for output in outputs:
-                topic, key, value = output.topic, output.key, output.value
-                offset = ends.get(topic) or self.end(topic)
-                ends[topic] = offset + 1
-                row = offset, now_ns, key, value
-                self._db.execute(f'REPLACE INTO "{topic.name}" VALUES (?, ?, ?, ?)', row)
-                if self.listeners:
-                    records.append(Record(topic, 0, *row))
-            for topic, end in ends.items():
-                self._db.execute("UPDATE topics SET next = ? WHERE name = ?", (end, topic.name))
-            if position:
-                self._move(position)
-            if losses is not None:
-                self._db.execute("UPDATE store SET losses = ?", [_LOSSES.dump_json(tuple(losses))])
+            records = self._write(outputs, now_ns, position, losses)
         for listener in self.listeners:
             for record in records:
                 listener(record)
+
+    def drop_next(
+        self, records: Sequence[Record], letters: Sequence[Output], loss: Loss, now_ns: int
+    ) -> None:
+        """Replace an input's next records by their dead letters, so that none is read again."""
+        topic, first, last = records[0].topic, records[0].offset, records[-1].offset
+        with self._transaction("IMMEDIATE"):
+            position = self.position(topic)._replace(processed=last + 1)
+            self._write(letters, now_ns, position, [*self.losses(), loss])
+            query = f'DELETE FROM "{topic.name}" WHERE offset BETWEEN ? AND ?'
+            self._db.execute(query, (first, last))
 
     def read(self, topic: Topic, offset: int, most: int) -> list[Record]:
         """Return the records from `offset` on: at most that many, and a few megabytes."""
@@ -124,6 +125,14 @@ class SqliteLog:
         with self._explained():
             return str(self._db.execute("SELECT identity FROM store").fetchone()[0])
 
+    def bound_bytes(self) -> int:
+        """Return the `--disk-mb` of the latest run, or 0 if there has been none."""
+        return self._value("SELECT bound_bytes FROM store")
+
+    def note_bound(self, bound_bytes: int) -> None:
+        with self._transaction("IMMEDIATE"):
+            self._db.execute("UPDATE store SET bound_bytes = ?", [bound_bytes])
+
     def end(self, topic: Topic) -> int:
         """Return the offset of the topic's next record."""
         return self._value("SELECT next FROM topics WHERE name = ?", topic.name)
@@ -142,13 +151,25 @@ class SqliteLog:
         return self._value(f"SELECT ifnull(({first}), 0)", offset) or None
 
     def used_bytes(self) -> int:
-        """The file may be larger: it never shrinks, and its free pages are used first."""
+        """The file may be larger. Its free pages are used first."""
         pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")
         return pages * _PAGE_BYTES
 
-    def limit(self, most_bytes: int) -> None:
-        """Fail any commit of this connection that would make the file grow past a size."""
-        self._value(f"PRAGMA max_page_count = {max(1, most_bytes // _PAGE_BYTES)}")
+    def held_bytes(self, topic: Topic) -> int:
+        return self._value(f'SELECT total(length(value)) FROM "{topic.name}"')
+
+    def shrink_to(self, most_bytes: int, most_pages: int) -> bool:
+        """Give free pages back to the file system if the file is too large. Tell whether it did."""
+        excess = self._value("PRAGMA page_count") - most_bytes // _PAGE_BYTES
+        if (pages := min(excess, most_pages, self._value("PRAGMA freelist_count"))) > 0:
+            with self._explained():
+                self._db.executescript(f"PRAGMA incremental_vacuum({pages})")
+        return pages > 0
+
+    def forget_deleted_keys(self, topic: Topic, before_ns: int) -> None:
+        query = f'DELETE FROM "{topic.name}" WHERE length(value) = 0 AND appended_ns < ?'
+        with self._transaction("IMMEDIATE"):
+            self._db.execute(query, [before_ns])
 
     def delete_oldest(self, topic: Topic, before_ns: int, most: int) -> int:
         """Of the topic's first records, delete those appended before a time, and count them."""
@@ -181,6 +202,30 @@ class SqliteLog:
     def close(self) -> None:
         self._db.close()
 
+    def _write(
+        self,
+        outputs: Iterable[Output],
+        now_ns: int,
+        position: ReadPosition | None,
+        losses: Sequence[Loss] | None,
+    ) -> list[Record]:
+        """Return the new records, if anyone listens."""
+        records, ends = [], dict[Topic, int]()
+        for output in outputs:
+            topic = output.topic
+            row = ends.get(topic) or self.end(topic), now_ns, output.key, output.value
+            ends[topic] = row[0] + 1
+            self._db.execute(f'REPLACE INTO "{topic.name}" VALUES (?, ?, ?, ?)', row)
+            if self.listeners:
+                records.append(Record(topic, 0, *row))
+        for topic, end in ends.items():
+            self._db.execute("UPDATE topics SET next = ? WHERE name = ?", (end, topic.name))
+        if position:
+            self._move(position)
+        if losses is not None:
+            self._db.execute("UPDATE store SET losses = ?", [_LOSSES.dump_json(tuple(losses))])
+        return records
+
     def _move(self, position: ReadPosition) -> None:
         topic, rewind, processed = position
         query = "UPDATE topics SET rewind = ?, processed = ? WHERE name = ?"
@@ -190,12 +235,12 @@ class SqliteLog:
             self._db.execute(used, [min(rewind, processed - _KEPT_AFTER_USE)])
 
     def _create_tables(self) -> None:
-        self._db.executescript(f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = WAL")
+        self._db.executescript(_LAYOUT)
         if self._value("PRAGMA user_version"):
             return
         with self._transaction("IMMEDIATE"):
-            self._db.execute("CREATE TABLE store (identity, losses)")
-            self._db.execute("INSERT INTO store VALUES (?, '[]')", [str(uuid4())])
+            self._db.execute("CREATE TABLE store (identity, losses, bound_bytes)")
+            self._db.execute("INSERT INTO store VALUES (?, '[]', 0)", [str(uuid4())])
             self._db.execute("CREATE TABLE topics (name, next, rewind, processed)")
             for topic in TOPICS:
                 key = "key UNIQUE" if topic.compacted else "key"

@@ -1,19 +1,24 @@
 """The `TopicStore` in the data folder of `coilwatch run`, for that process and for others."""
 
-import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from coilwatch.schema.records import Output, Record
-from coilwatch.schema.topics import Topic
+from coilwatch.schema.topics import SAMPLES, Topic
+from coilwatch.storage.folder_lock import is_running
 from coilwatch.storage.sqlite_log import SqliteLog, StoreError
 
+SHORT_QUEUE = 192
+"""So many samples keep the processors busy, and delay the next by less than a second."""
+
 _BATCH = 200
+_STUCK_AFTER_S = 120
 _LOOK_EVERY_S = 0.2
 
 
@@ -41,7 +46,7 @@ class SqliteTopics:
 
 
 class SqliteReader:
-    def __init__(self, log: SqliteLog, look_every_s: float) -> None:
+    def __init__(self, log: SqliteLog, look_every_s: float = _LOOK_EVERY_S) -> None:
         self._log, self._look_every_s = log, look_every_s
         self._next: dict[Topic, int] = {}
 
@@ -92,26 +97,48 @@ class SqliteReader:
 
 
 class SqliteWriter:
+    """What is published during one commit goes into the next, all together."""
+
     def __init__(self, log: SqliteLog) -> None:
         self._log = log
-        self._one_at_a_time = threading.Lock()
+        self._thread = ThreadPoolExecutor(1)
+        self._queued: deque[tuple[Output, Future[None]]] = deque()
 
     def publish(self, output: Output) -> Future[None]:
         stored: Future[None] = Future()
-        try:
-            self.publish_all([output])
-        except StoreError as error:
-            stored.set_exception(error)
-        else:
-            stored.set_result(None)
+        stored.set_running_or_notify_cancel()
+        self._queued.append((output, stored))
+        self._thread.submit(self._write_queued)
         return stored
 
     def publish_all(self, outputs: Iterable[Output]) -> None:
-        # Drawn first: other processes cannot write while a slow source is waited for.
-        drawn = list(outputs)
-        with self._one_at_a_time:
-            self._log.commit(drawn, time.time_ns())
+        for stored in list(map(self.publish, outputs)):
+            stored.result()
 
     def close(self) -> None:
-        with self._one_at_a_time:
-            self._log.close()
+        self._thread.shutdown()
+        self._log.close()
+
+    def _write_queued(self) -> None:
+        if not (batch := [self._queued.popleft() for _ in range(len(self._queued))]):
+            return
+        try:
+            if any(output.topic == SAMPLES for output, _ in batch):
+                self._give_way()
+            self._log.commit([output for output, _ in batch], time.time_ns())
+        except Exception as error:
+            for _, stored in batch:
+                stored.set_exception(error)
+        else:
+            for _, stored in batch:
+                stored.set_result(None)
+
+    def _give_way(self) -> None:
+        """Keep the queue of a running box short, so that an import does not hold up live data."""
+        deadline_s = time.monotonic() + _STUCK_AFTER_S
+        while self._log.waiting(SAMPLES) > SHORT_QUEUE and is_running(self._log.path.parent):
+            if time.monotonic() > deadline_s:
+                raise StoreError(
+                    "the box is not keeping up with its samples. Run `coilwatch doctor`."
+                )
+            time.sleep(0.02)

@@ -186,6 +186,8 @@ class LocalRunner(Generic[P]):
                     self._commit(step, self._position_after(step))
                 if one_batch and self._next_offset >= singly_until:
                     return
+        # The last records may have been skipped by an operator.
+        self._next_offset = max(self._next_offset, self._log.position(self._job.reads).processed)
 
     @property
     def is_refilling(self) -> bool:

@@ -1,0 +1,1 @@
+"""`coilwatch run`: every service in one process, with the topics in SQLite."""
