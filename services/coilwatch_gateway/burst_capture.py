@@ -43,7 +43,7 @@ def _part(block: Block, index: int) -> Block | None:
     if start >= end:
         return None
     samples = block.samples[:, start - block.first_sample : end - block.first_sample]
-    return Block(burst, block.kind, start - zero, samples)
+    return Block(burst, block.kind, start - zero, samples, block.scaling)
 
 
 @lru_cache(maxsize=1024)

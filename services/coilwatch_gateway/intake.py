@@ -14,7 +14,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.schema.records import Output
 from coilwatch.serving import metrics
-from coilwatch.signals.captures import MAX_NAME_LENGTH, Block
+from coilwatch.signals.captures import MAX_NAME_LENGTH, blocks_in
 from coilwatch.signals.readings import Reading
 from coilwatch_gateway import validation
 from coilwatch_gateway.burst_capture import thin
@@ -55,7 +55,7 @@ class Admission:
     warning: str = ""
     """What was dropped from the records or corrected in them, or empty."""
     items: int = 0
-    """How many blocks and readings were taken."""
+    """How many blocks, bursts and readings were taken."""
     traffic: Traffic = Traffic.READINGS
     due_s: float = 0.0
     """The monotonic time from which the rate limit lets the records go to Kafka."""
@@ -104,7 +104,7 @@ class Intake:
         size_bytes: int = 0,
         shared: bool = False,
     ) -> Admission:
-        """Take one reading, or blocks of one capture: all or none.
+        """Take one reading, or blocks and bursts of one capture: all or none.
 
         `payload` gives the request as it came, for a dead letter. `size_bytes` is charged if it
         is more than the samples' size. `shared` says that other assets wait behind this one, so
@@ -116,7 +116,8 @@ class Intake:
             reading, clock_warning = validation.with_credible_time(first, now_ns)
             warnings = {**reading.dropped, **({"time": clock_warning} if clock_warning else {})}
             items = [reading]
-        size_bytes = max(size_bytes, sum(i.samples.nbytes for i in items if isinstance(i, Block)))
+        blocks = (b for item in items if not isinstance(item, Reading) for b in blocks_in(item))
+        size_bytes = max(size_bytes, sum(block.samples.nbytes for block in blocks))
         try:
             for item in items:
                 validation.check_time(item.time_ns, now_ns)
@@ -177,9 +178,9 @@ class Intake:
         return key in self._reported
 
     def _kept(self, item: Item) -> Sequence[Item]:
-        if self._burst_every_s and isinstance(item, Block):
-            return thin(item, self._burst_every_s)
-        return [item]
+        if not self._burst_every_s or isinstance(item, Reading) or item.capture.windows == 1:
+            return [item]
+        return [part for block in blocks_in(item) for part in thin(block, self._burst_every_s)]
 
 
 def _traffic_of(item: Item) -> Traffic:

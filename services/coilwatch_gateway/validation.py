@@ -6,10 +6,10 @@ from coilwatch.errors import BadInputError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.records import Output, Record, dead_letter
-from coilwatch.signals.captures import MAX_BLOCK_VALUES, Block, check_clock
+from coilwatch.signals.captures import MAX_BLOCK_VALUES, check_clock
 from coilwatch.signals.readings import Reading
 
-Item = Block | Reading
+Item = protobuf.Sent
 
 MAX_REQUEST_BYTES = 2**20
 
@@ -52,7 +52,7 @@ def with_credible_time(reading: Reading, now_ns: int) -> tuple[Reading, str]:
 
 def asset_of(request: PushRequest) -> str:
     """Return the asset that a request names, before anything about it is checked."""
-    return request.block.capture.asset or request.reading.asset
+    return request.burst.capture.asset or request.block.capture.asset or request.reading.asset
 
 
 def sample_record(item: Item) -> Output:

@@ -144,11 +144,11 @@ class CaptureBuffer:
 def _read(capture: Capture, held: dict[Kind, list[Block]], kind: Kind, span: range) -> Samples:
     match held[kind]:
         case [only] if only.first_sample <= span.start and span.stop <= only.end_sample:
-            return only.samples[:, span.start - only.first_sample : span.stop - only.first_sample]
+            return only.values(span.start - only.first_sample, span.stop - only.first_sample)
     samples = np.full((len(capture.source(kind).channels), len(span)), np.nan, np.float32)
     for block in held[kind]:
         start, end = max(block.first_sample, span.start), min(block.end_sample, span.stop)
         if start < end:
-            part = block.samples[:, start - block.first_sample : end - block.first_sample]
+            part = block.values(start - block.first_sample, end - block.first_sample)
             samples[:, start - span.start : end - span.start] = part
     return samples

@@ -1,7 +1,7 @@
 """Windowing's work on one partition: records of samples in, records of windows out."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import structlog
 
@@ -9,7 +9,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.records import Output, Record, Step, Tick, dead_letter
 from coilwatch.serving import metrics
-from coilwatch.signals.captures import check_clock
+from coilwatch.signals.captures import blocks_in, check_clock
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Due, Window, cut_windows
 from coilwatch.stream.jobs import WINDOWING
@@ -84,13 +84,15 @@ class Windowing:
             self._latest_ns = record.appended_ns
         return self._latest_ns - self._unwatched_ns
 
-    def _take(self, record: Record, now_ns: int) -> Sequence[Due | Output]:
+    def _take(self, record: Record, now_ns: int) -> Iterator[Due | Output]:
         item = protobuf.read_sample_record(record.value)
         record.check_key(item.asset)
         check_clock(item.time_ns, record.appended_ns)
-        if isinstance(item, Reading):
-            return [] if record.reread else [_publish(item)]
-        return self.aligner.add(item, record.offset, now_ns, record.reread)
+        if not isinstance(item, Reading):
+            for block in blocks_in(item):
+                yield from self.aligner.add(block, record.offset, now_ns, record.reread)
+        elif not record.reread:
+            yield _publish(item)
 
     def _step(self, results: Sequence[Due | Output]) -> Step:
         windows = cut_windows(one for one in results if isinstance(one, Due))

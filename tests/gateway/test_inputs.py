@@ -79,11 +79,12 @@ def test_sound_and_current_come_by_every_input(site):
 def test_the_example_senders_work(site):
     broker = "127.0.0.1", site.mqtt.port
     run_sender("grpc_blocks.py", site.gateway.address, "E1")
+    run_sender("grpc_burst.py", site.gateway.address, "E5")
     run_sender("mqtt_json.py", *broker, "site/north/E2")
     run_sender("mqtt_protobuf.py", *broker, "site/north/E3")
     run_sender("folder_wav.py", site.drops / "E4")
 
-    for asset, count in {"E1": 12, "E2": 1, "E3": 1, "E4": 6}.items():
+    for asset, count in {"E1": 12, "E2": 1, "E3": 1, "E4": 6, "E5": 1}.items():
         windows = windows_of(site.deployment, asset, count)
         assert len(windows) == count
         assert windows[-1].signals["vibration"].max() == pytest.approx(9.81, abs=0.05)

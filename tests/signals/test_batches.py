@@ -30,6 +30,12 @@ def fleet():
         record(make_unit(n, (50.0, 60.0)[n % 2], layouts[n // 2 % 3]), State(), 0.6, n)
         for n in range(12)
     ]
+    for n, recording in enumerate(recordings[:6]):
+        measured = {
+            kind: replace(one, source=replace(one.source, rate_hz=one.source.rate_hz * 1.00001**n))
+            for kind, one in recording.tracks.items()
+        }
+        recordings.append(replace(recording, tracks=measured))
     spoilers = (
         np.zeros_like,
         lambda x: x.clip(*np.quantile(x, [0.1, 0.9])),

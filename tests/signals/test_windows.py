@@ -7,6 +7,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.recipe import CYCLES, POINTS, window_offset_s
 from coilwatch.signals.recording import Recording, Track
+from coilwatch.signals.resampling import transform_for
 from coilwatch.signals.sources import Channel, Kind, Source
 
 
@@ -31,7 +32,8 @@ def only_signal(window):
 
 
 @given(
-    rate=st.sampled_from([1000, 1600, 12_000, 25_600, 44_100, 65_535.95]) | st.floats(1e3, 1e5),
+    rate=st.sampled_from([1000, 1600, 12_000, 25_600, 44_100, 65_535.95, 192_001.3])
+    | st.floats(1e3, 1e5),
     line_hz=st.sampled_from([50, 60]),
     share_of_band=st.floats(0.01, 0.75),
     lead_ns=st.integers(0, 30_000_000),
@@ -57,6 +59,14 @@ def test_a_tone_above_the_new_nyquist_frequency_is_60_db_down(rate, line_hz, sha
 
     for window in recording(wave, rate=rate, line_hz=line_hz).windows():
         assert np.abs(only_signal(window)).max() < 1e-3
+
+
+@pytest.mark.parametrize("parts_per_million", [-100, -7, 0.5, 7, 100])
+def test_a_measured_rate_takes_the_transform_lengths_of_the_nominal_one(parts_per_million):
+    for nominal_hz in (1600, 25_600, 192_000):
+        measured = transform_for(nominal_hz * (1 + parts_per_million / 1e6), 50)
+
+        assert measured[:2] == transform_for(nominal_hz, 50)[:2] == (nominal_hz // 5, 2560)
 
 
 @pytest.mark.parametrize("line_hz", [50, 60])

@@ -69,16 +69,38 @@ class Capture(_message.Message):
     def __init__(self, asset: _Optional[str] = ..., id: _Optional[str] = ..., origin_ns: _Optional[int] = ..., duration_ns: _Optional[int] = ..., line_hz: _Optional[float] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., backfill: _Optional[bool] = ...) -> None: ...
 
 class Block(_message.Message):
-    __slots__ = ("capture", "kind", "first_sample", "samples")
+    __slots__ = ("capture", "kind", "first_sample", "samples", "counts")
     CAPTURE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     FIRST_SAMPLE_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
     capture: Capture
     kind: Kind
     first_sample: int
     samples: bytes
-    def __init__(self, capture: _Optional[_Union[Capture, _Mapping]] = ..., kind: _Optional[_Union[Kind, str]] = ..., first_sample: _Optional[int] = ..., samples: _Optional[bytes] = ...) -> None: ...
+    counts: Counts
+    def __init__(self, capture: _Optional[_Union[Capture, _Mapping]] = ..., kind: _Optional[_Union[Kind, str]] = ..., first_sample: _Optional[int] = ..., samples: _Optional[bytes] = ..., counts: _Optional[_Union[Counts, _Mapping]] = ...) -> None: ...
+
+class Counts(_message.Message):
+    __slots__ = ("data", "is_unsigned", "scales", "offsets")
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    IS_UNSIGNED_FIELD_NUMBER: _ClassVar[int]
+    SCALES_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    is_unsigned: bool
+    scales: _containers.RepeatedScalarFieldContainer[float]
+    offsets: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, data: _Optional[bytes] = ..., is_unsigned: _Optional[bool] = ..., scales: _Optional[_Iterable[float]] = ..., offsets: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Burst(_message.Message):
+    __slots__ = ("capture", "blocks")
+    CAPTURE_FIELD_NUMBER: _ClassVar[int]
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
+    capture: Capture
+    blocks: _containers.RepeatedCompositeFieldContainer[Block]
+    def __init__(self, capture: _Optional[_Union[Capture, _Mapping]] = ..., blocks: _Optional[_Iterable[_Union[Block, _Mapping]]] = ...) -> None: ...
 
 class Reading(_message.Message):
     __slots__ = ("asset", "time_ns", "load_pu", "voltage_pu", "temperatures_c", "backfill", "ambient_c", "currents_a", "voltages_v", "power_factor", "leading", "reverse_flow", "fans_on", "dropped")
@@ -141,12 +163,14 @@ class Reading(_message.Message):
     def __init__(self, asset: _Optional[str] = ..., time_ns: _Optional[int] = ..., load_pu: _Optional[float] = ..., voltage_pu: _Optional[float] = ..., temperatures_c: _Optional[_Mapping[str, float]] = ..., backfill: _Optional[bool] = ..., ambient_c: _Optional[float] = ..., currents_a: _Optional[_Mapping[str, float]] = ..., voltages_v: _Optional[_Mapping[str, float]] = ..., power_factor: _Optional[float] = ..., leading: _Optional[bool] = ..., reverse_flow: _Optional[bool] = ..., fans_on: _Optional[bool] = ..., dropped: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class PushRequest(_message.Message):
-    __slots__ = ("block", "reading")
+    __slots__ = ("block", "reading", "burst")
     BLOCK_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
+    BURST_FIELD_NUMBER: _ClassVar[int]
     block: Block
     reading: Reading
-    def __init__(self, block: _Optional[_Union[Block, _Mapping]] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ...) -> None: ...
+    burst: Burst
+    def __init__(self, block: _Optional[_Union[Block, _Mapping]] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ..., burst: _Optional[_Union[Burst, _Mapping]] = ...) -> None: ...
 
 class PushResponse(_message.Message):
     __slots__ = ("request", "refusal", "warning")
@@ -183,14 +207,16 @@ class Window(_message.Message):
     def __init__(self, capture: _Optional[_Union[Capture, _Mapping]] = ..., index: _Optional[int] = ..., recipe: _Optional[str] = ..., signals: _Optional[_Iterable[_Union[Signal, _Mapping]]] = ...) -> None: ...
 
 class SampleRecord(_message.Message):
-    __slots__ = ("version", "block", "reading")
+    __slots__ = ("version", "block", "reading", "burst")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     BLOCK_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
+    BURST_FIELD_NUMBER: _ClassVar[int]
     version: int
     block: Block
     reading: Reading
-    def __init__(self, version: _Optional[int] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ...) -> None: ...
+    burst: Burst
+    def __init__(self, version: _Optional[int] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ..., burst: _Optional[_Union[Burst, _Mapping]] = ...) -> None: ...
 
 class WindowRecord(_message.Message):
     __slots__ = ("version", "window", "reading")

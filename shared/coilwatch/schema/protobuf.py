@@ -1,15 +1,16 @@
 """Blocks, readings, windows and predictions, to and from protobuf. What comes in is checked."""
 
 from functools import lru_cache
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema.verdicts import Prediction
-from coilwatch.signals.captures import MAX_NAME_LENGTH, Block, Capture
+from coilwatch.signals.captures import MAX_NAME_LENGTH, Block, Burst, Capture, Scaling
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.readings import MAPS, QUANTITIES, UNKNOWN_FIELD, Reading
 from coilwatch.signals.recipe import POINTS, RECIPE
@@ -18,6 +19,9 @@ from coilwatch.signals.windows import PartialSignal, Window
 
 RECORD_VERSION = 1
 
+Sent = Block | Burst | Reading
+"""What a request and a record of the samples topic hold."""
+
 _TO_PB = {kind: cast(pb.Kind, pb.Kind.Value(f"KIND_{kind.name}")) for kind in Kind}
 _FROM_PB = {int(number): kind for kind, number in _TO_PB.items()}
 _DEFECTS = frozenset(Defect)
@@ -25,6 +29,7 @@ _KNOWN_SOURCES = 4096
 _MAX_REASON_LENGTH = 200
 
 _Record = TypeVar("_Record", pb.SampleRecord, pb.WindowRecord, pb.EvidenceRecord)
+_Sent = TypeVar("_Sent", pb.PushRequest, pb.SampleRecord)
 
 
 def write_block(block: Block) -> pb.Block:
@@ -32,9 +37,26 @@ def write_block(block: Block) -> pb.Block:
 
 
 def read_block(message: pb.Block) -> Block:
-    capture = _read_capture(message.capture.SerializeToString())
+    return _read_block(message, _read_capture(message.capture.SerializeToString()))
+
+
+def _read_block(message: pb.Block, capture: Capture) -> Block:
     source = capture.source(_read_kind(message.kind))
-    return Block(capture, source.kind, message.first_sample, _read_samples(message.samples, source))
+    place = capture, source.kind, message.first_sample
+    if not message.HasField("counts"):
+        return Block(*place, _read_samples(message.samples, source))
+    if message.samples:
+        raise BadInputError("the block has both samples and counts; give one of them")
+    counts = message.counts
+    data = _read_samples(counts.data, source, "<u2" if counts.is_unsigned else "<i2")
+    return Block(*place, data, Scaling(tuple(counts.scales), tuple(counts.offsets)))
+
+
+def _read_burst(message: pb.Burst) -> Burst:
+    capture = _read_capture(message.capture.SerializeToString())
+    if any(block.HasField("capture") for block in message.blocks):
+        raise BadInputError("a burst gives its capture once; leave it out of the blocks")
+    return Burst(tuple(_read_block(block, capture) for block in message.blocks[: len(Kind) + 1]))
 
 
 def write_window(window: Window) -> pb.Window:
@@ -112,31 +134,26 @@ def read_reading(message: pb.Reading) -> Reading:
     return Reading(**{"asset": "", "time_ns": 0, **given})
 
 
-def write_request(item: Block | Reading) -> pb.PushRequest:
-    if isinstance(item, Reading):
-        return pb.PushRequest(reading=write_reading(item))
-    request = pb.PushRequest()
-    _fill_block(request.block, item)
-    return request
+def write_request(item: Sent) -> pb.PushRequest:
+    return _fill_body(pb.PushRequest(), item)
 
 
-def read_request(message: pb.PushRequest | pb.SampleRecord) -> Block | Reading:
-    if message.HasField("reading"):
-        return read_reading(message.reading)
-    if message.HasField("block"):
-        return read_block(message.block)
-    raise BadInputError("the request holds neither a block nor a reading")
+def read_request(message: pb.PushRequest | pb.SampleRecord) -> Sent:
+    match message.WhichOneof("body"):
+        case "reading":
+            return read_reading(message.reading)
+        case "block":
+            return read_block(message.block)
+        case "burst":
+            return _read_burst(message.burst)
+    raise BadInputError("the request holds neither a block nor a reading, nor a burst")
 
 
-def write_sample_record(item: Block | Reading) -> bytes:
-    if isinstance(item, Reading):
-        return _serialise(pb.SampleRecord(reading=write_reading(item)))
-    record = pb.SampleRecord()
-    _fill_block(record.block, item)
-    return _serialise(record)
+def write_sample_record(item: Sent) -> bytes:
+    return _serialise(_fill_body(pb.SampleRecord(), item))
 
 
-def read_sample_record(value: bytes) -> Block | Reading:
+def read_sample_record(value: bytes) -> Sent:
     return read_request(_parse(pb.SampleRecord, value))
 
 
@@ -200,12 +217,34 @@ def _parse(form: type[_Record], value: bytes) -> _Record:
 # A message is filled in its place: given to a constructor, it would be copied with its samples.
 
 
+def _fill_body(message: _Sent, item: Sent) -> _Sent:
+    if isinstance(item, Reading):
+        message.reading.CopyFrom(write_reading(item))
+    elif isinstance(item, Block):
+        _fill_block(message.block, item)
+    else:
+        _fill_capture(message.burst.capture, item.capture)
+        for block in item.blocks:
+            _fill_samples(message.burst.blocks.add(), block)
+    return message
+
+
 def _fill_block(message: pb.Block, block: Block) -> pb.Block:
     _fill_capture(message.capture, block.capture)
-    message.kind = _TO_PB[block.kind]
-    message.first_sample = block.first_sample
-    message.samples = _write_samples(block.samples)
+    _fill_samples(message, block)
     return message
+
+
+def _fill_samples(message: pb.Block, block: Block) -> None:
+    message.kind, message.first_sample = _TO_PB[block.kind], block.first_sample
+    if block.scaling is None:
+        message.samples = _write_samples(block.samples)
+        return
+    counts = message.counts
+    counts.is_unsigned = block.samples.dtype.kind == "u"
+    counts.data = _write_samples(block.samples, "<u2" if counts.is_unsigned else "<i2")
+    counts.scales.extend(block.scaling.scales)
+    counts.offsets.extend(block.scaling.offsets)
 
 
 def _fill_window(message: pb.Window, window: Window) -> pb.Window:
@@ -275,27 +314,24 @@ def _read_kind(number: int) -> Kind:
     return _FROM_PB[number]
 
 
-def _write_samples(samples: Samples) -> bytes:
-    read_from: object = samples.base
-    if isinstance(read_from, bytes) and _is_as_read(samples, read_from):
-        return read_from
+def _write_samples(samples: NDArray[Any], form: str = "<f4") -> bytes:
     if samples.flags.f_contiguous:
-        return samples.astype("<f4", copy=False).T.tobytes()
+        data: object = samples.base
+        if isinstance(data, bytes) and samples.nbytes == len(data) and samples.dtype == form:
+            return data
+        return samples.astype(form, copy=False).T.tobytes()
     # Channel by channel is five times as fast as tobytes(order="F").
-    interleaved = np.empty(samples.shape[::-1], "<f4")
+    interleaved = np.empty(samples.shape[::-1], form)
     for number, channel in enumerate(samples):
         interleaved[:, number] = channel
     return interleaved.tobytes()
 
 
-def _is_as_read(samples: Samples, data: bytes) -> bool:
-    return samples.flags.f_contiguous and samples.nbytes == len(data) and samples.dtype == "<f4"
-
-
-def _read_samples(data: bytes, source: Source) -> Samples:
-    channels = len(source.channels)
-    if len(data) % (4 * channels):
+def _read_samples(data: bytes, source: Source, form: str = "<f4") -> NDArray[Any]:
+    channels, dtype = len(source.channels), np.dtype(form)
+    length, left = divmod(len(data), dtype.itemsize * channels)
+    if left:
         raise BadInputError(
-            f"{len(data)} bytes are not whole float32 samples of {channels} {source.kind} channels"
+            f"{len(data)} bytes are not whole {dtype} samples of {channels} {source.kind} channels"
         )
-    return np.ndarray((channels, len(data) // (4 * channels)), "<f4", data, order="F")
+    return np.ndarray((channels, length), dtype, data, order="F")

@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from math import ceil
+from math import ceil, isfinite
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
 from coilwatch.signals.recipe import check_line_hz, count_windows, sample_at, shortest_capture_s
 from coilwatch.signals.sources import Kind, Samples, Source
+
+Counts = NDArray[np.int16] | NDArray[np.uint16]
 
 MAX_NAME_LENGTH = 128
 MAX_CAPTURE_S = 7 * 86_400
@@ -97,14 +103,44 @@ class Capture:
         raise BadInputError(f"the capture lists no {kind} source")
 
 
+@dataclass(frozen=True)
+class Scaling:
+    """Takes a converter's counts to samples. Each field has one value, or one for each channel."""
+
+    scales: tuple[float, ...]
+    offsets: tuple[float, ...] = ()
+
+    def apply(self, counts: Counts) -> Samples:
+        samples = counts.astype(np.float32, order="C")
+        # What overflows is a defect of its window.
+        with np.errstate(over="ignore"):
+            samples *= np.array(self.scales, np.float32)[:, None]
+            if self.offsets:
+                samples += np.array(self.offsets, np.float32)[:, None]
+        return samples
+
+    def check(self, channels: int) -> None:
+        if len(self.scales) not in (1, channels) or len(self.offsets) not in (0, 1, channels):
+            raise BadInputError(
+                f"the counts of {channels} channel(s) have {len(self.scales)} scale(s) and "
+                f"{len(self.offsets)} offset(s); give one scale for all of them, or one for each"
+            )
+        if not all(self.scales) or not isfinite(sum(self.scales + self.offsets)):
+            raise BadInputError("a scale must be finite and not 0, and an offset finite")
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
     capture: Capture
     kind: Kind
     first_sample: int
-    samples: Samples
+    samples: Samples | Counts
+    """(channels, samples). They are counts if there is a scaling."""
+    scaling: Scaling | None = None
 
     def __post_init__(self) -> None:
+        if self.scaling:
+            self.scaling.check(len(self.samples))
         if not 1 <= self.samples.size <= MAX_BLOCK_VALUES:
             raise BadInputError(
                 f"the block holds {self.samples.size} values; 1 to {MAX_BLOCK_VALUES} are allowed"
@@ -113,6 +149,11 @@ class Block:
             raise BadInputError(
                 f"the block starts at sample {self.first_sample}, after its capture's end"
             )
+
+    def values(self, start: int, stop: int) -> Samples:
+        """Return a stretch in the channels' units. It is counted from the block's own start."""
+        part = self.samples[:, start:stop]
+        return self.scaling.apply(cast(Counts, part)) if self.scaling else cast(Samples, part)
 
     @property
     def source(self) -> Source:
@@ -132,3 +173,31 @@ class Block:
         source = self.source
         start_ns = self.capture.origin_ns - source.lead_ns
         return start_ns + round(self.first_sample / source.rate_hz * 1e9)
+
+
+@dataclass(frozen=True, eq=False)
+class Burst:
+    """Blocks of one capture that travel as one message and one record."""
+
+    blocks: tuple[Block, ...]
+
+    def __post_init__(self) -> None:
+        if not self.blocks or len({block.kind for block in self.blocks}) < len(self.blocks):
+            raise BadInputError("a burst must hold one or more blocks, each of another kind")
+
+    @property
+    def capture(self) -> Capture:
+        return self.blocks[0].capture
+
+    @property
+    def asset(self) -> str:
+        return self.capture.asset
+
+    @property
+    def time_ns(self) -> int:
+        """When the latest of its blocks began."""
+        return max(block.time_ns for block in self.blocks)
+
+
+def blocks_in(item: Block | Burst) -> tuple[Block, ...]:
+    return item.blocks if isinstance(item, Burst) else (item,)

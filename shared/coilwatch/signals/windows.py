@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,12 @@ from coilwatch.signals.captures import Capture
 from coilwatch.signals.quality import ChannelDefects, Defect, find_defects, summarise
 from coilwatch.signals.recipe import (
     CYCLES,
-    POINTS,
     RECIPE,
     needed_samples,
     sample_at,
     window_offset_s,
 )
-from coilwatch.signals.resampling import resample
+from coilwatch.signals.resampling import Transform, resample, transform_for
 from coilwatch.signals.sources import Kind, Samples, Source
 
 _TOGETHER = 32
@@ -87,15 +86,21 @@ class _Form(NamedTuple):
     """What the sources of two windows must have in common to share a transform."""
 
     kind: Kind
-    rate_hz: float
+    transform: Transform
     heterodyned: bool
     channels: int
     line_hz: float
     length: int
+
+
+class _Part(NamedTuple):
+    due: Due
+    source: Source
+    span: range
     start: float
+    """The window's first point, in samples from the span's start."""
 
 
-_Part = tuple[Due, Source, range]
 _Cut = tuple[Samples | None, ChannelDefects]
 """A source's points, unless no channel has any, and its channels' defects."""
 
@@ -108,7 +113,7 @@ def cut_windows(dues: Iterable[Due]) -> Iterator[Window]:
         for form, alike in _by_form(together).items():
             most = max(1, _CACHED_VALUES // (form.channels * form.length))
             for parts in (alike[first : first + most] for first in range(0, len(alike), most)):
-                keys = ((due, form.kind) for due, _, _ in parts)
+                keys = ((part.due, form.kind) for part in parts)
                 results.update(zip(keys, _cut_alike(form, parts), strict=True))
         for due in together:
             yield _assemble(due, {s.kind: results[due, s.kind] for s in due.capture.sources})
@@ -131,16 +136,19 @@ def _by_form(dues: Iterable[Due]) -> dict[_Form, list[_Part]]:
     for due in dues:
         line_hz = due.capture.line_hz
         for source in due.capture.sources:
-            span = needed_samples(source, due.index, line_hz)
+            transform = transform_for(source.rate_hz, line_hz)
+            span = needed_samples(source, due.index, line_hz)[: transform.most_samples]
             start = sample_at(source, window_offset_s(due.index, line_hz)) - span.start
-            sampling = source.kind, source.rate_hz, source.heterodyned, len(source.channels)
-            alike[_Form(*sampling, line_hz, len(span), round(start, 4))].append((due, source, span))
+            sampling = source.kind, transform, source.heterodyned, len(source.channels)
+            alike[_Form(*sampling, line_hz, len(span))].append(
+                _Part(due, source, span, round(start, 4))
+            )
     return alike
 
 
 def _cut_alike(form: _Form, parts: Sequence[_Part]) -> list[_Cut]:
     # Force C order, so that a window's values do not depend on its batch.
-    raws = np.array([due.read(form.kind, span) for due, _, span in parts], order="C")
+    raws = np.array([part.due.read(form.kind, part.span) for part in parts], order="C")
     defects = find_defects(raws)
     has_points = [True] * len(parts)
     if any(map(any, defects)):
@@ -149,10 +157,10 @@ def _cut_alike(form: _Form, parts: Sequence[_Part]) -> list[_Cut]:
         has_points = [bool(row.any()) for row in usable]
         raws = raws[has_points]
     signals: Iterator[Samples] = iter(())
-    if len(raws):
-        points = resample(raws.reshape(-1, form.length), parts[0][1], form.line_hz, form.start)
-        signals = iter(points.reshape(len(raws), form.channels, POINTS))
+    if kept := list(compress(parts, has_points)):
+        sources, starts = [part.source for part in kept], [part.start for part in kept]
+        signals = iter(resample(raws, sources, form.line_hz, starts))
     return [
-        (next(signals) * source.to_standard_units() if has else None, found)
-        for has, found, (_, source, _) in zip(has_points, defects, parts, strict=True)
+        (next(signals) * part.source.to_standard_units() if has else None, found)
+        for has, found, part in zip(has_points, defects, parts, strict=True)
     ]

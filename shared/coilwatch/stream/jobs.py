@@ -39,7 +39,8 @@ def is_backfill(record: Record) -> bool:
     try:
         if record.topic == topics.SAMPLES:
             sample = pb.SampleRecord.FromString(record.value)
-            return sample.block.capture.backfill or sample.reading.backfill
+            captures = sample.block.capture, sample.burst.capture
+            return sample.reading.backfill or any(capture.backfill for capture in captures)
         cut = pb.WindowRecord.FromString(record.value)
     except DecodeError:
         return False
