@@ -16,7 +16,7 @@ import click
 import numpy as np
 from kafka import KafkaConsumer
 
-from benchmarks.speed.deployment import deployed
+from benchmarks.speed.deployment import deployed, running_kafka
 from coilwatch.schema import topics
 from coilwatch.schema.alarms import Alert
 from coilwatch.schema.conditions import ARC
@@ -65,7 +65,8 @@ def _trial(number: int, gateway: Address, alerts: KafkaConsumer) -> tuple[float,
 @click.option("--trials", default=20)
 def main(trials: int) -> None:
     with (
-        deployed(StoredState(time.time_ns()), topics.DEFAULT_PARTITIONS) as deployment,
+        running_kafka() as kafka,
+        deployed(kafka, StoredState(time.time_ns()), topics.DEFAULT_PARTITIONS) as deployment,
         closing(deployment.alerts()) as alerts,
     ):
         gateway = Address.parse(deployment.services["gateway"].address)

@@ -2,9 +2,9 @@
 
 import click
 
-from benchmarks.speed import fleet, networks, peers, stack
+from benchmarks.speed import fleet, networks, peers, stack, windowing
 
-main = click.Group(commands=[fleet.command, networks.command, peers.command, stack.command])
+main = click.Group(commands=[one.command for one in (fleet, networks, peers, stack, windowing)])
 
 if __name__ == "__main__":
     main()

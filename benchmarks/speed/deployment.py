@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from benchmarks.speed.release import Checkout
 from coilwatch.broker.admin import create_topics
 from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.partitioning import partition_of_state
@@ -27,6 +28,12 @@ BROKER = "broker"
 _PATIENCE_S = 120
 
 
+def cpu_s_of(pid: int) -> float:
+    """Return a process's user and system time so far, over all its threads."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 @dataclass(frozen=True)
 class Deployment:
     kafka: LocalKafka
@@ -35,18 +42,13 @@ class Deployment:
     services: dict[str, Service]
 
     def cpu_s(self) -> dict[str, float]:
-        """Return each process's user and system time so far, over all its threads."""
-        spent = {}
-        for name, folder in self._processes().items():
-            fields = (folder / "stat").read_text().rpartition(")")[2].split()
-            spent[name] = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-        return spent
+        return {name: cpu_s_of(pid) for name, pid in self.pids.items()}
 
     def resident_mb(self, field: str = "VmRSS") -> dict[str, float]:
         """`VmHWM` gives the most that each has ever held."""
         sizes = {}
-        for name, folder in self._processes().items():
-            lines = (folder / "status").read_text().splitlines()
+        for name, pid in self.pids.items():
+            lines = Path(f"/proc/{pid}/status").read_text().splitlines()
             sizes[name] = int(next(x for x in lines if x.startswith(field)).split()[1]) * 1.024e-3
         return sizes
 
@@ -58,10 +60,12 @@ class Deployment:
 
     def wait_until_decided(self, windows: int) -> None:
         """Return once so many windows have been judged since the start, each by both models."""
-        deadline_s = time.monotonic() + _PATIENCE_S
-        while self._count("coilwatch_sample_to_decision_seconds_count") < windows:
-            if time.monotonic() > deadline_s:
-                raise click.ClickException(f"fewer than {windows} windows were judged")
+        judged, moved_s = 0.0, time.monotonic()
+        while (count := self._count("coilwatch_sample_to_decision_seconds_count")) < windows:
+            if count > judged:
+                judged, moved_s = count, time.monotonic()
+            elif time.monotonic() > moved_s + _PATIENCE_S:
+                raise click.ClickException(f"only {count:.0f} of {windows} windows were judged")
             time.sleep(0.25)
         if self._count("coilwatch_not_judged_total"):
             raise click.ClickException("a model was absent, so some windows cost too little")
@@ -80,27 +84,46 @@ class Deployment:
     def _count(self, name: str) -> float:
         return sum(metric([self.services["alerting"]], name))
 
-    def _processes(self) -> dict[str, Path]:
+    @property
+    def pids(self) -> dict[str, int]:
         running = {name: service.process for name, service in self.services.items()}
         running[BROKER] = self.kafka._process
-        return {name: Path(f"/proc/{one.pid}") for name, one in running.items() if one}
+        return {name: one.pid for name, one in running.items() if one}
 
 
 @contextmanager
-def deployed(stored: StoredState, partitions: int) -> Iterator[Deployment]:
+def running_kafka() -> Iterator[LocalKafka]:
     with tempfile.TemporaryDirectory() as scratch:
         kafka = LocalKafka(Path(scratch), free_port())
-        cluster = Cluster(kafka.address)
-        services = plan_services(cluster, Path(scratch), None, lambda _: free_port())
         try:
             kafka.start()
-            create_topics(cluster, partitions, None)
-            _store(stored, cluster, partitions)
-            start_all(services)
-            yield Deployment(kafka, cluster, partitions, services)
+            yield kafka
         finally:
-            stop_all(services.values())
-            kafka.stop()
+            kafka.kill()
+
+
+@contextmanager
+def deployed(
+    kafka: LocalKafka,
+    stored: StoredState,
+    partitions: int,
+    checkout: Checkout | None = None,
+    only: Collection[str] = (),
+) -> Iterator[Deployment]:
+    """Start services on topics of their own: every one, unless `only` names some."""
+    folder = Path(tempfile.mkdtemp(prefix="bench", dir=kafka.folder))
+    cluster = Cluster(kafka.address, folder.name)
+    services = plan_services(cluster, folder, None, lambda _: free_port())
+    if checkout:
+        checkout.adopt(services)
+    services = {name: one for name, one in services.items() if name in (only or services)}
+    try:
+        create_topics(cluster, partitions, None)
+        _store(stored, cluster, partitions)
+        start_all(services)
+        yield Deployment(kafka, cluster, partitions, services)
+    finally:
+        stop_all(services.values())
 
 
 def _store(stored: StoredState, cluster: Cluster, partitions: int) -> None:

@@ -15,7 +15,7 @@ from coilwatch.baseline.commissioning import Commissioning
 from coilwatch.baseline.reservoir import CAPACITY
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.models.classifier import BATCH, Classifier
-from coilwatch.schema import topics
+from coilwatch.schema import protobuf, topics
 from coilwatch.schema.records import Output, Record
 from coilwatch.stream.local import ManualClock, MemoryLog
 from coilwatch_alerting.rules.policy import Fleet, Policy
@@ -81,9 +81,8 @@ class TimedFleet:
         self._clock.now_ns += CADENCE_NS
         for first in range(0, self._assets, self._batch):
             sent = [
-                request.SerializeToString()
+                protobuf.write_request(self._workload.burst(number, origin_ns)).SerializeToString()
                 for number in range(first, min(first + self._batch, self._assets))
-                for request in self._workload.requests(number, origin_ns)
             ]
             with self.stopwatch.stage("gateway"):
                 self.pipeline.admit(map(pb.PushRequest.FromString, sent))

@@ -1,12 +1,14 @@
 """What a simulated fleet sends: a burst of all three sources from each asset, every 5 seconds."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from math import sin
 
+import numpy as np
+
 from coilwatch.errors import BadInputError
-from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.models.classifier import Classifier
-from coilwatch.schema import protobuf
+from coilwatch.signals.captures import Burst, Scaling
 from coilwatch.signals.recipe import shortest_capture_s
 from coilwatch.signals.recording import Recording
 from coilwatch_lab.simulator.recorder import record
@@ -19,6 +21,7 @@ UNITS = 4
 """Simulating costs more than judging, so assets share the signals of this many units."""
 
 _BURSTS = 16
+_PEAK_COUNT = 30_000
 _FIRST_UNIT = 3_000_000
 """The shipped models were trained on other units."""
 
@@ -32,13 +35,29 @@ class Workload:
         self.units = [make_unit(_FIRST_UNIT + number) for number in range(UNITS)]
         self.bursts = list(map(_bursts_of, self.units))
         """By unit. They are healthy, as nearly all of a fleet is, at loads that vary."""
+        self._converted = [list(map(converted, bursts)) for bursts in self.bursts]
 
-    def requests(self, number: int, origin_ns: int) -> list[PushRequest]:
-        """Return the blocks of one asset's burst. Each burst is a capture of its own."""
+    def burst(self, number: int, origin_ns: int) -> Burst:
+        """Return what one asset sends. Each burst is a capture of its own."""
         turn = origin_ns // CADENCE_NS + number // UNITS
-        burst = self.bursts[number % UNITS][turn % _BURSTS]
-        blocks = burst.blocks(burst.capture(asset_name(number), origin_ns))
-        return [protobuf.write_request(block) for _, block in blocks]
+        return dated(self._converted[number % UNITS][turn % _BURSTS], number, origin_ns)
+
+
+def converted(recording: Recording) -> Burst:
+    """Return a short recording as 16-bit converters would give it."""
+    blocks = []
+    for _, block in recording.blocks(recording.capture()):
+        scales = (np.abs(block.samples).max(axis=1) / _PEAK_COUNT).astype(np.float32)
+        counts = np.rint(block.samples / scales[:, None]).astype(np.int16)
+        blocks.append(replace(block, samples=counts, scaling=Scaling(tuple(scales.tolist()))))
+    return Burst(tuple(blocks))
+
+
+def dated(burst: Burst, number: int, origin_ns: int) -> Burst:
+    capture = replace(
+        burst.capture, asset=asset_name(number), id=str(origin_ns), origin_ns=origin_ns
+    )
+    return Burst(tuple(replace(block, capture=capture) for block in burst.blocks))
 
 
 def check_fit(classifiers: Iterable[Classifier]) -> None:
