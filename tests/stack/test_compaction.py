@@ -58,7 +58,7 @@ def test_the_state_is_read_after_compaction_has_emptied_a_transactions_marker(ka
         log = PartitionLog(cluster, JOB, 0)
         try:
             state, position = await log.open(lambda: None)
-            await log.writer.write([Output(JOB.state, b"T1", b"%d" % number)], Position(number), 0)
+            await log.write([Output(JOB.state, b"T1", b"%d" % number)], Position(number), 0)
             return state, position.rewind
         finally:
             await log.close()

@@ -36,9 +36,10 @@ _POLL_DEFERRED_S = 0.1
 _MEMORY_BYTES = 32 * 2**20
 _BATCH = 64
 """A batch may be sent twice, and windowing knows a repeat among an asset's last 128 captures."""
-_WORTH_SENDING = 24
-_GATHER_S = 0.02
-"""Fewer records wait this long for more: a request to Kafka costs as much as several of them."""
+_WORTH_SENDING = 32
+_GATHER_S, _MOST_GATHER_S = 0.02, 0.1
+"""Fewer records wait for more, since a request to Kafka costs as much as several of them. They wait
+this long for each record of the last batch, so a sender that awaits every answer is not slowed."""
 _SMALL_SHARE = 0.1
 """An asset that holds less of the spool than this may fill it to the top with live data."""
 _FILLS_TO = {Traffic.HISTORY: 0.5, Traffic.BLOCKS: 0.9, Traffic.READINGS: 0.95}
@@ -122,7 +123,7 @@ class Outbox:
         """Bytes by asset, on disk and in memory."""
         self._held_bytes = self._held.total()
         self._to_save, self._to_forward = asyncio.Event(), asyncio.Event()
-        self._freed = asyncio.Event()
+        self._freed, self._worth_sending = asyncio.Event(), asyncio.Event()
         self._disk_fault = ""
         self._full = False
         metrics.SPOOL_CAPACITY_BYTES.set(capacity_bytes)
@@ -167,17 +168,19 @@ class Outbox:
 
     async def forward(self) -> None:
         """Send what is due to Kafka, live data first, for ever."""
+        sent = 1
         while True:
             await self._forwarder.connect()
             on_disk = any(queue.spooled_to > queue.confirmed_to for queue in self._queues)
-            in_memory = sum(len(queue.memory) for queue in self._queues)
-            if 0 < in_memory < _WORTH_SENDING and not on_disk:
-                await asyncio.sleep(_GATHER_S)
+            if 0 < self._in_memory < _WORTH_SENDING and not on_disk:
+                self._worth_sending.clear()
+                await _wait(self._worth_sending, min(_MOST_GATHER_S, sent * _GATHER_S))
             self._to_forward.clear()
             if not (batch := await self._next_batch()):
                 await _wait(self._to_forward, _POLL_DEFERRED_S if self._deferred else _RETRY_DISK_S)
             elif await self._forwarder.send([one.output for one in batch], self._waited_s(batch)):
                 await self._confirm(batch)
+                sent = len(batch)
             await self._delete_confirmed()
 
     async def save(self) -> None:
@@ -221,6 +224,10 @@ class Outbox:
         self._spool.close()
 
     @property
+    def _in_memory(self) -> int:
+        return len(self._live.memory) + len(self._history.memory)
+
+    @property
     def _is_memory_full(self) -> bool:
         return self._memory_bytes > _MEMORY_BYTES
 
@@ -260,6 +267,8 @@ class Outbox:
         self._memory_bytes += size_of(output)
         self._hold(output.key, size_of(output))
         self._to_forward.set()
+        if self._in_memory >= _WORTH_SENDING:
+            self._worth_sending.set()
         return safe
 
     def _wait_for_kafka_s(self) -> float | None:

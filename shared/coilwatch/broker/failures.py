@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from socket import create_connection
 
 import aiokafka.errors
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.conn import create_conn
 from kafka import errors
 
@@ -15,6 +16,7 @@ from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
 
 _PROBE_S = 2.0
+_STOP_S = 2.0
 
 
 class DeniedError(UnavailableError):
@@ -35,6 +37,11 @@ def explained(cluster: Cluster) -> Iterator[None]:
         ) from error
     except errors.KafkaError as error:
         raise UnavailableError(f"{kafka} refused: {error}") from error
+
+
+async def stop_soon(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
+    """Give up after a moment: while Kafka is away, a producer would try to flush for ever."""
+    await asyncio.wait([asyncio.gather(client.stop(), return_exceptions=True)], timeout=_STOP_S)
 
 
 def _why_silent(cluster: Cluster) -> Exception:

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import structlog
+import uvloop
 
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
@@ -50,6 +51,8 @@ def run_service(
     READY.set_function(lambda: health.ready())
     LIVE.set_function(lambda: health.live())
     serve_health(metrics, health)
+    # As the policy, so that Faust's thread has it too.
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
     asyncio.run(_run(service, health, credentials))
 
 

@@ -8,10 +8,10 @@ records. Each partition's transactions do both jobs instead.
 import asyncio
 import logging
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer
@@ -28,17 +28,15 @@ SESSION_TIMEOUT_S = 6.0
 """Most of the time to recover from a kill, and the least that a broker allows by default."""
 
 _LEAVE_S = 6.0
-_USUAL_RECORD_BYTES = 2**16
-"""A fetch asks for about one batch. A larger record still comes, alone."""
-_GATHER_MS = 200
-"""How long the broker collects records. A transaction costs about as much as two windows do."""
+_FETCH_BYTES = 2**23
+"""The broker answers before the job's `gather_ms` only once it has this much."""
+_FETCH_RECORDS = 512
 
 _SETTINGS_REPLACED = (
     "_isolation_level",
     "_fetch_max_wait_ms",
     "_fetch_max_bytes",
     "_fetch_min_bytes",
-    "_max_poll_records",
 )
 
 _FAUST_LOG = logging.getLogger("faust")
@@ -52,8 +50,8 @@ class Member:
     """Faust waits for it, and then seeks each partition to the group's committed offset."""
     on_revoked: Callable[[], Awaitable[None]]
     """Gives up every partition. The group's rebalance waits for it."""
-    on_records: Callable[[int, list[Record]], Awaitable[None]]
-    """Takes a partition's next records. Fetching stops while it waits."""
+    on_records: Callable[[Mapping[int, list[Record]]], Awaitable[None]]
+    """Takes the next records, by partition. Fetching stops while it waits."""
 
 
 def _credentials(cluster: Cluster) -> faust.SASLCredentials | faust.SSLCredentials | None:
@@ -68,21 +66,22 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
         consumer._isolation_level = "read_committed"
-        consumer._fetch_max_wait_ms = _GATHER_MS
-        consumer._fetch_max_bytes = consumer._max_poll_records * _USUAL_RECORD_BYTES
-        consumer._fetch_min_bytes = consumer._fetch_max_bytes // 2
+        consumer._fetch_max_wait_ms = cast(_CommittedConsumer, self.consumer).gather_ms
+        consumer._fetch_max_bytes = consumer._fetch_min_bytes = _FETCH_BYTES
         return consumer
 
     async def getmany(self, active_partitions: Any, timeout: float) -> Any:
-        """Pass each partition's records through Faust as one, since it spends 0.3 ms on each."""
+        """Pass a whole fetch through Faust as its last record, since it spends 0.3 ms on each."""
         fetched: Any = await super().getmany(active_partitions, timeout)
-        return {tp: [replace(run[-1], value=run)] for tp, run in fetched.items() if run}
+        runs = {place: run for place, run in fetched.items() if run}
+        return {place: [replace(runs[place][-1], value=runs)] for place in list(runs)[-1:]}
 
 
 class _CommittedConsumer(driver.Consumer):
     """Unless it runs the transactions itself, Faust also reads what a killed writer aborted."""
 
     logger = _FAUST_LOG
+    gather_ms: int
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
@@ -125,22 +124,28 @@ def _make_app(cluster: Cluster, job: Job, member: Member, datadir: str) -> faust
         table_standby_replicas=0,
         stream_recovery_delay=0,
         stream_wait_empty=False,
-        stream_buffer_maxsize=4,
-        broker_max_poll_records=job.batch,
+        stream_buffer_maxsize=1,
+        broker_max_poll_records=_FETCH_RECORDS,
         broker_session_timeout=SESSION_TIMEOUT_S,
         broker_heartbeat_interval=1.0,
         consumer_max_fetch_size=MAX_RECORD_BYTES,
         # Only fresh metadata shows that a deleted topic is back.
         consumer_metadata_max_age_ms=5000,
     )
-    app.transport.Consumer = _CommittedConsumer  # type: ignore[misc]
+
+    class JobConsumer(_CommittedConsumer):
+        gather_ms = job.gather_ms
+
+    app.transport.Consumer = JobConsumer  # type: ignore[misc]
     name = cluster.name(job.reads)
     topic = app.topic(name, key_serializer="raw", value_serializer="raw", acks=False)
 
     async def read(stream: Any) -> None:
         async for event in stream.events():
-            records = [as_record(job.reads, fetched) for fetched in event.message.value]
-            await member.on_records(event.message.partition, records)
+            runs = event.message.value.items()
+            await member.on_records(
+                {place.partition: [as_record(job.reads, one) for one in run] for place, run in runs}
+            )
 
     async def revoked(*_: object, **__: object) -> None:
         await member.on_revoked()

@@ -16,7 +16,9 @@ class Job:
     reads: Topic
     state: Topic
     batch: int
-    """The most records in one transaction. Each partition may hold two batches in memory."""
+    """The most records in one step. Each partition may hold two batches in memory."""
+    gather_ms: int
+    """How long the broker collects records. A batch costs as much as several windows do."""
     upstream: "Job | None" = None
     """The job that writes its input."""
     takes_commands: bool = False
@@ -27,9 +29,9 @@ class Job:
         return 1 if self.upstream else 0
 
 
-WINDOWING = Job("windowing", topics.SAMPLES, topics.WINDOWING_STATE, batch=96)
+WINDOWING = Job("windowing", topics.SAMPLES, topics.WINDOWING_STATE, batch=128, gather_ms=250)
 ALERTING = Job(
-    "alerting", topics.WINDOWS, topics.ALERTING_STATE, 32, WINDOWING, takes_commands=True
+    "alerting", topics.WINDOWS, topics.ALERTING_STATE, 128, 100, WINDOWING, takes_commands=True
 )
 JOBS = {job.service: job for job in (WINDOWING, ALERTING)}
 

@@ -1,24 +1,28 @@
-"""Takes a partition over: fences its last owner, reads its state, and finds where to go on."""
+"""Takes a partition over: fences its last owner, reads its state, and finds where to go on.
+
+A worker writes all its partitions through one producer, whose name is new at each assignment. A
+producer named after the partition serves as a lock for the takeover: while it holds that, the new
+owner fences the producer that the position names, and writes its own name there.
+"""
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import structlog
+from aiokafka import TopicPartition
 
 from coilwatch.broker.client_patches import apply_patches
 from coilwatch.broker.cluster import Cluster
 from coilwatch.schema.documents import utc
-from coilwatch.schema.records import Loss
+from coilwatch.schema.records import Loss, Output
 from coilwatch.schema.topics import COMMANDS, Topic
 from coilwatch.stream.jobs import Job
 from coilwatch.stream.partition_reader import PartitionReader
 from coilwatch.stream.position import POSITION_KEY, Cursor, Position, Progress
-from coilwatch.stream.transactions import TransactionWriter
+from coilwatch.stream.transactions import Commit, TransactionWriter
 
-_CLOSE_S = 2.0
 _APPLIED_WITHIN_NS = 3600 * 10**9
 """A worker that still wrote state this long after a command came had applied the command."""
 
@@ -28,16 +32,28 @@ log = structlog.get_logger()
 class PartitionLog:
     """One partition of each of a job's topics."""
 
-    def __init__(self, cluster: Cluster, job: Job, number: int) -> None:
+    def __init__(
+        self, cluster: Cluster, job: Job, number: int, writer: TransactionWriter | None = None
+    ) -> None:
+        """`writer` is the worker's, and has been started. Without one, the lock writes."""
         apply_patches()
+        self._cluster = cluster
         self._job = job
         self._number = number
         self._state_written_ns: int | None = None
         self._followed = [job.reads, COMMANDS] if job.takes_commands else [job.reads]
-        self.writer = TransactionWriter(cluster, job, number)
+        self._lock = TransactionWriter(cluster, job, str(number))
+        self._shared = writer
+        self._writer = self._lock
+        self._writes = 0
+        self._last_write: asyncio.Future[None] | None = None
         self.reader = PartitionReader(
             cluster, job.service, [job.state, *self._followed], number, wait_ms=50
         )
+
+    @property
+    def is_stalled(self) -> bool:
+        return self._writer.is_stalled
 
     async def open(
         self, on_progress: Callable[[], None], rewritten: Topic | None = None
@@ -47,11 +63,11 @@ class PartitionLog:
         `rewritten` is a topic that was seen to lose records. If the state lost its own tail at
         the same moment, nothing that is stored shows that.
         """
-        await self.writer.start()
+        await self._lock.start()
         await self.reader.start()
-        state, stored = await self.read_state(on_progress)
+        state, stored = await self._fence_and_read(on_progress)
         position, is_state_lost = await self._position(stored)
-        self.writer.writes = position.writes
+        self._writes = position.writes
         lost = {rewritten, self._job.state if is_state_lost else None}
         for topic in self._followed:
             cursor = position.commands if topic == COMMANDS else position.input
@@ -61,24 +77,34 @@ class PartitionLog:
         for topic in filter(None, lost):
             what = "Its latest records are gone: a broker lost them, or the topic was made anew."
             position = position.with_loss(self.loss(topic, what))
-        await self.writer.write([], position, await self._waited_ns(position))
+        await self.write([], position, await self._waited_ns(position))
+        if self._shared:
+            self._shared.ends |= self._lock.ends
+            self._writer = self._shared
+            await self._lock.stop()
         # Faust seeks to the group's offset next, and a commit returns before that has moved.
         while (at := await self.reader.committed(self._job.reads)) and at.offset > position.rewind:
             await asyncio.sleep(0.02)
         return state, position
 
-    async def read_state(
-        self, on_progress: Callable[[], None]
-    ) -> tuple[dict[bytes, bytes], Position | None]:
-        topic, state = self._job.state, {}
+    async def write(self, outputs: Sequence[Output], position: Position, behind_ns: int) -> None:
+        """Write all or nothing. Raises `TransactionError` or `RewrittenLogError`."""
+        self._writes += 1
+        name = self._shared.name if self._shared else None
+        position = replace(position, writes=self._writes, writer=name)
+        self._last_write = self._writer.write(Commit(self._number, outputs, position, behind_ns))
+        await self._last_write
+
+    async def read_state(self) -> dict[bytes, bytes]:
+        """Return the state with every write so far."""
+        if self._last_write:
+            await asyncio.wait([self._last_write])
         # A commit returns before readers can see it.
-        end = max(await self.writer.state_end(), await self.reader.end_of(topic))
-        async for records in self.reader.read(topic, range(await self.reader.start_of(topic), end)):
-            state.update({record.key: record.value for record in records})
-            self._state_written_ns = records[-1].appended_ns
-            on_progress()
-        position = Position.from_bytes(state.pop(POSITION_KEY, b""))
-        return {key: value for key, value in state.items() if value}, position
+        place = TopicPartition(self._cluster.name(self._job.state), self._number)
+        state: dict[bytes, bytes] = {}
+        await self._read_into(state, 0, lambda: None, self._writer.ends[place])
+        state.pop(POSITION_KEY, None)
+        return state
 
     def loss(self, topic: Topic, what: str) -> Loss:
         summary = f"Partition {self._number} of the topic {topic.name} lost data. {what}"
@@ -103,11 +129,42 @@ class PartitionLog:
         return self.loss(topic, what + "had read them, most likely by the topic's retention.")
 
     async def close(self) -> None:
-        """Give up soon: while Kafka is away, a producer would try to flush for ever."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_CLOSE_S):
-                stopping = self.writer.stop(), self.reader.stop()
-                await asyncio.shield(asyncio.gather(*stopping, return_exceptions=True))
+        await asyncio.gather(self._lock.stop(), self.reader.stop())
+
+    async def _fence_and_read(
+        self, on_progress: Callable[[], None]
+    ) -> tuple[dict[bytes, bytes], Position | None]:
+        state: dict[bytes, bytes] = {}
+        read_to = await self._read_into(state, 0, on_progress)
+        stored = Position.from_bytes(state.get(POSITION_KEY, b""))
+        # The group's offset names the last writer too, in case the state was lost.
+        committed = await self.reader.committed(self._job.reads)
+        progress = Progress.from_metadata(committed.metadata) if committed else None
+        for name in {one.writer for one in (stored, progress) if one and one.writer}:
+            fence = TransactionWriter(self._cluster, self._job, name)
+            try:
+                await fence.start()
+            finally:
+                await fence.stop()
+        await self._read_into(state, read_to, on_progress)
+        return state, Position.from_bytes(state.pop(POSITION_KEY, b""))
+
+    async def _read_into(
+        self, state: dict[bytes, bytes], start: int, on_progress: Callable[[], None], end: int = 0
+    ) -> int:
+        """Apply the state's records from `start`, at least up to `end`. Return where they end."""
+        topic = self._job.state
+        start = max(start, await self.reader.start_of(topic))
+        end = max(end, await self.reader.end_of(topic))
+        async for records in self.reader.read(topic, range(start, end)):
+            for record in records:
+                if record.value:
+                    state[record.key] = record.value
+                else:
+                    state.pop(record.key, None)
+            self._state_written_ns = records[-1].appended_ns
+            on_progress()
+        return end
 
     async def _position(self, stored: Position | None) -> tuple[Position, bool]:
         """Also tell whether the group's offset shows that later states were written, and lost."""

@@ -164,14 +164,14 @@ class PartitionProcessor(Generic[P]):
         for output in refused:
             what = f"A record of {len(output.value)} bytes was too large, and was set aside."
             self.report(self._log.loss(output.topic, what))
-        await self._log.writer.write(step.outputs, self.position, self._behind_ns())
+        await self._log.write(step.outputs, self.position, self._behind_ns())
         self._written_s = time.monotonic()
         self.has_written_outputs |= bool(step.outputs)
         _count(step)
 
     async def _reload(self) -> P:
         """Make a processor as a new owner would: from the state, and the records from `rewind`."""
-        state, _ = await self._log.read_state(lambda: None)
+        state = await self._log.read_state()
         processor, position = self._make(state), self.position
         held = range(position.rewind, self.taken_to)
         async for records in self._log.reader.read(self._job.reads, held, self._job.batch):

@@ -7,6 +7,7 @@ from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition
 
 from coilwatch.broker.client_patches import committed_offsets
 from coilwatch.broker.cluster import Cluster
+from coilwatch.broker.failures import stop_soon
 from coilwatch.broker.fetched import as_record
 from coilwatch.schema.records import Record
 from coilwatch.schema.topics import Topic
@@ -45,7 +46,7 @@ class PartitionReader:
         self._consumer.pause(*self._places.values())
 
     async def stop(self) -> None:
-        await self._consumer.stop()
+        await stop_soon(self._consumer)
 
     async def fetch(self, topic: Topic, offsets: range, most: int) -> tuple[list[Record], int]:
         """Return the first records of a stretch, perhaps none yet, and the offset to go on from."""

@@ -24,7 +24,7 @@ from coilwatch.stream.partition_log import PartitionLog
 from coilwatch.stream.partition_processor import PartitionProcessor
 from coilwatch.stream.partition_reader import PartitionReader
 from coilwatch.stream.position import Cursor
-from coilwatch.stream.transactions import RewrittenLogError, TransactionError
+from coilwatch.stream.transactions import RewrittenLogError, TransactionError, TransactionWriter
 from coilwatch.stream.upstream import Upstream
 
 ProcessorFactory = Callable[[int, Mapping[bytes, bytes]], P]
@@ -34,6 +34,8 @@ _T = TypeVar("_T")
 
 _TICK_S = 1.0
 _TICK_AFTER_FAILURE_S = 10.0
+_TIMER_STEP_S = 0.002
+"""An event loop's timer may end this early."""
 _VERIFY_EVERY_S = 5.0
 _LEAST_OUTAGE_NS = 10**9
 """No broker loses its log and takes records again in less."""
@@ -43,11 +45,11 @@ log = structlog.get_logger()
 
 
 class PartitionTask(Generic[P]):
-    def __init__(self, cluster: Cluster, job: Job, number: int) -> None:
+    def __init__(self, cluster: Cluster, job: Job, number: int, writer: TransactionWriter) -> None:
         self._cluster = cluster
         self._job = job
         self._number = number
-        self._log = PartitionLog(cluster, job, number)
+        self._log = PartitionLog(cluster, job, number, writer)
         self._clock = LogClock(time.time_ns(), time.monotonic_ns())
         self._end: int | None = None
         """Of the input, without its last marker, when the broker was last asked."""
@@ -132,9 +134,11 @@ class PartitionTask(Generic[P]):
     async def _process(self) -> None:
         next_tick_s = 0.0
         while not self._stopping.is_set():
-            if time.monotonic() >= next_tick_s:
+            if time.monotonic() >= next_tick_s - _TIMER_STEP_S:
                 has_ticked = await self._tick()
-                next_tick_s = time.monotonic() + (_TICK_S if has_ticked else _TICK_AFTER_FAILURE_S)
+                # On the whole second, so that the partitions' ticks share a transaction.
+                pause_s = _TICK_S if has_ticked else _TICK_AFTER_FAILURE_S
+                next_tick_s = round(time.monotonic() + pause_s)
             position, taken_to = self._work.position, self._work.taken_to
             live_to = max(position.input.next, self._end or 0)
             has_backlog = position.backlog.delays and taken_to >= live_to
@@ -198,8 +202,7 @@ class PartitionTask(Generic[P]):
                     await self._report_gaps(COMMANDS, cursor.next, records)
                     await self._work.apply_commands(records)
         finally:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(reader.stop(), 1)
+            await reader.stop()
 
     async def _watch_log(self) -> None:
         """Ask each second how much is left to read, and now and then if the logs are whole."""
@@ -219,7 +222,7 @@ class PartitionTask(Generic[P]):
                 lag = 0 if is_stuck and await self._pass_empty(range(taken_to, end)) else left
                 metrics.CONSUMER_LAG.labels(self._job.reads.name, self._number).set(lag)
             # A broker answers for its log's end even while a hung replica lets nothing be added.
-            lag = None if self._log.writer.is_stalled else lag
+            lag = None if self._log.is_stalled else lag
             self._lag, earlier = lag, taken_to
             self._clock.note(taken_to, lag, asked_ns, time.monotonic_ns())
             await asyncio.sleep(_TICK_S)

@@ -110,6 +110,8 @@ class Position:
     """Those that the processor has yet to be told of."""
     writes: int = 0
     """How many transactions have written it."""
+    writer: str | None = None
+    """The name of the worker's transactional producer, which the next owner must fence."""
     version: int = 1
 
     def with_loss(self, loss: Loss) -> Self:
@@ -147,6 +149,7 @@ class Progress(Document):
     processed: int
     delayed_assets: int
     writes: int
+    writer: str | None = None
     losses: Sequence[Loss]
 
     @classmethod

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Mapping
 from typing import Any, Generic
+from uuid import uuid4
 
 import structlog
 
@@ -18,6 +19,7 @@ from coilwatch.stream.faust_adapter import SESSION_TIMEOUT_S, Member, stay_in_gr
 from coilwatch.stream.guard import P
 from coilwatch.stream.jobs import Job
 from coilwatch.stream.partition_task import PartitionTask, ProcessorFactory
+from coilwatch.stream.transactions import TransactionWriter
 from coilwatch.stream.upstream import Upstream, follow_upstream
 
 _DRAIN_S = 8.0
@@ -36,6 +38,7 @@ class Worker(Generic[P]):
         self._job = job
         self._make_processor = make_processor
         self._partitions: dict[int, PartitionTask[P]] = {}
+        self._writer: TransactionWriter | None = None
         self._running: list[asyncio.Task[None]] = []
         self._rebalancing = asyncio.Lock()
         self._assigned = self._leaving = False
@@ -91,17 +94,20 @@ class Worker(Generic[P]):
     def _upstreams(self) -> dict[int, Upstream]:
         return {number: partition.upstream for number, partition in self._partitions.items()}
 
-    async def _put(self, number: int, records: list[Record]) -> None:
-        if partition := self._partitions.get(number):
-            for record in records:
-                await partition.inbox.put(record)
+    async def _put(self, fetched: Mapping[int, list[Record]]) -> None:
+        for number, records in fetched.items():
+            if partition := self._partitions.get(number):
+                for record in records:
+                    await partition.inbox.put(record)
 
     async def _acquire(self, numbers: set[int]) -> None:
         await self._release()
         async with self._rebalancing:
             if self._leaving:
                 return
-            partitions = {n: PartitionTask[P](self._cluster, self._job, n) for n in numbers}
+            self._writer = writer = TransactionWriter(self._cluster, self._job, uuid4().hex)
+            await writer.start()
+            partitions = {n: PartitionTask[P](self._cluster, self._job, n, writer) for n in numbers}
             opening = (
                 p.open(self._make_processor, self._note_progress) for p in partitions.values()
             )
@@ -120,7 +126,10 @@ class Worker(Generic[P]):
                 for task in unfinished:
                     task.cancel()
             self._running = []
-            await asyncio.gather(*(partition.close() for partition in partitions.values()))
+            closing = [partition.close() for partition in partitions.values()]
+            closing += [self._writer.stop()] if self._writer else []
+            self._writer = None
+            await asyncio.gather(*closing)
 
     async def _guard(self, work: Work) -> None:
         """Keep a failure from Faust, which would log it, skip the record and carry on."""
