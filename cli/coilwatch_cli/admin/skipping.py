@@ -80,7 +80,7 @@ async def _skip(
             log.loss(job.reads, _told(found))
         )
         letters = [dead_letter(job.service, r, _REASON) for r in found]
-        await log.writer.write(letters, position, 0)
+        await log.write(letters, position, 0)
         return found
     finally:
         await log.close()
