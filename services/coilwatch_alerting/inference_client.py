@@ -11,6 +11,8 @@ import structlog
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import InferenceServiceStub
 from coilwatch.schema import protobuf
+from coilwatch.schema.reference_messages import write_reference
+from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.serving import metrics
 from coilwatch.serving.credentials import Tls
@@ -45,15 +47,19 @@ class InferenceClient:
     def absent(self) -> bool:
         return time.monotonic() >= self._absent_from
 
-    async def predict(self, windows: Mapping[Window, pb.Window]) -> list[Prediction | None]:
+    async def predict(
+        self, windows: Mapping[Window, pb.Window], references: Sequence[Reference] = ()
+    ) -> list[Prediction | None]:
         """Return a prediction for each window, or None for one that the model did not judge."""
         if not windows:
             return []
         async with self._turns:
-            return await self._predict(list(windows.values()))
+            return await self._predict(list(windows.values()), references)
 
-    async def _predict(self, windows: Sequence[pb.Window]) -> list[Prediction | None]:
-        request = pb.PredictRequest(windows=windows)
+    async def _predict(
+        self, windows: Sequence[pb.Window], references: Sequence[Reference]
+    ) -> list[Prediction | None]:
+        request = pb.PredictRequest(windows=windows, references=map(write_reference, references))
         give_up_at = inf
         # A service may answer every probe, and still fail on this batch each time.
         while not self.absent and time.monotonic() < give_up_at:

@@ -20,6 +20,7 @@ from coilwatch.schema.alarms import SYSTEM_ASSET, Alert, Command, Event, Heartbe
 from coilwatch.schema.conditions import DATA_LOST, DATA_REFUSED, INFERENCE_ABSENT, WINDOWING_BEHIND
 from coilwatch.schema.documents import utc
 from coilwatch.schema.records import BEHIND_AFTER_NS, Output, Record, Step, Tick, dead_letter
+from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.serving import metrics
 from coilwatch.signals.captures import check_clock, check_name
@@ -47,7 +48,9 @@ class ModelClient(Protocol):
     def absent(self) -> bool:
         """It has failed for so long that it is no longer waited for."""
 
-    async def predict(self, windows: Mapping[Window, pb.Window]) -> Sequence[Prediction | None]:
+    async def predict(
+        self, windows: Mapping[Window, pb.Window], references: Sequence[Reference]
+    ) -> Sequence[Prediction | None]:
         """Return a prediction for each window, in order, or None for one that was not judged.
 
         Each window comes with its message, so that no client need encode one. It may wait for the
@@ -107,10 +110,11 @@ class Alerting:
             items.append((record, item))
             if isinstance(item, Window) and not item.capture.backfill:
                 live[item] = message
-        answers = await asyncio.gather(*(_predict(client, live) for client in self._clients))
-        predictions = {window: [a[n] for a in answers] for n, window in enumerate(live)}
         windows = [item for _, item in items if isinstance(item, Window)]
         indicators = dict(zip(windows, measure_all(windows), strict=True))
+        references = [self._reference(window, indicators[window]) for window in live]
+        answers = await asyncio.gather(*(_predict(c, live, references) for c in self._clients))
+        predictions = {window: [a[n] for a in answers] for n, window in enumerate(live)}
 
         now_ns, assets = self._now_ns(), {}
         for record, item in items:
@@ -185,6 +189,10 @@ class Alerting:
     def _absent_models(self) -> list[str]:
         return [client.model for client in self._clients if client.absent]
 
+    def _reference(self, window: Window, indicators: Mapping[str, float]) -> Reference:
+        asset = self.store.assets.get(window.asset)
+        return models.reference_for(asset, window, indicators) if asset and self._clients else {}
+
     def _count_window(
         self, asset: Asset, window: Window, answers: Sequence[Prediction | None], step: Step
     ) -> list[Prediction]:
@@ -230,11 +238,11 @@ class Alerting:
 
 
 async def _predict(
-    client: ModelClient, live: Mapping[Window, pb.Window]
+    client: ModelClient, live: Mapping[Window, pb.Window], references: Sequence[Reference]
 ) -> list[Prediction | None]:
     """Whatever a model replies, the windows go on to the other detectors."""
     try:
-        paired = list(zip(await client.predict(live), live, strict=True))
+        paired = list(zip(await client.predict(live, references), live, strict=True))
     except Exception as error:
         log.warning("unusable reply", model=client.model, reason=f"{type(error).__name__}: {error}")
         return [None] * len(live)

@@ -11,6 +11,8 @@ from coilwatch.errors import BadInputError
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import add_InferenceServiceServicer_to_server
 from coilwatch.schema import protobuf
+from coilwatch.schema.reference_messages import read_reference
+from coilwatch.schema.reference_tables import Reference
 from coilwatch.serving import metrics
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
@@ -27,13 +29,16 @@ def predict(model: ServedModel, request: pb.PredictRequest) -> pb.PredictRespons
     classifier = model.classifier
     answers: dict[int, pb.Prediction] = {}
     windows: dict[int, Window] = {}
-    for number, message in enumerate(request.windows):
+    references: list[Reference] = []
+    for number, window in enumerate(request.windows):
         try:
-            windows[number] = protobuf.read_window(message)
+            tables = read_reference(request.references[number]) if request.references else {}
+            windows[number] = protobuf.read_window(window)
+            references.append(tables)
         except BadInputError as error:
             answers[number] = pb.Prediction(refusal=str(error))
     started_s = time.perf_counter()
-    predictions = classifier.classify(list(windows.values()))
+    predictions = classifier.classify(list(windows.values()), references)
     # Alerting's probes are empty, and would outnumber the batches of a small fleet.
     if windows:
         took_s = time.perf_counter() - started_s
@@ -61,6 +66,9 @@ class _Servicer:
     ) -> pb.PredictResponse:
         if len(request.windows) > MAX_BATCH:
             reason = f"{len(request.windows)} windows in one request; send at most {MAX_BATCH}"
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, reason)
+        if len(request.references) not in (0, len(request.windows)):
+            reason = "send one reference for each window, or none"
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, reason)
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._executor, predict, self._model, request)

@@ -61,7 +61,7 @@ class Model:
     def __init__(self, model="convnext", label="normal"):
         self.model, self.label, self.reply = model, label, None
 
-    async def predict(self, windows):
+    async def predict(self, windows, references):
         if self.reply:
             return self.reply(list(windows))
         labels = [self.label if window.signals else "bad_data" for window in windows]

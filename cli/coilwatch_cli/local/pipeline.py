@@ -26,6 +26,7 @@ from coilwatch_windowing.processor import Windowing
 if TYPE_CHECKING:
     from coilwatch.generated.coilwatch_pb2 import PushRequest
     from coilwatch.models.classifier import Classifier
+    from coilwatch.schema.reference_tables import Reference
     from coilwatch.schema.verdicts import Prediction
     from coilwatch.signals.captures import Block
     from coilwatch.signals.readings import Reading
@@ -42,8 +43,10 @@ class LocalModel:
         self.model: str = classifier.name
         self._classifier = classifier
 
-    async def predict(self, windows: Iterable[Window]) -> list[Prediction]:
-        return self._classifier.classify(list(windows))
+    async def predict(
+        self, windows: Iterable[Window], references: Sequence[Reference]
+    ) -> list[Prediction]:
+        return self._classifier.classify(list(windows), references)
 
 
 class LocalPipeline:

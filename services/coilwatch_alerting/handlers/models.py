@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from math import isfinite
 
+from coilwatch.baseline.reference import reference_of
 from coilwatch.schema.alarms import Opinion
 from coilwatch.schema.conditions import ARC, Category, meaning_of
 from coilwatch.schema.documents import utc
+from coilwatch.schema.reference_tables import NO_REFERENCE, Reference
 from coilwatch.schema.verdicts import NOT_APPLICABLE, UNKNOWN, Prediction
 from coilwatch.signals.captures import is_name
 from coilwatch.signals.windows import Window
@@ -26,6 +28,19 @@ def is_well_formed(prediction: Prediction) -> bool:
 
 def by_model(predictions: Iterable[Prediction]) -> dict[str, Prediction]:
     return {p.model: p for p in predictions if p.label != NOT_APPLICABLE and is_well_formed(p)}
+
+
+def reference_for(asset: Asset, window: Window, indicators: Mapping[str, float]) -> Reference:
+    """Return what the models judge a window against. A baseline that fails costs only that.
+
+    No reading is used: the models are asked before the batch's own readings are taken in.
+    """
+    if (baseline := asset.baselines.get(layout_of(window.capture))) is None:
+        return NO_REFERENCE
+    try:
+        return reference_of(baseline, window.capture, indicators)
+    except (ValueError, ArithmeticError):
+        return NO_REFERENCE
 
 
 def ballot_label(asset: Asset, layout_id: str, prediction: Prediction) -> str:

@@ -240,11 +240,27 @@ class EvidenceRecord(_message.Message):
     load_pu: float
     def __init__(self, version: _Optional[int] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., incident: _Optional[str] = ..., load_pu: _Optional[float] = ...) -> None: ...
 
+class ReferenceTable(_message.Message):
+    __slots__ = ("kind", "values")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    kind: Kind
+    values: bytes
+    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., values: _Optional[bytes] = ...) -> None: ...
+
+class Reference(_message.Message):
+    __slots__ = ("tables",)
+    TABLES_FIELD_NUMBER: _ClassVar[int]
+    tables: _containers.RepeatedCompositeFieldContainer[ReferenceTable]
+    def __init__(self, tables: _Optional[_Iterable[_Union[ReferenceTable, _Mapping]]] = ...) -> None: ...
+
 class PredictRequest(_message.Message):
-    __slots__ = ("windows",)
+    __slots__ = ("windows", "references")
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    REFERENCES_FIELD_NUMBER: _ClassVar[int]
     windows: _containers.RepeatedCompositeFieldContainer[Window]
-    def __init__(self, windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ...) -> None: ...
+    references: _containers.RepeatedCompositeFieldContainer[Reference]
+    def __init__(self, windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., references: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ...) -> None: ...
 
 class Prediction(_message.Message):
     __slots__ = ("label", "confidence", "probabilities", "source_weights", "refusal", "tentative")

@@ -13,6 +13,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.features.model_features import Floats, Scaled, measure
 from coilwatch.features.network_inputs import prepare
 from coilwatch.models import bundle, decision
+from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction, is_fault
 from coilwatch.signals.captures import Capture
 from coilwatch.signals.channel_matching import match_channels
@@ -66,7 +67,10 @@ class Classifier:
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise bundle.damaged(directory, "its graphs do not fit its manifest") from error
 
-    def classify(self, windows: Sequence[Window]) -> list[Prediction]:
+    def classify(
+        self, windows: Sequence[Window], references: Sequence[Reference] = ()
+    ) -> list[Prediction]:
+        """`references` holds one for each window, or none. An absolute model ignores them."""
         return [finding.prediction for finding in self.examine(windows)]
 
     def examine(
