@@ -236,6 +236,12 @@ def test_units_marks_and_words_in_cells(read):
     assert "1 of its rows" in read.files[0].notes[2]
 
 
+def test_the_directions_of_power_have_columns_of_their_own(read):
+    (reading,) = read("time,PF,Lead/Lag,Reverse flow\n2024-03-13T10:00Z,0.9,Lag,1\n")
+
+    assert (reading.power_factor, reading.leading, reading.reverse_flow) == (0.9, False, True)
+
+
 def test_only_plain_headings_are_taken_and_only_named_ones_once_any_is(read):
     text = "time,OTI,WTI,ATI,nacelle_c,IL1,VL12\n2024-03-13T10:00Z,50,0,20,30,9,400\n"
 

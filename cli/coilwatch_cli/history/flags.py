@@ -21,8 +21,8 @@ _FLAGS = (
         multiple=True,
         metavar="QUANTITY=COLUMNS",
         help="A log's columns or tags for temperature, ambient, current, voltage, load, "
-        "load_percent, power_factor, fans or time, such as current=I1,I2,I3. May repeat. "
-        "Default: those with plain headings.",
+        "load_percent, power_factor, leading, reverse_flow, fans or time, such as "
+        "current=I1,I2,I3. May repeat. Default: those with plain headings.",
     ),
     click.option("--rated-current", type=_POSITIVE, metavar="A", help="On the metered side."),
     click.option("--rated-voltage", type=_POSITIVE, metavar="V", help="As the meter gives it."),

@@ -22,6 +22,8 @@ _PLAIN = {
     LogQuantity.VOLTAGE: rf"(?:[vu]|voltage) ?{_PHASE}|{_PHASE} voltage|voltage",
     LogQuantity.LOAD: r"load(?:ing)?",
     LogQuantity.POWER_FACTOR: r"pf|power factor|cos ?(?:phi|φ)",
+    LogQuantity.LEADING: r"leading|lead lag",
+    LogQuantity.REVERSE_FLOW: r"reverse flow",
     LogQuantity.FANS: r"fans?(?: ?\d)?(?: (?:on|running|state|status))?",
 }
 _PATTERNS = {quantity: re.compile(f"(?:{p}){_UNIT_WORDS}") for quantity, p in _PLAIN.items()}

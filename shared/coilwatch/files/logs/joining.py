@@ -22,6 +22,11 @@ _MAPS = {
     LogQuantity.CURRENT: "currents_a",
     LogQuantity.VOLTAGE: "voltages_v",
 }
+_STATES = {
+    LogQuantity.FANS: "fans_on",
+    LogQuantity.LEADING: "leading",
+    LogQuantity.REVERSE_FLOW: "reverse_flow",
+}
 _HELD = (LogQuantity.CURRENT, LogQuantity.VOLTAGE, LogQuantity.LOAD, LogQuantity.FANS)
 """A historian stores each phase when it changes, and a reading needs them together."""
 
@@ -58,8 +63,10 @@ class Log:
                 ]
                 continue
             values = [None if isnan(value) else value for value in np.fmax.reduce(table).tolist()]
-            if quantity is LogQuantity.FANS:
-                fields["fans_on"] = [None if value is None else value >= 0.5 for value in values]
+            if quantity in _STATES:
+                fields[_STATES[quantity]] = [
+                    None if value is None else value >= 0.5 for value in values
+                ]
             else:
                 names = {LogQuantity.AMBIENT: "ambient_c", LogQuantity.LOAD: "load_pu"}
                 fields[names.get(quantity, quantity.value)] = values

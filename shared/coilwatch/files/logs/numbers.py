@@ -9,9 +9,9 @@ import numpy as np
 from coilwatch.files.formats.delimited.cells import to_number
 from coilwatch.files.logs.columns import Values
 
-_STATES = dict.fromkeys(("on", "true", "yes", "run", "running"), 1.0) | dict.fromkeys(
-    ("off", "false", "no", "stop", "stopped"), 0.0
-)
+_STATES = dict.fromkeys(
+    ("on", "true", "yes", "run", "running", "lead", "leading"), 1.0
+) | dict.fromkeys(("off", "false", "no", "stop", "stopped", "lag", "lagging"), 0.0)
 _WITH_UNIT = re.compile(r"(?<=\d)\s*(%|[°º]\s?[CF]|k?[AV]|C)$")
 _NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-|\N{EN DASH}[\d.,]+")
 """As a spreadsheet's accounting format, SAP and a word processor write it."""

@@ -16,6 +16,8 @@ class LogQuantity(StrEnum):
     LOAD = "load"
     LOAD_PERCENT = "load_percent"
     POWER_FACTOR = "power_factor"
+    LEADING = "leading"
+    REVERSE_FLOW = "reverse_flow"
     FANS = "fans"
     TIME = "time"
 
