@@ -112,6 +112,14 @@ def test_light_load_does_not_clear_a_fault_and_a_repair_does():
     assert watch(plant(19), 32).present == set()
 
 
+def test_light_load_does_not_clear_a_fault_where_no_load_is_measured():
+    plant = Plant(cooling=lambda day: (0.5, 1, 1), load=lambda day: 0.2 if day > 3 else 0.9)
+
+    watched = Watch().feed(replace(one, currents_a={}) for one in plant.readings(8))
+
+    assert watched.present == {("winding_hotter", "A")}
+
+
 def test_a_repaired_unit_is_learnt_anew():
     watched = watch(Plant(cooling=lambda day: (0.5,) * 3 if day < FAULT_DAY else (1,) * 3), 36)
 

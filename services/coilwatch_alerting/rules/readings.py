@@ -1,13 +1,14 @@
 """An asset's recent readings: which values to believe, and the operating point at a time."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import sqrt
 
 from coilwatch.baseline.detector import OperatingReadings
 from coilwatch.schema.alarms import PROBE_PREFIX, Nameplate
-from coilwatch.signals.readings import Reading
+from coilwatch.signals.readings import RANGES, Reading
 
 LOAD, VOLTAGE, AMBIENT = "load", "voltage", "ambient"
 """Sensors' names. A winding's probe has the one that `probe_name` gives."""
@@ -41,7 +42,13 @@ def in_per_unit(reading: Reading, nameplate: Nameplate) -> Reading:
         ratio = max(reading.voltages_v.values()) / nameplate.rated_voltage_v
         # A rating is between phases, and many meters give the voltage from phase to neutral.
         derived["voltage_pu"] = ratio * sqrt(3) if 0.85 < ratio * sqrt(3) < 1.15 else ratio
-    return replace(reading, **derived) if derived else reading  # type: ignore[arg-type]
+    if not derived:
+        return reading
+    if any(value > RANGES[name][1] for name, value in derived.items()):
+        return replace(reading, **derived)  # type: ignore[arg-type]
+    rated = copy(reading)  # `replace` checks every field again, at several times the cost
+    vars(rated).update(derived)
+    return rated
 
 
 @dataclass(slots=True)

@@ -19,10 +19,14 @@ _FASTEST = 3.0
 """An hour counts for at most this many, so that a wild value is not an alarm."""
 _CLEARS_AFTER_H = 48.0
 """Two daily cycles of load without the sign."""
+_HOLDS_ABOVE = 0.5
+"""Of the tolerance. An excess that lingers just below it is not a repair."""
 _FAST_CLEARS_AFTER_H = 6.0
 _COMPARABLE_HEAT = 0.8
 _LIGHT_LOAD_WEIGHT = 0.02
 """A failed fan shows only under load, so a lightly loaded hour says almost nothing."""
+_UNKNOWN_LOAD_WEIGHT = 0.1
+"""With no meter, three weeks are taken to hold some heavy load."""
 _OF_ALL_PROBES = frozenset({HeatSign.ALL_HOT, HeatSign.COOLER})
 
 
@@ -34,7 +38,7 @@ class Cusum:
     worst: ThermalFinding
     hours: float = 0.0
     heat: float = 0.0
-    """The mean squared load at which the sign showed."""
+    """The mean squared load at which the sign showed, or 0 if no load is measured."""
     is_present: bool = False
 
     def add(self, ratio: float, hours: float, heat: float) -> None:
@@ -42,11 +46,15 @@ class Cusum:
         if (raises_at_h := _RAISES_AT_H.get(self.worst.sign)) is None:
             self._add_fast(ratio, hours)
             return
+        if self.is_present and _HOLDS_ABOVE < ratio <= 1:
+            return
         change = max(-1.0, min(_FASTEST, ratio - 1)) * hours
         if change > 0:
             self.heat += (heat - self.heat) * change / (self.hours + change)
         elif heat < _COMPARABLE_HEAT * self.heat:
             change *= _LIGHT_LOAD_WEIGHT
+        elif self.is_present and not self.heat:
+            change *= _UNKNOWN_LOAD_WEIGHT
         self.hours = min(_CLEARS_AFTER_H, self.hours + change)
         if self.hours >= raises_at_h and not self.is_present:
             self.is_present, self.hours = True, _CLEARS_AFTER_H
