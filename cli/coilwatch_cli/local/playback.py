@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from coilwatch_alerting.rules.policy import Fleet
 
 _TIMERS_EVERY_NS = 3600 * 10**9
-_PUBLISH_EVERY_NS = 24 * _TIMERS_EVERY_NS
+_PUBLISH_EVERY_NS = 7 * 24 * _TIMERS_EVERY_NS
 _SETTLED_AFTER_NS = 15 * 10**9
 """A window waits 10 s for a late source, and a condition is published at most every 10 s."""
 
@@ -30,7 +30,7 @@ class Playback:
 
     A reading goes straight to alerting's handler: encoding it twice and storing the state would
     cost several times more than judging it. What it leads to has the reading's own time, and is
-    published within a day of the data's time.
+    published within a week of the data's time.
     """
 
     def __init__(
