@@ -1,31 +1,32 @@
-"""The console service: fills its view from Kafka, and publishes operators' commands."""
+"""The console service: follows the topics, serves the pages, and publishes operators' commands."""
 
 import asyncio
+import sqlite3
 import time
-from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 import structlog
 
-from coilwatch.broker.admin import check_topics
-from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.producer import Publisher
 from coilwatch.schema import topics
 from coilwatch.schema.alarms import Command
-from coilwatch.schema.records import Output, Record
+from coilwatch.schema.records import Output
 from coilwatch.serving import metrics
 from coilwatch.serving.health import Health
+from coilwatch.storage.topic_store import TopicStore
+from coilwatch_console.store.database import STORED_TOPICS, Database
 from coilwatch_console.store.read_model import ReadModel
-from coilwatch_console.store.topic_feed import open_feed
-from coilwatch_console.web.routes import Console, ListenSettings
+from coilwatch_console.store.resuming import can_resume
+from coilwatch_console.store.topic_feed import follow
+from coilwatch_console.web.server import Console
+from coilwatch_console.web.settings import ConsoleSettings
 
 _FEEDS = (
     (topics.CONDITION, topics.HEARTBEATS),
     (topics.ALERTS, topics.COMMANDS, topics.SNAPSHOTS),
     (topics.TRENDS, topics.EVIDENCE),
 )
-"""Each has its own consumer, so that an alarm never waits behind 13 months of history."""
+"""Each has its own reader, so that an alarm never waits behind 13 months of history."""
 _STUCK_AFTER_S = 60
 _TIDY_EVERY_S = 3600
 
@@ -33,12 +34,16 @@ log = structlog.get_logger()
 
 
 async def serve(
-    cluster: Cluster, listen_at: ListenSettings, health: Health, stop: asyncio.Event
+    store: TopicStore, settings: ConsoleSettings, health: Health, stop: asyncio.Event
 ) -> None:
-    partitions = await asyncio.to_thread(check_topics, cluster)
-    view = ReadModel(partitions)
-    view.loading = {topic for feed in _FEEDS for topic in feed}
-    with closing(await asyncio.to_thread(Publisher, cluster)) as publisher:
+    partitions = await asyncio.to_thread(store.partitions)
+    with (
+        closing(Database(settings.folder)) as database,
+        closing(await asyncio.to_thread(store.publisher)) as publisher,
+    ):
+        await _forget_other_topics(store, database)
+        view = ReadModel(partitions, database)
+        view.loading = {topic for feed in _FEEDS for topic in feed}
 
         async def send(command: Command) -> None:
             output = Output(topics.COMMANDS, command.asset.encode(), command.to_bytes())
@@ -46,9 +51,9 @@ async def serve(
             metrics.RECORDS_OUT.labels(topics.COMMANDS.name).inc()
 
         async with asyncio.TaskGroup() as group:
-            async with Console(view, send).listening(listen_at) as url:
+            async with Console(view, send).listening(settings) as url:
                 log.info("listening", url=url)
-                tasks = [group.create_task(_follow(cluster, partitions, f, view)) for f in _FEEDS]
+                tasks = [group.create_task(follow(store, feed, view)) for feed in _FEEDS]
                 tasks += [group.create_task(_tidy(view)), group.create_task(_prove_life(health))]
                 health.ready = lambda: topics.CONDITION not in view.loading
                 await stop.wait()
@@ -57,32 +62,25 @@ async def serve(
                 task.cancel()
 
 
-async def _follow(
-    cluster: Cluster, partitions: int, followed: Sequence[topics.Topic], view: ReadModel
-) -> None:
-    async with open_feed(cluster, partitions, followed) as feed:
-        async for records in feed.backlog():
-            await _take(view, records)
-        view.loading -= set(followed)
-        while True:
-            await _take(view, await feed.batch(timeout_ms=10_000))
+async def _forget_other_topics(store: TopicStore, database: Database) -> None:
+    stored = {topic: read for topic in STORED_TOPICS if (read := database.positions(topic))}
 
+    def find_others() -> list[topics.Topic]:
+        with store.reader() as reader:
+            return [topic for topic, read in stored.items() if not can_resume(reader, topic, read)]
 
-async def _take(view: ReadModel, records: list[Record]) -> None:
-    now = datetime.now(UTC)
-    for record in records:
-        view.take(record, now)
-        metrics.RECORDS_IN.labels(record.topic.name).inc()
-    # A backlog is always ready, and would otherwise keep the pages waiting.
-    await asyncio.sleep(0)
+    for topic in await asyncio.to_thread(find_others) if stored else ():
+        log.warning("reading a topic again from its start", topic=topic.name)
+        database.forget_topic(topic)
 
 
 async def _tidy(view: ReadModel) -> None:
     while True:
         await asyncio.sleep(_TIDY_EVERY_S)
-        for asset in list(view.conditions):
-            view.database.forget_old(asset, datetime.now(UTC))
-            await asyncio.sleep(0)
+        # The feeds report a full disk.
+        with suppress(sqlite3.OperationalError):
+            for _ in view.database.forget_old(datetime.now(UTC)):
+                await asyncio.sleep(0)
 
 
 async def _prove_life(health: Health) -> None:

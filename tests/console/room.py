@@ -11,10 +11,12 @@ from urllib.parse import urlencode, urlsplit
 from coilwatch.baseline.commissioning import Commissioning
 from coilwatch.schema.alarms import Command
 from coilwatch.serving.address import Address
+from coilwatch.signals.readings import Reading
 from coilwatch_alerting.rules.policy import Fleet, Policy
 from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_console.store.read_model import ReadModel
-from coilwatch_console.web.routes import Console, ListenSettings
+from coilwatch_console.web.server import Console
+from coilwatch_console.web.settings import ConsoleSettings
 from tests.transformers import blocks_in, captures_of
 
 AWKWARD_NAMES = ("<script>alert(1)</script>", "=1+1", '../bay "3"/ü?&#')
@@ -32,7 +34,6 @@ class Room:
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._loop.run_forever)
         self._thread.start()
-        # SQLite keeps to the thread that opened it.
         self.view = self.call(ReadModel, 1)
 
     def close(self):
@@ -55,6 +56,12 @@ class Room:
         self.wait(self._pipeline.push(blocks))
         self.wait(self._pipeline.tick())
 
+    def reads(self, asset, temperatures_c, load_pu=0.8, times=1):
+        for _ in range(times):
+            reading = Reading(asset, time.time_ns(), load_pu, 1.0, temperatures_c)
+            self.wait(self._pipeline.push([reading]))
+        self.wait(self._pipeline.tick())
+
     def orders(self, asset, action, **fields):
         command = Command(id=str(len(self.records)), asset=asset, action=action, by="op", **fields)
         self.wait(self._pipeline.command(command))
@@ -63,9 +70,11 @@ class Room:
         return self.view.conditions[asset].alarms[0]
 
     @contextmanager
-    def console(self, users=None, tls=None, **settings):
+    def console(self, users=None, tls=None, session_s=3600, **settings):
         console = Console(self.view, **{"send": self._pipeline.command} | settings)
-        listening = console.listening(ListenSettings(Address("127.0.0.1", 0), users, tls))
+        listening = console.listening(
+            ConsoleSettings(Address("127.0.0.1", 0), users, tls, None, session_s)
+        )
         url = self.wait(listening.__aenter__())
         try:
             yield url
@@ -83,7 +92,8 @@ def ask(url, path="/", form=None, **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
     if form is not None:
         headers["Content-Type"] = "application/x-www-form-urlencoded"
-    connection.request("GET" if form is None else "POST", path, form and urlencode(form), headers)
+    body = form and urlencode(form, doseq=True)
+    connection.request("GET" if form is None else "POST", path, body, headers)
     response = connection.getresponse()
     response.text = response.read().decode("utf-8-sig")
     connection.close()

@@ -16,8 +16,12 @@ from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.commands import user
 from coilwatch_console.escaping import link
-from coilwatch_console.web.routes import ListenSettings
-from coilwatch_console.web.users import Users, remove_user, set_user
+from coilwatch_console.roles import Role
+from coilwatch_console.store.database import Database
+from coilwatch_console.web.guess_limit import GuessLimit
+from coilwatch_console.web.sessions import Sessions
+from coilwatch_console.web.settings import ConsoleSettings
+from coilwatch_console.web.users import Account, Users, remove_user, set_user
 from tests.console.room import AWKWARD_NAMES, FAULTY_STORY, ask
 from tools.certificates import Authority
 
@@ -31,10 +35,10 @@ def signed(name, password):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "console.example"])
 def test_off_loopback_it_needs_users(host, tmp_path):
     with pytest.raises(BadInputError, match="--users"):
-        ListenSettings(Address(host, 80))
+        ConsoleSettings(Address(host, 80))
 
     set_user(tmp_path / "users", "op", "long enough")
-    assert ListenSettings(Address(host, 80), Users(tmp_path / "users")).users
+    assert ConsoleSettings(Address(host, 80), Users(tmp_path / "users")).users
 
 
 def test_the_commands_add_a_user_and_refuse_a_file_without_one(coilwatch, tmp_path):
@@ -46,7 +50,9 @@ def test_the_commands_add_a_user_and_refuse_a_file_without_one(coilwatch, tmp_pa
     one, two = json.loads(path.read_text())["users"].values()
     assert one["scrypt"] != two["scrypt"]
     assert path.stat().st_mode & 0o077 == 0
+    assert CliRunner().invoke(user.command, ["two", "--users", path, "--role", "viewer"]).output
     assert Users(path).is_right("two", "same password")
+    assert [Users(path).account(name).role for name in ("one", "two")] == ["operator", "viewer"]
     for name in ("one", "two"):
         remove_user(path, name)
     assert "lists no user" in coilwatch("serve", "console", "--users", path, status=2).stderr
@@ -57,7 +63,7 @@ def test_with_users_every_path_needs_a_password_and_the_user_is_who_acts(room, t
     set_user(path, "opérateur", "pass:wörd 1")
     right = signed("opérateur", "pass:wörd 1")
     with room.console(Users(path)) as url:
-        assert "Signed in as <b>opérateur" in ask(url, **right).text
+        assert "<b>opérateur</b>, operator" in ask(url, **right).text
         for wrong in ({}, signed("opérateur", ""), signed("x", "y"), {"Authorization": "Basic *"}):
             assert ask(url, **wrong).status == 401
         for place in ("/asset?name=T1", "/trends.csv?name=T1", "/static/console.js"):
@@ -70,6 +76,73 @@ def test_with_users_every_path_needs_a_password_and_the_user_is_who_acts(room, t
 
         set_user(path, "opérateur", "another one")
         assert ask(url, **right).status == 401
+
+
+def test_guessing_is_braked_even_against_the_right_password(room, tmp_path):
+    set_user(tmp_path / "users", "op", "long enough")
+    with room.console(Users(tmp_path / "users")) as url:
+        assert ask(url, **signed("op", "long enough")).status == 200
+        by_form = [ask(url, "/sign-in", {"name": "op", "password": str(n)}) for n in range(5)]
+        braked = ask(url, **signed("op", "long enough"))
+
+    assert [answer.status for answer in by_form] == [403] * 5
+    assert (braked.status, int(braked.getheader("Retry-After")) > 0) == (429, True)
+
+
+def test_the_brake_grows_spares_other_addresses_and_forgets():
+    limit = GuessLimit()
+    waits_s = []
+    for _ in range(14):
+        limit.fail("op", "a", 0)
+        waits_s.append(limit.wait_s("op", "a", 0))
+
+    assert waits_s == [0, 0, 0, 0, 5, 10, 20, 40, 80, 160, 320, 640, 900, 900]
+    assert limit.wait_s("op", "b", 0) == limit.wait_s("other", "a", 0) == 0
+    for number in range(30):
+        limit.fail(f"name {number}", "a", 0)
+    assert limit.wait_s("other", "a", 0) == 30
+    limit.fail("op", "a", 2 * 86_400)
+    assert limit.wait_s("op", "a", 2 * 86_400) == 0
+
+
+def test_a_session_outlasts_a_restart_but_not_its_time_its_password_or_a_sign_out(tmp_path):
+    account = Account(salt="00" * 16, scrypt="00" * 16, role="operator")
+    with closing(Database(tmp_path)) as database:
+        sessions = Sessions(database.connection, 100)
+        (kept, _), (ended, _) = (sessions.start("op", account, 0) for _ in range(2))
+        sessions.end(ended)
+    with closing(Database(tmp_path)) as database:
+        sessions = Sessions(database.connection, 100)
+
+    assert sessions.find(kept, 99).fits(account)
+    assert sessions.find(kept, 100) is sessions.find(ended, 1) is None
+    for change in ({"salt": "11" * 16}, {"role": "viewer"}):
+        assert not sessions.find(kept, 1).fits(account.model_copy(update=change))
+    assert kept.encode() not in (tmp_path / "console.sqlite").read_bytes()
+
+
+def test_each_role_is_held_to_its_actions(room, tmp_path):
+    room.hears("T1", FAULTY_STORY)
+    for role in Role:
+        set_user(tmp_path / "users", role, "long enough", role)
+    on = {"asset": "T1", "incident": room.alarm("T1").incident}
+    for_engineers = [
+        {"action": "shelve", "hours": "168"},
+        {"action": "remove_from_service"},
+        {"action": "close", "finding": "false alarm"},
+        {"action": "correct_finding", "finding": "arc"},
+        {"action": "relearn"},
+        {"action": "remove_asset"},
+    ]
+    with room.console(Users(tmp_path / "users")) as url:
+
+        def status(role, form):
+            return ask(url, "/act", on | form, **signed(role, "long enough")).status
+
+        for form in ({"action": "acknowledge"}, {"action": "shelve", "hours": "24"}):
+            assert [status(role, form) for role in ("viewer", "operator")] == [403, 200]
+        for form in for_engineers:
+            assert [status(role, form) for role in Role] == [403, 403, 200]
 
 
 def test_another_site_can_neither_act_nor_read(room):

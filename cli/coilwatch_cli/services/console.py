@@ -1,6 +1,9 @@
 import ssl
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, wraps
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,6 +11,7 @@ from coilwatch.broker.cluster import Cluster
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
+    Handler,
     address_setting,
     cluster_options,
     credential_setting,
@@ -16,30 +20,70 @@ from coilwatch_cli.connections import (
     setting,
 )
 
+if TYPE_CHECKING:
+    from coilwatch_console.web.settings import ConsoleSettings
+
 _FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+def console_options(prefix: str = "") -> Callable[[Handler], Handler]:
+    """Add the console's options, and pass them on as one `console`, which has no folder yet.
+
+    `prefix`, such as `console-`, goes before the flags that the gateway has too.
+    """
+    listen, tls = f"--{prefix}listen", f"--{prefix}tls"
+
+    def decorate(handler: Handler) -> Handler:
+        @address_setting(listen, "127.0.0.1:19080", "Serves the pages. Off loopback, add --users.")
+        @setting("--users", type=_FILE, help="Who may sign in, from `coilwatch user`.")
+        @setting(
+            "--session-hours",
+            type=click.FloatRange(0, 24 * 30, min_open=True),
+            default=8.0,
+            help="How long an operator or an engineer stays signed in: one shift.",
+        )
+        @credential_setting(f"{tls}-cert", "Serve HTTPS with this PEM certificate chain.")
+        @credential_setting(f"{tls}-key", "Its private key, unless the certificate's file has it.")
+        @wraps(handler)
+        def with_console(users: Path | None, session_hours: float, **others: Any) -> None:
+            from coilwatch_console.web.settings import ConsoleSettings
+            from coilwatch_console.web.users import Users
+
+            flags = (listen, f"{tls}-cert", f"{tls}-key")
+            address, certificate, key = (others.pop(f[2:].replace("-", "_")) for f in flags)
+            files = Tls(tls, certificate=certificate, key=key)
+            console = ConsoleSettings(
+                address,
+                Users(users) if users else None,
+                files.context(ssl.Purpose.CLIENT_AUTH) if files.files else None,
+                session_s=session_hours * 3600,
+            )
+            handler(console=console, **others)
+
+        return with_console
+
+    return decorate
 
 
 @click.command("console")
 @cluster_options
-@address_setting("--listen", "127.0.0.1:19080", "Serves the pages. Off loopback it needs --users.")
-@setting("--users", type=_FILE, help="Who may sign in, from `coilwatch user`.")
-@credential_setting("--tls-cert", "Serve HTTPS with this PEM certificate chain.")
-@credential_setting("--tls-key", "Its private key, unless the certificate's file holds it.")
+@console_options()
+@setting(
+    "--history",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    show_default="~/.local/state/coilwatch/PREFIX/console-PORT",
+    help="Where it keeps what it has read, so that a restart is quick. One for each console.",
+)
 @metrics_setting(19465)
 def command(
-    cluster: Cluster,
-    listen: Address,
-    users: Path | None,
-    tls_cert: Path | None,
-    tls_key: Path | None,
-    metrics: Address,
+    cluster: Cluster, console: "ConsoleSettings", history: Path | None, metrics: Address
 ) -> None:
     """Show the fleet and its evidence in a browser, and take operators' actions."""
+    from coilwatch.storage.kafka_topics import KafkaTopics
     from coilwatch_console.app import serve
-    from coilwatch_console.web.routes import ListenSettings
-    from coilwatch_console.web.users import Users
+    from coilwatch_gateway.forwarding.spool import default_folder
 
-    tls = Tls(certificate=tls_cert, key=tls_key)
-    context = tls.context(ssl.Purpose.CLIENT_AUTH) if tls.files else None
-    listen_at = ListenSettings(listen, Users(users) if users else None, context)
-    run_service("console", partial(serve, cluster, listen_at), metrics)
+    usual = default_folder(cluster.prefix).with_name(f"console-{console.address.port}")
+    settings = replace(console, folder=history or usual)
+    run_service("console", partial(serve, KafkaTopics(cluster), settings), metrics)

@@ -1,10 +1,10 @@
 """Decides which stored windows can be trained on, and under which label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
-from coilwatch.schema.alarms import Alert
+from coilwatch.schema.alarms import Action, Alert, Command
 from coilwatch.schema.conditions import Category
 from coilwatch.schema.documents import utc
 from coilwatch.schema.labels import as_label
@@ -30,7 +30,7 @@ class _Incident:
 
 
 class Labels:
-    """Hear every alert first, then ask for each window's label."""
+    """Add every alert, then every command, and then ask for each window's label."""
 
     def __init__(self, margin: timedelta) -> None:
         self._margin = margin
@@ -38,13 +38,19 @@ class Labels:
 
     def add(self, alert: Alert) -> None:
         if alert.category is Category.TRANSFORMER:
-            finding = as_label(alert.finding or "")
             self._incidents.setdefault(alert.asset, {})[alert.incident] = _Incident(
                 alert.raised,
                 alert.time if alert.closed else _NEVER,
-                None if finding in _NO_CLASS else finding,
+                _class_of(alert.finding),
                 frozenset(alert.evidence.windows),
             )
+
+    def add_command(self, command: Command, time: datetime) -> None:
+        """A correction counts for an incident that was closed by then."""
+        incidents, id_ = self._incidents.get(command.asset, {}), command.incident or ""
+        is_closed = id_ in incidents and incidents[id_].closed <= time
+        if command.action is Action.CORRECT_FINDING and is_closed:
+            incidents[id_] = replace(incidents[id_], finding=_class_of(command.finding))
 
     def label(self, window: Window, incident: str) -> str | Omission:
         """`incident` is the one under which the window was stored, or empty for a healthy one."""
@@ -66,3 +72,8 @@ class Labels:
             if one.finding != NORMAL and one.raised - self._margin <= time <= one.closed:
                 return Omission.SUSPECT
         return NORMAL
+
+
+def _class_of(finding: str | None) -> str | None:
+    label = as_label(finding or "")
+    return None if label in _NO_CLASS else label

@@ -37,6 +37,10 @@ def clock(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
+def minute(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
 def ago(time: datetime, now: datetime) -> str:
     return f"{duration(max(0.0, (now - time).total_seconds()))} ago"
 

@@ -1,138 +1,154 @@
-"""All that is too large for memory, in a temporary SQLite file that is refilled on each start."""
+"""The console's SQLite file: what it has read of the topics, and how far it has read.
 
-import json
+It is a cache. A file that is damaged, or of another version, is started afresh from the topics.
+"""
+
+import logging
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from coilwatch.schema import protobuf, topics
-from coilwatch.schema.alarms import Alert, Command
-from coilwatch.schema.trends import Snapshot, Trend
-from coilwatch.signals.windows import Window
+from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch.schema import topics
+from coilwatch.schema.records import Record
+from coilwatch_console.store import alarm_log, trend_table, window_table
 
 KEPT_FOR = timedelta(milliseconds=topics.TRENDS.retention_ms or 0)
 
-_SCHEMA = """
-PRAGMA journal_mode = OFF;
-PRAGMA cache_size = -32000;
-CREATE TABLE alerts (asset, time, id, json, PRIMARY KEY (asset, id));
-CREATE TABLE commands (asset, time, id, json, PRIMARY KEY (asset, id));
-CREATE TABLE evidence (asset, time, incident, record, PRIMARY KEY (asset, incident));
-CREATE TABLE snapshots (asset, time, key, json, PRIMARY KEY (asset, key));
-CREATE TABLE headings (id INTEGER PRIMARY KEY, names UNIQUE);
-CREATE TABLE trends (asset, time, serial, heading, cells, PRIMARY KEY (asset, time, serial))
-    WITHOUT ROWID;
+_FILE = "console.sqlite"
+_VERSION = 1
+# Large pages hold a whole hourly record, and the exclusive lock keeps a second console out.
+_SETTINGS = """
+PRAGMA page_size = 16384;
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA cache_size = -16000;
+PRAGMA journal_size_limit = 33554432;
 """
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE positions (topic, partition, offset, appended_ns, PRIMARY KEY (topic, partition));
+CREATE TABLE conditions (asset PRIMARY KEY, json);
+CREATE TABLE sessions (digest PRIMARY KEY, json);
+{alarm_log.SCHEMA}{trend_table.SCHEMA}{window_table.SCHEMA}
+PRAGMA user_version = {_VERSION};
+COMMIT;
+"""
+_TABLES_OF = {
+    topics.CONDITION: ("conditions",),
+    topics.SNAPSHOTS: ("snapshots",),
+    topics.ALERTS: ("alerts", "incidents"),
+    topics.COMMANDS: ("commands", "corrections"),
+    topics.TRENDS: ("trends",),
+    topics.EVIDENCE: ("evidence", "healthy"),
+}
+STORED_TOPICS = tuple(_TABLES_OF)
+
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Hours:
-    """One asset's hourly means."""
+class LastRead(NamedTuple):
+    """The last record of a partition that the file holds."""
 
-    times_s: NDArray[np.int64]
-    names: tuple[str, ...]
-    means: NDArray[np.float64]
-    """Shaped (hours, names), with NaN where nothing was measured."""
+    offset: int
+    appended_ns: int
 
 
 class Database:
-    def __init__(self) -> None:
-        # SQLite puts a database with no name in TMPDIR, where it never outlives the process.
-        self._db = sqlite3.connect("", isolation_level=None)
-        self._db.executescript(_SCHEMA)
-        self._heading = lru_cache(maxsize=4096)(self._find_heading)
-        self._serial = 0
+    def __init__(self, folder: Path | None = None) -> None:
+        """With no folder, SQLite uses a nameless file in TMPDIR that ends with the process."""
+        self.connection = _open_in(folder) if folder else _open("")
+        self.alarms = alarm_log.AlarmLog(self.connection)
+        self.trends = trend_table.TrendTable(self.connection)
+        self.windows = window_table.WindowTable(self.connection)
 
-    def add_alert(self, alert: Alert) -> None:
-        row = alert.asset, alert.time.timestamp(), alert.id, alert.to_bytes()
-        self._db.execute("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?)", row)
+    def close(self) -> None:
+        self.connection.close()
 
-    def add_command(self, command: Command, time: datetime) -> None:
-        row = command.asset, time.timestamp(), command.id, command.to_bytes()
-        self._db.execute("INSERT OR IGNORE INTO commands VALUES (?, ?, ?, ?)", row)
+    @contextmanager
+    def storing(self, records: Iterable[Record]) -> Iterator[None]:
+        """Write what the block adds, and the position after the records, as one change."""
+        last = {(r.topic.name, r.partition): (r.offset, r.appended_ns) for r in records}
+        self.connection.execute("BEGIN")
+        try:
+            with self.connection:
+                yield
+                rows = ((*place, *read) for place, read in last.items())
+                self.connection.executemany("REPLACE INTO positions VALUES (?, ?, ?, ?)", rows)
+        except BaseException:
+            self.trends.forget_headings()
+            raise
 
-    def add_evidence(self, record: bytes) -> None:
-        """Keep the first window of each incident. The topic holds the rest, for export."""
-        window, incident = protobuf.read_evidence_record(record)
-        if incident:
-            row = window.asset, window.end_ns / 1e9, incident, record
-            self._db.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?, ?, ?)", row)
+    def positions(self, topic: topics.Topic) -> dict[int, LastRead]:
+        query = "SELECT partition, offset, appended_ns FROM positions WHERE topic = ?"
+        return {n: LastRead(*read) for n, *read in self.connection.execute(query, (topic.name,))}
 
-    def add_snapshot(self, snapshot: Snapshot, key: bytes, value: bytes) -> None:
-        row = snapshot.asset, snapshot.time.timestamp(), key, value
-        self._db.execute("REPLACE INTO snapshots VALUES (?, ?, ?, ?)", row)
+    def forget_topic(self, topic: topics.Topic) -> None:
+        """Drop all that came from a topic, so that it is read from its start."""
+        with self.storing([]):
+            self.connection.execute("DELETE FROM positions WHERE topic = ?", (topic.name,))
+            for table in _TABLES_OF[topic]:
+                self.connection.execute(f"DELETE FROM {table}")
 
-    def remove_snapshot(self, key: bytes) -> None:
-        asset = key.partition(b"\0")[0].decode(errors="replace")
-        self._db.execute("DELETE FROM snapshots WHERE asset = ? AND key = ?", (asset, key))
+    def set_condition(self, asset: str, value: bytes) -> None:
+        """An empty value removes the asset."""
+        if value:
+            self.connection.execute("REPLACE INTO conditions VALUES (?, ?)", (asset, value))
+        else:
+            self.connection.execute("DELETE FROM conditions WHERE asset = ?", (asset,))
 
-    def add_trend(self, trend: Trend) -> None:
-        names = tuple(trend.means)
-        counts = [trend.counts.get(name, 1) for name in names]
-        cells = np.array([list(trend.means.values()), counts], np.float32).tobytes()
-        self._serial += 1
-        row = trend.asset, int(trend.hour.timestamp()), self._serial, self._heading(names), cells
-        self._db.execute("INSERT INTO trends VALUES (?, ?, ?, ?, ?)", row)
+    def conditions(self) -> Iterator[bytes]:
+        return (value for (value,) in self.connection.execute("SELECT json FROM conditions"))
 
-    def forget_old(self, asset: str, now: datetime) -> None:
-        for table in ("alerts", "commands", "evidence", "trends"):
-            before = asset, (now - KEPT_FOR).timestamp()
-            self._db.execute(f"DELETE FROM {table} WHERE asset = ? AND time < ?", before)
+    def forget_old(self, now: datetime) -> Iterator[None]:
+        """Delete what the topics no longer hold either. Yield between assets, to let pages by."""
+        before_s = (now - KEPT_FOR).timestamp()
+        for topic, tables in _TABLES_OF.items():
+            for table in () if topic.compacted else tables:
+                asset, following = "", f"SELECT min(asset) FROM {table} WHERE asset > ?"
+                while asset := self.connection.execute(following, (asset,)).fetchone()[0]:
+                    old = f"DELETE FROM {table} WHERE asset = ? AND time < ?"
+                    self.connection.execute(old, (asset, before_s))
+                    yield
 
-    def alerts(self, asset: str, most: int) -> list[Alert]:
-        """Return the latest, newest first."""
-        query = "SELECT json FROM alerts WHERE asset = ? ORDER BY rowid DESC LIMIT ?"
-        return [Alert.from_bytes(text) for (text,) in self._db.execute(query, (asset, most))]
 
-    def commands(self, asset: str, most: int) -> list[tuple[float, Command]]:
-        query = "SELECT time, json FROM commands WHERE asset = ? ORDER BY rowid DESC LIMIT ?"
-        rows = self._db.execute(query, (asset, most))
-        return [(time_s, Command.from_bytes(text)) for time_s, text in rows]
+def _open_in(folder: Path) -> sqlite3.Connection:
+    path = folder / _FILE
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            return _open(path)
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            log.warning("%s is read afresh from the topics: %s", path, error)
+            for part in folder.glob(f"{_FILE}*"):
+                part.unlink()
+            return _open(path)
+    except (OSError, sqlite3.OperationalError) as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            raise UnavailableError(
+                f"another console is using {folder}. Give each its own --history."
+            ) from error
+        raise BadInputError(
+            f"the console cannot keep its history in {folder}: {error}. Name a writable --history."
+        ) from error
 
-    def evidence(self, asset: str, incident: str) -> Window | None:
-        query = "SELECT record FROM evidence WHERE asset = ? AND incident = ?"
-        row = self._db.execute(query, (asset, incident)).fetchone()
-        return protobuf.read_evidence_record(row[0])[0] if row else None
 
-    def snapshots(self, asset: str) -> list[Snapshot]:
-        """Return one for each layout of sensors, newest first."""
-        query = "SELECT json FROM snapshots WHERE asset = ? ORDER BY time DESC LIMIT 16"
-        return [Snapshot.from_bytes(text) for (text,) in self._db.execute(query, (asset,))]
-
-    def trended_assets(self) -> list[str]:
-        return [asset for (asset,) in self._db.execute("SELECT DISTINCT asset FROM trends")]
-
-    def hours(self, asset: str, since_s: float = 0) -> Hours:
-        """Return the hourly means. Records of one hour, which late data adds, merge by count."""
-        query = "SELECT time, heading, cells FROM trends WHERE asset = ? AND time >= ?"
-        by_heading: dict[int, list[tuple[int, bytes]]] = {}
-        for time_s, heading, cells in self._db.execute(query, (asset, since_s)):
-            by_heading.setdefault(heading, []).append((time_s, cells))
-        named = {heading: self._names(heading) for heading in by_heading}
-        every = dict.fromkeys(name for names in named.values() for name in names)
-        column = {name: place for place, name in enumerate(every)}
-        times_s = np.unique(np.array([t for rows in by_heading.values() for t, _ in rows], "i8"))
-        sums, counts = np.zeros((2, len(times_s), len(column)))
-        for heading, rows in by_heading.items():
-            packed = np.frombuffer(b"".join(cells for _, cells in rows), np.float32)
-            means, weights = packed.reshape(len(rows), 2, len(named[heading])).swapaxes(0, 1)
-            hours = np.searchsorted(times_s, [time_s for time_s, _ in rows])
-            places = np.ix_(hours, np.array([column[name] for name in named[heading]], int))
-            np.add.at(sums, places, means.astype(float) * weights)
-            np.add.at(counts, places, weights.astype(float))
-        return Hours(times_s, tuple(column), sums / np.where(counts > 0, counts, np.nan))
-
-    def _find_heading(self, names: tuple[str, ...]) -> int:
-        """Number a list of names. Stored with each hour, they would be nine tenths of the file."""
-        text = (json.dumps(names),)
-        self._db.execute("INSERT OR IGNORE INTO headings (names) VALUES (?)", text)
-        return int(self._db.execute("SELECT id FROM headings WHERE names = ?", text).fetchone()[0])
-
-    def _names(self, heading: int) -> list[str]:
-        query = "SELECT names FROM headings WHERE id = ?"
-        names: list[str] = json.loads(self._db.execute(query, (heading,)).fetchone()[0])
-        return names
+def _open(path: Path | str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, isolation_level=None, timeout=1, check_same_thread=False)
+    try:
+        connection.executescript(_SETTINGS)
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            connection.executescript(_SCHEMA)
+        elif version != _VERSION:
+            raise sqlite3.DatabaseError(f"it is of version {version}")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection

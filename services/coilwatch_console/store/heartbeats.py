@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.schema.alarms import Heartbeat
@@ -27,13 +28,17 @@ class PipelineHealth:
     def is_dead(self) -> bool:
         return len(self.silent) == self.partitions
 
+    @cached_property
+    def impaired(self) -> frozenset[int]:
+        """The partitions on which a fault that began now would not be seen within a minute."""
+        return self.silent.union(self.alerting_behind_s, self.windowing_behind_s)
+
+    @property
+    def watches_all(self) -> bool:
+        return not self.impaired
+
     def watches(self, asset: str) -> bool:
-        """Tell whether a fault that began on the asset now would be seen within a minute."""
-        impaired = (self.silent, self.alerting_behind_s, self.windowing_behind_s)
-        if not any(impaired):
-            return True
-        partition = partition_of(asset, self.partitions)
-        return not any(partition in partitions for partitions in impaired)
+        return self.watches_all or partition_of(asset, self.partitions) not in self.impaired
 
 
 class Heartbeats:

@@ -1,56 +1,62 @@
-"""Runs a topic reader on a thread of its own, for the console's event loop."""
+"""Feeds the read model from some topics, with the reader on a thread of its own."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+import logging
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.topic_reader import TopicReader
+from coilwatch.errors import UnavailableError
 from coilwatch.schema.records import Record
 from coilwatch.schema.topics import Topic
+from coilwatch.serving import metrics
+from coilwatch.storage.topic_store import TopicStore
+from coilwatch_console.store.read_model import ReadModel
 
 _BATCH = 200
 _WAIT_MS = 500
+_POLL_S = 1
+"""The thread cannot be stopped while it waits."""
+_RETRY_S = 5
 
 _T = TypeVar("_T")
 
-
-class Feed:
-    def __init__(
-        self, reader: TopicReader, topics: Sequence[Topic], thread: ThreadPoolExecutor
-    ) -> None:
-        self._reader = reader
-        self._topics = topics
-        self._thread = thread
-
-    async def backlog(self) -> AsyncIterator[list[Record]]:
-        """Yield batches until all that the topics hold now has been read."""
-        records = self._reader.read_to_end(*self._topics)
-        while batch := await _run(self._thread, lambda: list(islice(records, _BATCH))):
-            yield batch
-
-    async def batch(self, timeout_ms: int) -> list[Record]:
-        """Wait a second at most, since the thread cannot be stopped while it waits."""
-        poll = partial(self._reader.poll, self._topics, min(1, timeout_ms / 1000))
-        return await _run(self._thread, poll)
+log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def open_feed(
-    cluster: Cluster, partitions: int, topics: Sequence[Topic]
-) -> AsyncIterator[Feed]:
+async def follow(store: TopicStore, followed: Sequence[Topic], view: ReadModel) -> None:
+    """Read on from the view's stored positions, until cancelled."""
     thread = ThreadPoolExecutor(1)
-    reader = await _run(thread, partial(TopicReader, cluster, partitions, _WAIT_MS))
+
+    async def run(work: Callable[[], _T]) -> _T:
+        return await asyncio.wrap_future(thread.submit(work))
+
+    reader = await run(partial(store.reader, _WAIT_MS))
     try:
-        yield Feed(reader, topics, thread)
+        for topic in followed:
+            for partition, last in view.database.positions(topic).items():
+                await run(partial(reader.seek, topic, partition, last.offset + 1))
+        backlog = reader.read_to_end(*followed)
+        while batch := await run(lambda: list(islice(backlog, _BATCH))):
+            await _take(view, batch)
+        view.loading -= set(followed)
+        while True:
+            await _take(view, await run(partial(reader.poll, followed, _POLL_S)))
     finally:
         thread.submit(reader.close)
         thread.shutdown(wait=False)
 
 
-async def _run(thread: ThreadPoolExecutor, work: Callable[[], _T]) -> _T:
-    return await asyncio.wrap_future(thread.submit(work))
+async def _take(view: ReadModel, records: list[Record]) -> None:
+    while True:
+        try:
+            view.take_batch(records, datetime.now(UTC))
+            break
+        except UnavailableError as error:
+            log.error("%s", error)
+            await asyncio.sleep(_RETRY_S)
+    for record in records:
+        metrics.RECORDS_IN.labels(record.topic.name).inc()

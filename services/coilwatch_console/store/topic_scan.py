@@ -5,21 +5,19 @@ from collections.abc import Callable, Sequence
 
 from tqdm import tqdm
 
-from coilwatch.broker.admin import check_topics
-from coilwatch.broker.cluster import Cluster
-from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.errors import BadInputError
 from coilwatch.schema import topics
 from coilwatch.schema.records import Record
+from coilwatch.storage.topic_store import TopicStore
 
 log = logging.getLogger(__name__)
 
 
 def scan_topics(
-    cluster: Cluster, scanned: Sequence[topics.Topic], take: Callable[[Record], None]
+    store: TopicStore, scanned: Sequence[topics.Topic], take: Callable[[Record], None]
 ) -> None:
     """Pass each record to `take`. One for which it raises BadInputError is named and skipped."""
-    with TopicReader(cluster, check_topics(cluster)) as reader:
+    with store.reader() as reader:
         for topic in scanned:
             records = reader.read_to_end(topic)
             for record in tqdm(records, topic.name, unit=" records", leave=False, disable=None):

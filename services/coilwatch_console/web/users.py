@@ -1,4 +1,4 @@
-"""Who may use the console: a JSON file of names and salted scrypt hashes."""
+"""Who may use the console: a JSON file of names, roles and salted scrypt hashes."""
 
 import hashlib
 import hmac
@@ -6,7 +6,6 @@ import os
 import secrets
 import tempfile
 from pathlib import Path
-from threading import Lock
 from typing import Annotated
 
 from pydantic import Field
@@ -14,19 +13,22 @@ from pydantic import Field
 from coilwatch.errors import BadInputError
 from coilwatch.schema.documents import Document, Form
 from coilwatch.signals.captures import check_name
+from coilwatch_console.roles import Role
 
 SHORTEST_PASSWORD = 8
 
 _Hex = Annotated[str, Field(pattern="^([0-9a-f]{2}){16,64}$")]
 
 
-class Secret(Form):
+class Account(Form):
     salt: _Hex
     scrypt: _Hex
+    role: Role = Role.ENGINEER
+    """A file that names no roles lets every user take every action."""
 
 
 class UsersFile(Document):
-    users: dict[str, Secret] = Field(default_factory=dict)
+    users: dict[str, Account] = Field(default_factory=dict)
 
 
 class Users:
@@ -38,38 +40,45 @@ class Users:
             raise BadInputError(f"{path} lists no user. Add one with `coilwatch user`.")
         self._key = secrets.token_bytes()
         self._proven: dict[str, bytes] = {}
-        """By name: a quick digest of the password last found right, since every page sends it."""
-        self._hashing = Lock()
+        """By name: a quick digest of the password last found right, which a program resends."""
 
-    def is_known_right(self, name: str, password: str) -> bool:
-        secret = _read(self._path).users.get(name)
-        proof = self._proof(secret, password) if secret else b"none"
-        return hmac.compare_digest(self._proven.get(name, b""), proof)
+    def account(self, name: str) -> Account | None:
+        return _read(self._path).users.get(name)
 
     def is_right(self, name: str, password: str) -> bool:
-        """Take as long for a name that does not exist, and check one guess at a time."""
-        secret = _read(self._path).users.get(name)
-        with self._hashing:
-            hashed = _hash(password, secret.salt if secret else "00" * 16)
-        if secret is None or not hmac.compare_digest(hashed, secret.scrypt):
-            return False
-        self._proven[name] = self._proof(secret, password)
-        return True
+        """A wrong password takes as long to refuse as a name that does not exist."""
+        account = self.account(name)
+        stored = account.scrypt if account else ""
+        proof = hmac.digest(self._key, (stored + password).encode(), "sha256")
+        if hmac.compare_digest(self._proven.get(name, b""), proof):
+            return True
+        is_right = hmac.compare_digest(_hash(password, account.salt if account else "00"), stored)
+        if is_right:
+            self._proven[name] = proof
+        return is_right
 
-    def _proof(self, secret: Secret, password: str) -> bytes:
-        return hmac.digest(self._key, (secret.scrypt + password).encode(), "sha256")
 
-
-def set_user(path: Path, name: str, password: str) -> None:
-    """Add a user, or give one a new password."""
+def set_user(path: Path, name: str, password: str, role: Role | None = None) -> Role:
+    """Add a user, by default as an operator, or give one a new password. Return their role."""
     check_name("the user name", name)
     if ":" in name:
-        raise BadInputError(f"the user name {name!r} has a colon, which a browser cannot send")
+        raise BadInputError(f"the user name {name!r} has a colon, which HTTP Basic cannot send")
     if len(password) < SHORTEST_PASSWORD:
         raise BadInputError(f"the password must have at least {SHORTEST_PASSWORD} characters")
     listed, salt = _read(path) if path.exists() else UsersFile(), secrets.token_hex(16)
-    listed.users[name] = Secret(salt=salt, scrypt=_hash(password, salt))
+    role = role or (listed.users[name].role if name in listed.users else Role.OPERATOR)
+    listed.users[name] = Account(salt=salt, scrypt=_hash(password, salt), role=role)
     _write(path, listed)
+    return role
+
+
+def set_role(path: Path, name: str, role: Role) -> bool:
+    """Change a user's role. Return False if there is no such user."""
+    listed = _read(path) if path.exists() else UsersFile()
+    if name in listed.users:
+        listed.users[name].role = role
+        _write(path, listed)
+    return name in listed.users
 
 
 def remove_user(path: Path, name: str) -> None:

@@ -1,0 +1,1 @@
+"""Charts that give their values under the pointer, as the geometry that a template draws."""

@@ -1,0 +1,87 @@
+"""The fleet's page: the faults that need action, the monitoring's troubles, and every unit."""
+
+from collections.abc import Callable
+from operator import attrgetter, itemgetter
+
+from coilwatch.schema.alarms import SYSTEM_ASSET
+from coilwatch_console.pages.fleet_choice import SORTS, STATES, FleetChoice, sites_of
+from coilwatch_console.pages.monitoring_groups import group_by_cause
+from coilwatch_console.pages.paging import slice_of
+from coilwatch_console.pages.visit import Visit, frame
+from coilwatch_console.store.fleet_row import FleetRow
+from coilwatch_console.store.heartbeats import PipelineHealth
+from coilwatch_console.store.like_units import LikeUnits
+from coilwatch_console.store.read_model import ReadModel
+
+_ROWS, _CARDS = 50, 5
+_COUNTED = ("alarm", "unacknowledged", "watch_list", "unsure", "out_of_service", "normal")
+
+_Test = Callable[[FleetRow], object]
+
+
+def fleet_page(view: ReadModel, visit: Visit, choice: FleetChoice) -> str:
+    pipeline = view.heartbeats.health(visit.now)
+    tests, scope = _state_tests(pipeline, view.like_units), choice.in_scope(view.rows.values())
+    units = [row for row in scope if row.is_transformer]
+    rows = list(filter(tests[choice.state], units)) if choice.state else units
+    rows = sorted(rows, key=attrgetter("name_order"))
+    faults = [(rank, row, fault) for row in rows for rank, fault in row.pressing]
+    faults.sort(key=itemgetter(0))
+    ordered = _by_column(rows, choice.sort) if choice.sort else by_need(rows, pipeline, view)
+    everywhere = sum(len(row.pressing) for row in view.rows.values()) if choice.is_narrowed else 0
+    return frame(
+        "fleet",
+        view,
+        visit,
+        choice=choice,
+        states=STATES,
+        sites=sites_of(view.rows.values()),
+        total=len(units),
+        is_empty=not any(row.is_transformer for row in view.rows.values()),
+        counts={state: len(list(filter(tests[state], units))) for state in _COUNTED},
+        faults=slice_of(faults, choice.faults_page, _CARDS),
+        faults_elsewhere=max(0, everywhere - len(faults)),
+        groups=group_by_cause(scope),
+        rows=slice_of(ordered, choice.page, _ROWS),
+        like_units=view.like_units,
+        system=SYSTEM_ASSET,
+    )
+
+
+def by_need(rows: list[FleetRow], pipeline: PipelineHealth, view: ReadModel) -> list[FleetRow]:
+    """Order rows by their need of attention. Those of equal need keep their order."""
+    tiers: list[list[FleetRow]] = [[], [], [], [], []]
+    for row in rows:
+        if row.health == "out_of_service":
+            tier = 4
+        elif row.rank:
+            tier = 0
+        elif (row.score or 0) >= 1 or row.asset in view.like_units.odd:
+            tier = 1
+        else:
+            tier = 2 if row.others or row.status(pipeline) != "normal" else 3
+        tiers[tier].append(row)
+    tiers[0].sort(key=attrgetter("rank"))
+    return [row for tier in tiers for row in tier]
+
+
+def _by_column(rows: list[FleetRow], sort: str) -> list[FleetRow]:
+    value_of = SORTS[sort.removeprefix("-")]
+    valued = [(value, row) for row in rows if (value := value_of(row)) is not None]
+    valued.sort(key=itemgetter(0), reverse=sort.startswith("-"))
+    return [row for _, row in valued] + [row for row in rows if value_of(row) is None]
+
+
+def _state_tests(pipeline: PipelineHealth, like_units: LikeUnits) -> dict[str, _Test]:
+    return {
+        "alarm": lambda row: row.health == "alarm",
+        "unacknowledged": attrgetter("unacknowledged"),
+        "watch_list": attrgetter("condition.watch_list"),
+        "unsure": lambda row: row.status(pipeline) in ("unknown", "not_watched"),
+        "out_of_service": lambda row: row.health == "out_of_service",
+        "normal": lambda row: row.health == "normal" and row.is_watched(pipeline),
+        "shelved": lambda row: any(alarm.shelved_until for alarm in row.condition.alarms),
+        "awaiting_finding": lambda row: any(not fault.lead.active for fault in row.faults),
+        "unlike": lambda row: row.asset in like_units.odd,
+        "monitoring": attrgetter("others"),
+    }

@@ -1,0 +1,117 @@
+"""What the fleet's page needs of one asset, worked out once for each condition record."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from coilwatch.broker.partitioning import partition_of
+from coilwatch.schema.alarms import Alarm, AssetCondition, is_system_asset
+from coilwatch.schema.baseline_status import BaselineStatus
+from coilwatch.schema.conditions import Category
+from coilwatch.schema.faults import Fault, group_faults, is_live, urgency
+from coilwatch_console.store.heartbeats import PipelineHealth
+
+Rank = tuple[bool, int, bool, int, float]
+
+_NOT_DECOMPOSED = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"}
+    | dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class FleetRow:
+    condition: AssetCondition
+    asset: str
+    site: str
+    is_transformer: bool
+    """Otherwise it carries the alarms about Coilwatch itself."""
+    faults: list[Fault]
+    """Of the transformer, advisories too. The most urgent comes first."""
+    pressing: list[tuple[Rank, Fault]]
+    """The faults that ask for action, each with its urgency. No advisory does."""
+    unacknowledged: list[Rank]
+    """The urgency of each pressing fault that no one has seen."""
+    rank: Rank | None
+    """The urgency of its first fault."""
+    others: list[Alarm]
+    """Monitoring and test alarms, which say nothing against the transformer."""
+    score: float | None
+    """Its worst baseline's, if any could judge lately."""
+    hottest_c: float | None
+    health: str
+    """The condition's, or `shelved` if every alarm that is present has been put aside."""
+    partition: int
+    name_order: str
+    searched: str
+
+    @property
+    def alarms(self) -> list[Alarm]:
+        """The transformer's incidents, the most urgent first."""
+        return sorted((alarm for fault in self.faults for alarm in fault.alarms), key=urgency)
+
+    @property
+    def commissioning(self) -> BaselineStatus | None:
+        learning = (status for status in self.condition.baselines if status.progress < 1)
+        return min(learning, key=lambda status: status.progress, default=None)
+
+    def is_watched(self, pipeline: PipelineHealth) -> bool:
+        return self.partition not in pipeline.impaired
+
+    def status(self, pipeline: PipelineHealth) -> str:
+        """Return its health, but never `normal` on the word of a dead or lagging pipeline."""
+        is_doubtful = self.partition in pipeline.impaired and self.health in ("normal", "unknown")
+        return "not_watched" if is_doubtful else self.health
+
+
+def fleet_row(condition: AssetCondition, partitions: int) -> FleetRow:
+    asset, plate = condition.asset, condition.nameplate
+    own = [alarm for alarm in condition.alarms if alarm.category is Category.TRANSFORMER]
+    faults = group_faults(own)
+    pressing = [
+        (_rank(fault), fault)
+        for fault in faults
+        if fault.asks_for_action and not fault.lead.is_advisory
+    ]
+    is_live_alarm = any(is_live(alarm) and not alarm.is_advisory for alarm in own)
+    judged = (one.score for one in condition.baselines if one.score > 0 and not one.stale)
+    return FleetRow(
+        condition=condition,
+        asset=asset,
+        site=plate.site,
+        is_transformer=not is_system_asset(asset),
+        faults=faults,
+        pressing=pressing,
+        unacknowledged=[rank for rank, fault in pressing if fault.is_unacknowledged],
+        rank=_rank(faults[0]) if faults else None,
+        others=[alarm for alarm in condition.alarms if alarm.category is not Category.TRANSFORMER],
+        score=max(judged, default=None),
+        hottest_c=max(condition.temperatures_c.values(), default=None),
+        health="shelved" if condition.health == "alarm" and not is_live_alarm else condition.health,
+        partition=_partition_of(asset, partitions),
+        name_order=natural_order(asset),
+        searched=folded("\n".join([asset, plate.name, plate.site, plate.design])),
+    )
+
+
+def folded(text: str) -> str:
+    """Return text without case or accents, as a search compares it."""
+    if text.isascii():
+        return text.lower()
+    parts = unicodedata.normalize("NFKD", text.casefold()).translate(_NOT_DECOMPOSED)
+    return "".join(part for part in parts if not unicodedata.combining(part))
+
+
+@lru_cache(maxsize=65_536)
+def natural_order(name: str) -> str:
+    """Return a key by which TX-11 sorts before TX-109."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), folded(name)) + "\0" + name
+
+
+def _rank(fault: Fault) -> Rank:
+    later, severity, _, state, raised_s = urgency(fault.lead)
+    return later, severity, not fault.is_unacknowledged, state, raised_s
+
+
+_partition_of = lru_cache(maxsize=65_536)(partition_of)

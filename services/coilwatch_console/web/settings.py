@@ -1,0 +1,26 @@
+"""Where the console listens, whom it lets in, and where it keeps its history."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from ssl import SSLContext
+
+from coilwatch.errors import BadInputError
+from coilwatch.serving.address import Address
+from coilwatch_console.web.users import Users
+
+
+@dataclass(frozen=True)
+class ConsoleSettings:
+    address: Address
+    users: Users | None = None
+    tls: SSLContext | None = None
+    folder: Path | None = None
+    """With none, the history ends with the process."""
+    session_s: float = 8 * 3600
+
+    def __post_init__(self) -> None:
+        if self.users is None and not self.address.is_loopback:
+            raise BadInputError(
+                f"the console would listen on {self.address}, where anyone could silence an alarm. "
+                "Add a user with `coilwatch user NAME --users FILE`, and pass --users FILE."
+            )
