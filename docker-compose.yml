@@ -119,12 +119,13 @@ services:
         test -s users.json && exit
         umask 077
         python -c 'import secrets; print(secrets.token_urlsafe(12))' >password
-        coilwatch user operator --users users.json --password-stdin <password
+        coilwatch user operator --role engineer --users users.json --password-stdin <password
     volumes: [console:/var/lib/coilwatch]
 
   console:
     <<: *service
-    command: [serve, console, --listen, 0.0.0.0:19080, --users, /var/lib/coilwatch/users.json]
+    command: [serve, console, --listen, 0.0.0.0:19080, --users, /var/lib/coilwatch/users.json,
+              --history, /var/lib/coilwatch/history]
     environment: *environment
     ports: [127.0.0.1:19080:19080]
     volumes: [console:/var/lib/coilwatch]

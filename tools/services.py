@@ -114,6 +114,7 @@ def plan_services(
     add("windowing", ["windowing"], 19461)
     add("alerting", ["alerting", *targets], 19464)
     add("console", ["console"], 19465, 19080)
+    services["console"].variables.setdefault("COILWATCH_HISTORY", str(folder / "console"))
     return services
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
-from coilwatch_cli.connections import cluster_options
+from coilwatch.storage.topic_store import TopicStore
+from coilwatch_cli.connections import store_options
 
 
 @click.command("export")
@@ -30,9 +30,9 @@ from coilwatch_cli.connections import cluster_options
     help="Leave out healthy windows from so long before an incident, until it was closed.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@cluster_options
+@store_options
 def command(
-    cluster: Cluster,
+    store: TopicStore,
     out: Path,
     assets: tuple[str, ...],
     only: str | None,
@@ -49,7 +49,7 @@ def command(
     try:
         if out.exists() and any(out.iterdir()):
             raise BadInputError(f"{out} is not empty. Give --out a new folder.")
-        export = Export(cluster, out, assets)
+        export = Export(store, out, assets)
         if only != "windows":
             result["trends"] = [str(path) for path in export.write_trends()]
         if only != "trends":

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
-from coilwatch_cli.connections import cluster_options
+from coilwatch.storage.topic_store import TopicStore
+from coilwatch_cli.connections import store_options
 
 _DATE = click.DateTime(["%Y-%m-%d"])
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -21,9 +21,9 @@ _LONGEST = 20 * _YEAR
 @click.option("--from", "first", type=_DATE, help="The first day, in UTC. Default: a year back.")
 @click.option("--to", "last", type=_DATE, help="The last day. Default: up to now.")
 @click.option("--site", default="", help="Only the assets of this site of the fleet file.")
-@cluster_options
+@store_options
 def command(
-    cluster: Cluster,
+    store: TopicStore,
     out: Path | None,
     table: Path | None,
     first: datetime | None,
@@ -44,7 +44,7 @@ def command(
             check_output(path, is_own)
     now = datetime.now(UTC)
     fleet = FleetPeriod(Period(*_bounds(first, last, now)))
-    scan_topics(cluster, TOPICS, fleet.take)
+    scan_topics(store, TOPICS, fleet.take)
     units = [
         unit
         for unit in rank_units(fleet)

@@ -12,7 +12,8 @@ from coilwatch_cli.demo import scenario
 from coilwatch_cli.demo.fleet import fleet_of, make_transformers
 from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_console.store.read_model import ReadModel
-from coilwatch_console.web.routes import Console, ListenSettings
+from coilwatch_console.web.server import Console
+from coilwatch_console.web.settings import ConsoleSettings
 
 _LATER_ROUND_S = 2.0
 """Once the scenario is over, a demo that is left running should cost little."""
@@ -38,7 +39,7 @@ class Demo:
         view = ReadModel(partitions=1)
         self._pipeline.log.listeners.append(lambda record: view.take(record, datetime.now(UTC)))
         console = Console(view, self._pipeline.command, simulated=True)
-        async with console.listening(ListenSettings(Address("127.0.0.1", port))) as url:
+        async with console.listening(ConsoleSettings(Address("127.0.0.1", port))) as url:
             await self._learn()
             await self._pipeline.tick()
             self._printer.echo(f"The console is at {url}")

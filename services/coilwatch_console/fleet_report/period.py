@@ -90,6 +90,11 @@ class AssetPeriod:
         elif action is Action.RETURN_TO_SERVICE:
             self._out_of_service &= ~onward
 
+    def correct_finding(self, command: Command, time: datetime) -> None:
+        closed = self.incidents.get(command.incident or "")
+        if closed and closed.closed and closed.time <= time:
+            self.incidents[closed.incident] = closed.model_copy(update={"finding": command.finding})
+
     def _hours_from(self, hour: int) -> int:
         return (1 << self.period.hours) - (1 << hour)
 
@@ -123,6 +128,8 @@ class FleetPeriod:
                 command = Command.from_bytes(record.value)
                 time = command.obeyed or utc(record.appended_ns)
                 self.of(command.asset).add_command(command.action, time)
+                if command.action is Action.CORRECT_FINDING:
+                    self.of(command.asset).correct_finding(command, time)
             case topics.TRENDS:
                 trend = Trend.from_bytes(record.value)
                 self.of(trend.asset).add_trend(trend)

@@ -10,7 +10,7 @@ from coilwatch.schema.alarms import AssetCondition
 from coilwatch.schema.conditions import Category, Severity, meaning_of
 from coilwatch.schema.verdicts import is_fault
 from coilwatch_console.fleet_report.period import AssetPeriod, FleetPeriod
-from coilwatch_console.pages.like_units import hotter_than_like_units
+from coilwatch_console.store.like_units import hotter_than_like_units
 
 CRITICALITY_FACTORS = {"low": 0.5, "medium": 1.0, "high": 2.0}
 _ALARM_POINTS = {Severity.CRITICAL: 8, Severity.HIGH: 6, Severity.MEDIUM: 5, Severity.LOW: 2}
