@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from coilwatch.errors import BadInputError
 from coilwatch.files import Entry, ReadOptions, open_recording, read_manifest
+from coilwatch.signals.simulated import has_simulated
 from coilwatch.signals.windows import Window
-from coilwatch_lab.simulator.layout import SIMULATED
 
 MAX_WINDOWS = 20_000
 """Drawn from one manifest for training: 0.8 GB with three sources, and enough for these models."""
@@ -34,10 +34,7 @@ class Example:
 
     @property
     def simulated(self) -> bool:
-        channels = (
-            channel for source in self.window.capture.sources for channel in source.channels
-        )
-        return any(channel.sensor.startswith(SIMULATED) for channel in channels)
+        return has_simulated(self.window.capture.sources)
 
 
 def input_files(manifest: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Damaged files give a result or a clear error. COILWATCH_FUZZ_ROUNDS makes the run longer."""
 
+import lzma
 import os
 import random
 import re
@@ -66,9 +67,15 @@ def unicode_text(folder):
 
 def wav_with_chunks(folder):
     path = instruments.wav(folder)
-    chunks = b"guan\x06\0\0\0TE: 10" + b"CAL1\x10\0\0\0" + b"3300065000250403"
+    chunks = b"wamd\x08\0\0\0\x0f\0\x02\0\0\0\x0a\0"
+    chunks += b"guan\x06\0\0\0TE: 10" + b"CAL1\x10\0\0\0" + b"3300065000250403"
     path.write_bytes(path.read_bytes().replace(b"data", chunks + b"data", 1))
     return path
+
+
+def xz_text(folder):
+    (folder / "scope.csv.xz").write_bytes(lzma.compress(instruments.text(folder).read_bytes()))
+    return folder / "scope.csv.xz"
 
 
 def comtrade_data(folder):
@@ -76,7 +83,11 @@ def comtrade_data(folder):
 
 
 @pytest.mark.parametrize(
-    "write", [*instruments.WRITERS, own_wav, comtrade_data, mp3, ogg, unicode_text, wav_with_chunks]
+    "write",
+    [
+        *instruments.WRITERS,
+        *(own_wav, comtrade_data, mp3, ogg, unicode_text, wav_with_chunks, xz_text),
+    ],
 )
 def test_a_damaged_recording_gives_a_result_or_a_clear_error(write, tmp_path):
     path = write(tmp_path)

@@ -26,6 +26,7 @@ def test_a_hot_winding_is_told_in_the_logs_own_time(coilwatch, tmp_path, reading
     text = page.read_text()
     assert text.index("1 alarm and no advisory") < text.index('class="line model"')
     assert "<b>T1" not in text
+    assert tmp_path.name not in text
 
 
 def test_a_short_log_says_what_it_could_not_have_seen(coilwatch, tmp_path, readings, write_log):

@@ -8,6 +8,7 @@ from coilwatch_lab.presets import Settings
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.training.pipeline import train
+from tests.console.conftest import browser, page  # noqa: F401
 
 AWKWARD = {
     "normal": "normal",

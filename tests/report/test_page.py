@@ -9,8 +9,8 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from coilwatch.errors import BadInputError
+from coilwatch.reports.formatting import percent
 from coilwatch_lab.report import charts, tables, write_report
-from coilwatch_lab.report.page import percent
 
 
 def render(scores, folder, simulated=False):

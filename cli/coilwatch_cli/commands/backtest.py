@@ -52,7 +52,7 @@ def command(
     """Run logs and dated recordings through the live decisions, in their own time."""
     from coilwatch.baseline.commissioning import DAY_S, Commissioning
     from coilwatch.errors import BadInputError
-    from coilwatch.files.outputs import check_output, is_report
+    from coilwatch.files.outputs import check_output, is_report, write_output
     from coilwatch_alerting.fleet_file import read_fleet
     from coilwatch_alerting.rules.policy import Policy
     from coilwatch_cli.history.backtest import run_backtest
@@ -76,4 +76,4 @@ def command(
     if report:
         from coilwatch_cli.history.report import report_page
 
-        report.write_bytes(report_page(backtest).encode())
+        write_output(report, report_page(backtest).encode(errors="replace"))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from coilwatch.errors import BadInputError
 from coilwatch.schema.verdicts import NORMAL, NOT_APPLICABLE, is_fault
 from coilwatch_cli.options import model_option, read_options
 from coilwatch_cli.refusals import Refusals
@@ -41,8 +42,9 @@ _SHOWN_DEVIATIONS = 3
     "--report",
     type=click.Path(path_type=Path, dir_okay=False),
     metavar="FILE.html",
-    help="Also write the evidence, with spectra and waveforms, as one page.",
+    help="Also write the conclusion and the evidence as one page, which prints.",
 )
+@click.option("--asset", default="", metavar="NAME", help="The transformer's name, for the report.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each recording.")
 @read_options
 def command(
@@ -50,6 +52,7 @@ def command(
     model: Path | None,
     baseline_path: Path | None,
     report: Path | None,
+    asset: str,
     as_json: bool,
     options: ReadOptions,
 ) -> None:
@@ -63,29 +66,37 @@ def command(
     from coilwatch.api.baselines import read_baseline
     from coilwatch.api.diagnosing import diagnose, load_models, with_fallbacks
     from coilwatch.files import open_recording
-    from coilwatch.files.outputs import check_output, is_report
-    from coilwatch_console.pages.report import check_report, study, write_report
+    from coilwatch.reports.diagnosis import MOST_RECORDINGS, diagnosis_page, study
+    from coilwatch.reports.page import check_report, write_page
+    from coilwatch.reports.recordings import for_a_reader, short_names
 
     if report:
-        check_report(report, len(files))
-        check_output(report, is_report, files)
+        check_report(report, files)
+        if len(files) > MOST_RECORDINGS:
+            raise BadInputError(
+                f"a report takes at most {MOST_RECORDINGS} recordings, and {len(files)} are named. "
+                "Name fewer, or use --json."
+            )
     classifiers = load_models(model)
     baseline = read_baseline(baseline_path) if baseline_path else None
     options = with_fallbacks(options, classifiers, baseline)
-    cases, refusals = [], Refusals()
+    cases, unread, names, refusals = [], {}, short_names(files if report else []), Refusals()
     for file in files:
-        with refusals.noted():
+        try:
             recording = replace(open_recording(Path(file), options), name=file)
             result = diagnose(recording, baseline, classifiers, progress=_progress)
-            if report:
-                cases.append(study(result.recording, classifiers, result.verdicts, result.baseline))
-            if as_json:
-                click.echo(json.dumps(dict(result)))
-                continue
-            for line in _describe(result, [each.manifest for each in classifiers]):
-                say(line)
+            cases += [study(result, names[file])] if report else []
+        except BadInputError as error:
+            refusals.note(error)
+            unread[names.get(file, file)] = for_a_reader(str(error), file)
+            continue
+        if as_json:
+            click.echo(json.dumps(dict(result)))
+            continue
+        for line in _describe(result, [each.manifest for each in classifiers]):
+            say(line)
     if report and cases:
-        write_report(cases, report, shipped=model is None)
+        write_page(report, diagnosis_page(cases, unread, asset, baseline, shipped=model is None))
         click.echo(f"Wrote {report}", err=True)
     refusals.exit_if_any()
 

@@ -22,6 +22,7 @@ from coilwatch.schema.documents import utc
 from coilwatch.signals.captures import Block, check_name
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.recording import Recording
+from coilwatch.signals.simulated import has_simulated
 
 _TABLES = {".csv", ".tsv", ".txt", ".log", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ""}
 _PACKED = {".gz", ".zip"}
@@ -54,6 +55,7 @@ class AssetHistory:
     """Each with its start, the earliest first. They are opened again one at a time."""
     notes: list[str]
     """What was taken, left out and assumed."""
+    is_simulated: bool = False
 
     @property
     def readings(self) -> int:
@@ -94,6 +96,7 @@ def read_history(inputs: Inputs) -> AssetHistory:
     logs: list[LogFile] = []
     recordings: dict[int, Path] = {}
     notes: list[str] = []
+    simulated = False
     form = "reading {percentage:3.0f}%|{bar}|"
     with tqdm(total=len(inputs.paths), bar_format=form, leave=False, disable=None) as bar:
         for done, path in enumerate(dict.fromkeys(inputs.paths)):
@@ -111,9 +114,11 @@ def read_history(inputs: Inputs) -> AssetHistory:
                         "folder."
                     )
                 notes += [*note, *recording.warnings]
+                simulated |= has_simulated(track.source for track in recording.tracks.values())
             bar.update(done + 1 - bar.n)
     joined = join_logs(logs, inputs.logs) if logs else None
-    return AssetHistory(inputs, joined, sorted(recordings.items()), list(dict.fromkeys(notes)))
+    notes = list(dict.fromkeys(notes))
+    return AssetHistory(inputs, joined, sorted(recordings.items()), notes, simulated)
 
 
 def _as_log(path: Path, inputs: Inputs, bar: "tqdm[Any]", done: int) -> LogFile | None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib.resources import files
 
 import numpy as np
 
+from coilwatch.reports.charts import BOTTOM, TOP, Chart, Floats, Stroke, across, trace, upward
+from coilwatch.reports.page import render
+from coilwatch.reports.recordings import for_a_reader
 from coilwatch.schema import trends
+from coilwatch.schema.conditions import Severity
 from coilwatch.schema.documents import utc
 from coilwatch.schema.thermal_status import AMBIENT, EXPECTED, HOT_SPOT, MEASURED
 from coilwatch.schema.trends import Trend
@@ -15,8 +17,6 @@ from coilwatch.thermal.ageing import ASSUMPTIONS
 from coilwatch.thermal.phases import find_phases
 from coilwatch_cli.history import summary
 from coilwatch_cli.history.backtest import Backtest, Episode
-from coilwatch_console.pages.charts import BOTTOM, TOP, Chart, Floats, Stroke, across, trace, upward
-from coilwatch_console.pages.rendering import environment
 
 _DAY_S = 86_400
 _AROUND_S = 4 * _DAY_S
@@ -58,25 +58,27 @@ def report_page(backtest: Backtest) -> str:
     hours, status = _Hours(backtest.trends), backtest.condition.thermal
     episodes = [*backtest.episodes("alarm"), *backtest.episodes("advisory")]
     first_s, last_s = (time_ns / 1e9 for time_ns in backtest.history.span_ns)
-    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    return (
-        environment()
-        .from_string(template)
-        .render(
-            condition=backtest.condition,
-            conclusion=summary.conclusion(backtest),
-            episodes=[
-                (one, summary.ending(one), _around(hours, one) if n < _MOST_DRAWN else [])
-                for n, one in enumerate(episodes)
-            ],
-            whole=list(_figures(hours, first_s - 3600, last_s, episodes)),
-            figures=list(summary.thermal_figures(status)) if status else [],
-            assumptions=ASSUMPTIONS,
-            sensor_faults=list(summary.sensor_faults(backtest)),
-            blind_spots=summary.blind_spots(backtest),
-            notes=backtest.history.notes,
-            now=datetime.now(UTC),
-        )
+    notes = backtest.history.notes
+    for example in {path.parent: path for path in backtest.history.inputs.paths}.values():
+        notes = [for_a_reader(note, str(example)) for note in notes]
+    severities = {episode.raised.severity for episode in episodes}
+    return render(
+        "backtest.html",
+        "coilwatch_cli.history",
+        severity=next((each for each in Severity if each in severities), ""),
+        simulated=backtest.history.is_simulated,
+        condition=backtest.condition,
+        conclusion=summary.conclusion(backtest),
+        episodes=[
+            (one, summary.ending(one), _around(hours, one) if n < _MOST_DRAWN else [])
+            for n, one in enumerate(episodes)
+        ],
+        whole=list(_figures(hours, first_s - 3600, last_s, episodes)),
+        figures=list(summary.thermal_figures(status)) if status else [],
+        assumptions=ASSUMPTIONS,
+        sensor_faults=list(summary.sensor_faults(backtest)),
+        blind_spots=summary.blind_spots(backtest),
+        notes=notes,
     )
 
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from coilwatch.reports.page import render, write_page
 from coilwatch_lab.evaluation import Evaluation
 from coilwatch_lab.report import charts, tables
 from coilwatch_lab.report.gallery import gallery
-from coilwatch_lab.report.page import write_page
 
 _NAMES = {"convnext": "ConvNeXt-1D", "gaf": "GAF-CNN"}
 _LISTED_GROUPS = 10
@@ -18,9 +18,9 @@ def write_report(scores: Evaluation, path: Path, data: str, simulated: bool) -> 
     mapped = charts.mapped_rows(scores)
     several = len(scores.kinds) > 1
     attends = several and model.architecture == "convnext"
-    write_page(
+    page = render(
         "classifier.html",
-        path,
+        "coilwatch_lab.report",
         name=_NAMES[model.architecture],
         data=data,
         simulated=simulated,
@@ -46,3 +46,4 @@ def write_report(scores: Evaluation, path: Path, data: str, simulated: bool) -> 
         attention=charts.attention(scores) if attends else None,
         gallery=gallery(scores),
     )
+    write_page(path, page)

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from scipy import signal
 
 from coilwatch.features.model_features import Floats
+from coilwatch.reports.page import render, write_page
 from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch_lab.diffusion.designs import Design
 from coilwatch_lab.diffusion.fidelity import COPY_DISTANCE, Fidelity
 from coilwatch_lab.diffusion.preview import Comparison
 from coilwatch_lab.report.figures import COLOURS, embedded
-from coilwatch_lab.report.page import write_page
 
 _POINTS_A_CYCLE = POINTS // CYCLES
 _SHOWN_DB = 60
@@ -25,9 +25,9 @@ _MOST_DRAWN = 40
 def write_generation_report(
     comparisons: Sequence[Comparison], design: Design, path: Path, data: str, simulated: bool
 ) -> None:
-    write_page(
+    page = render(
         "generation.html",
-        path,
+        "coilwatch_lab.report",
         data=data,
         simulated=simulated,
         design=design,
@@ -38,6 +38,7 @@ def write_generation_report(
         copy_distance=COPY_DISTANCE,
         median=np.median,
     )
+    write_page(path, page)
 
 
 @embedded

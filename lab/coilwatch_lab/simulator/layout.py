@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
+from coilwatch.signals.simulated import SIMULATED
 from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab.simulator.state import check_choice
 
 RATE_HZ = {Kind.FLUX: 1_600.0, Kind.VIBRATION: 25_600.0, Kind.ULTRASOUND: 192_000.0}
 ACCELEROMETERS = ("single", "triaxial", "per_phase")
-SIMULATED = "simulated_"
-"""Starts each sensor's name, so that no score on these signals can pass for a real one."""
 PHASES = "ABC"
 AXES = "xyz"
 _VERTICAL = AXES.index("z")

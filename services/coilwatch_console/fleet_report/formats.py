@@ -8,13 +8,13 @@ from datetime import datetime
 from statistics import fmean
 
 from coilwatch.files.sheet import as_text
+from coilwatch.reports.page import render
 from coilwatch.schema.alarms import Alert
 from coilwatch.schema.conditions import Category
 from coilwatch.schema.verdicts import NORMAL
 from coilwatch.thermal.ageing import ASSUMPTIONS
 from coilwatch_console.fleet_report.period import Period
 from coilwatch_console.fleet_report.priority import RankedUnit
-from coilwatch_console.pages.rendering import render
 
 CSV_START = b"rank,asset,"
 _COLUMNS = [
@@ -51,7 +51,8 @@ def as_page(units: Sequence[RankedUnit], period: Period, site: str, now: datetim
     of_transformers = [alert for alert in incidents if alert.category is Category.TRANSFORMER]
     shares = [unit.period.availability for unit in units if unit.period.availability is not None]
     return render(
-        "templates/fleet_report.html",
+        "fleet_report.html",
+        "coilwatch_console.fleet_report",
         units=units,
         period=period,
         site=site,

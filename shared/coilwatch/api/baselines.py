@@ -35,21 +35,24 @@ def learn(
         recordings = [recordings]
     if out is not None:
         check_output(Path(out), lambda path: bool(read_baseline(path)), what="baseline")
-    defects = DefectCounter()
+    defects, starts = DefectCounter(), []
+
+    def checked(recording: Recording) -> Recording:
+        deque(defects.counting(spread_windows(recording, _CHECKED_WINDOWS)), maxlen=0)
+        coarse_channels(recording)
+        starts.append(recording.start)
+        return recording
+
     try:
-        baseline = detector.learn(_checked(read(one, **flags), defects) for one in recordings)
+        baseline = detector.learn(checked(read(one, **flags)) for one in recordings)
     except BadInputError as error:
         raise BadInputError(" ".join([str(error), *_sentences(defects)])) from error
+    days = sorted(start.date() for start in starts if start)
     baseline.left_out[:0] = _sentences(defects)
+    baseline.recordings, baseline.days = len(starts), days[:1] + days[-1:]
     if out is not None:
         write_output(Path(out), baseline.to_bytes())
     return baseline
-
-
-def _checked(recording: Recording, defects: DefectCounter) -> Recording:
-    deque(defects.counting(spread_windows(recording, _CHECKED_WINDOWS)), maxlen=0)
-    coarse_channels(recording)
-    return recording
 
 
 def _sentences(defects: DefectCounter) -> list[str]:

@@ -29,6 +29,7 @@ def clock_errors(recording: Recording) -> dict[Kind, float]:
         for about, value in measured
         if about.quantity == "clock_error"
         and about.kind in clear
+        and recording.tracks[about.kind].length  # exported windows cannot be cut again
         and _GRID_TOLERANCE < abs(value / 100) < _LARGEST_ERROR
     }
 

@@ -1,6 +1,7 @@
 """`coilwatch.diagnose`: the models' verdicts on a recording, and its distance from a baseline."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -10,12 +11,13 @@ from coilwatch.api.baselines import read_baseline
 from coilwatch.api.clock_errors import at_true_rates, clock_errors
 from coilwatch.api.reading import Readable, as_recording
 from coilwatch.api.resolution import coarse_channels
-from coilwatch.api.result import DefectCounter, Result
+from coilwatch.api.result import ChannelDefect, DefectCounter, Result, in_true_units
 from coilwatch.baseline.recordings import BaselineFile, compare, unseen
 from coilwatch.files import ReadOptions
 from coilwatch.models import diagnosis
 from coilwatch.models.bundle import common_line_hz, find_bundles
 from coilwatch.models.classifier import Classifier
+from coilwatch.signals.recording import Recording
 from coilwatch.signals.windows import Window
 
 Model = Classifier | str | PathLike[str]
@@ -47,19 +49,34 @@ def diagnose(
     defects = DefectCounter()
     windows = defects.counting(recording.windows(capture))
     shown = progress(windows, capture.windows) if progress else windows
+    verdicts = tuple(diagnosis.diagnose(shown, classifiers))
+    if assessment:
+        departures = in_true_units(assessment.departures, capture.sources)
+        assessment = replace(assessment, departures=departures)
+    found = defects.found()
     return Result(
         file=recording.name,
         windows=capture.windows,
-        verdicts=tuple(diagnosis.diagnose(shown, classifiers)),
-        defects=defects.found(),
+        verdicts=verdicts,
+        defects=found,
         warnings=(*recording.warnings, *coarse_channels(recording)),
         clock_error=errors,
-        cannot_see=dict(assessment.unseen)
-        if assessment and assessment.unseen
-        else unseen(recording),
+        cannot_see=dict(assessment.unseen if assessment else {}) or _unseen(recording, found),
         baseline=assessment,
         recording=recording,
     )
+
+
+def _unseen(recording: Recording, defects: Sequence[ChannelDefect]) -> dict[str, str]:
+    """A source whose samples are mostly defective sees no more than one that is absent."""
+    windows = recording.capture().windows
+    working = {
+        kind: track
+        for kind, track in recording.tracks.items()
+        if 2 * sum(one.windows for one in defects if one.kind is kind)
+        <= windows * len(track.source.channels)
+    }
+    return unseen(replace(recording, tracks=working))
 
 
 def load_models(models: Model | Iterable[Model] | None) -> list[Classifier]:

@@ -12,6 +12,7 @@ from coilwatch.features.catalogue import describe
 from coilwatch.features.condition_indicators import measure_all, typical
 from coilwatch.files import ReadOptions, open_recording
 from coilwatch.files.in_memory import recording_of
+from coilwatch.indicator_words import words_of
 from coilwatch.models.diagnosis import batches
 from coilwatch.signals.recording import Recording
 from coilwatch.signals.windows import Window
@@ -58,7 +59,8 @@ def indicators(recording: Readable, **flags: Any) -> list[Indicator]:
     recording = read(recording, **flags)
     windows = spread_windows(recording, _MOST_WINDOWS)
     values = typical(one for batch in batches(windows) for one in measure_all(batch))
-    return [_row(name, value) for name, value in values.items()]
+    sources = recording.capture().sources
+    return [_row(name, value, words_of(name, sources).unit) for name, value in values.items()]
 
 
 def spread_windows(recording: Recording, most: int) -> Iterator[Window]:
@@ -69,7 +71,7 @@ def spread_windows(recording: Recording, most: int) -> Iterator[Window]:
     )
 
 
-def _row(name: str, value: float) -> Indicator:
+def _row(name: str, value: float, unit: str) -> Indicator:
     about = describe(name)
     return Indicator(
         indicator=name,
@@ -77,6 +79,6 @@ def _row(name: str, value: float) -> Indicator:
         channel=about.channel,
         quantity=about.quantity,
         value=value,
-        unit=about.unit,
+        unit=unit,
         meaning=about.meaning,
     )

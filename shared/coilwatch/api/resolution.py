@@ -18,6 +18,8 @@ def coarse_channels(recording: Recording) -> list[str]:
     """Log and return a warning for each. A flat channel is a defect, and is told as one."""
     warnings = []
     for kind, track in recording.tracks.items():
+        if not track.length:  # exported windows hold no raw samples
+            continue
         samples = track.read(0, min(track.length, _CHECKED_SAMPLES))
         for name, values in zip(channel_names(track.source), samples, strict=True):
             if 1 < (levels := len(np.unique(values[np.isfinite(values)]))) < _FEWEST_LEVELS:

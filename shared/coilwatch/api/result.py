@@ -2,17 +2,18 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from coilwatch.baseline.assessment import Assessment
+from coilwatch.baseline.assessment import Assessment, IndicatorDeparture
 from coilwatch.features.catalogue import channel_names
+from coilwatch.indicator_words import words_of
 from coilwatch.models.diagnosis import Diagnosis
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.recording import Recording
-from coilwatch.signals.sources import Kind
+from coilwatch.signals.sources import Kind, Source
 from coilwatch.signals.windows import Window
 
 
@@ -28,6 +29,13 @@ class ChannelDefect:
     def words(self) -> str:
         state = "has gaps" if self.defect is Defect.GAP else f"is {self.defect.replace('_', ' ')}"
         return f"{self.kind} channel {self.channel} {state} in {self.windows} window(s)"
+
+
+def in_true_units(
+    departures: Iterable[IndicatorDeparture], sources: Sequence[Source]
+) -> tuple[IndicatorDeparture, ...]:
+    """Give volts, or `uncalibrated`, as the unit of a channel that came so."""
+    return tuple(replace(one, unit=words_of(one.indicator, sources).unit) for one in departures)
 
 
 class DefectCounter:

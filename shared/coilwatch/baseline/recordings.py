@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from itertools import islice
 from typing import Literal, Self, TypedDict
 
@@ -50,6 +51,9 @@ class BaselineFile(Document):
     watch: Baseline
     left_out: list[str] = Field(default_factory=list)
     """Sentences on what the recordings held that was not learnt, and why."""
+    recordings: int = 0
+    days: list[date] = Field(default_factory=list)
+    """Of the first and the last recording that state when they were taken."""
 
     @model_validator(mode="after")
     def _check_fits(self) -> Self:

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from coilwatch.errors import BadInputError
+from coilwatch.signals.simulated import SIMULATED
 from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab.simulator.field import Floats
-from coilwatch_lab.simulator.layout import ACCELEROMETERS, SIMULATED, Layout
+from coilwatch_lab.simulator.layout import ACCELEROMETERS, Layout
 from coilwatch_lab.simulator.state import check_choice
 from coilwatch_lab.simulator.wide.disturbances import log_uniform
 

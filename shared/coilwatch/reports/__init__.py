@@ -1,0 +1,1 @@
+"""Reports: single HTML files in one design, which load nothing and print on A4 or Letter."""
