@@ -46,6 +46,7 @@ _FLOOR_DB = 1.1
 """Least standard deviation of a line: 13%. Warm resin is softer, and moves the resonances."""
 _BEYOND_SEEN = 0.3
 """Of a line's scatter over the whole past. What has moved in two weeks moves further in a year."""
+_PRIOR_SAMPLES = 4
 _LEAKAGE = 1e-6
 """Of the hum's power. Below it lie the sidelobes of strong lines, and a converter's distortion."""
 _FALLS_SLOWER = 2.5
@@ -111,6 +112,7 @@ class HumModel:
             if np.mean(points[:, sign] > 0) >= _KNOWN_SHARE
         }
         self._follows_2f: Floats = steepest_slopes(levels[:, at.twice], levels)
+        self._follows_2f[at.twice] = 1
         if past.commissioned:
             main = HumModel(pickup, past.commissioned)
             self._tolerances, self._follows_2f = main._tolerances, main._follows_2f
@@ -230,7 +232,10 @@ def _tolerances(levels: Floats, shapes: Floats) -> Floats:
     nearest = distances.argsort(axis=1)[:, : max(min(_NEAREST, count - 1), 1)]
     local = robust_scatter(levels - np.median(levels[nearest], axis=1))
     whole = robust_scatter(levels - np.median(levels, axis=0))
-    tolerances: Floats = np.sqrt(_FLOOR_DB**2 + local**2 + (_BEYOND_SEEN * whole) ** 2)
+    scatter = np.minimum(np.hypot(local, _BEYOND_SEEN * whole), np.maximum(whole, local / 1.5))
+    # Among many lines of a few samples, some scatter widely by chance.
+    doubted = np.maximum(scatter - np.median(scatter), 0) * _PRIOR_SAMPLES / (_PRIOR_SAMPLES + count)
+    tolerances: Floats = np.hypot(_FLOOR_DB, scatter - doubted)
     return tolerances
 
 

@@ -24,6 +24,8 @@ _VOLTAGE_EXPONENTS = (4.0, 10.0)
 _UNSENT_VOLTAGE_DB = 20 * log10(1.05)
 """Two steps of an off-load tap, or the drop from no load to full load."""
 _REACHES_THRESHOLD = 1.6
+_WANDER = 1.15
+"""What heat adds to a line's amplitude, on average over the lines."""
 _STRONG_ORDERS = 12
 """The strongest line of a hum lies at or below this harmonic, and the rest fall away above it."""
 _ODD_SHARE = 0.1
@@ -88,43 +90,60 @@ def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]
     added = np.maximum(change.power - change.expected, 0)
     hum = float(change.expected @ at.is_line) + TINY
     outline = np.minimum(_STRONG_ORDERS / at.orders, 1) ** 4
-    envelope = hum * outline / _REACHES_THRESHOLD**2
-    site = envelope * np.where(at.is_odd, _ODD_SHARE, 1) * change.pickup.neighbour**2
-    if isnan(change.added_distortion):
-        third = change.expected[at.twice] * (2 * _THIRD_HARMONIC / _REACHES_THRESHOLD) ** 2
-        site += third * (at.orders == 4)
-    if change.is_defective:
-        site += hum * (_CLIPPING / _REACHES_THRESHOLD) ** 2
     allowances = {
-        HUM_CHANGE: site,
+        HUM_CHANGE: _unnamed(change, hum),
         DC_BIAS: _dc_bias(change, added, hum, outline),
         HARMONIC_LOAD: _harmonic_load(change, added, hum),
-        SENSOR_MOVED: envelope * _REMOUNTED**2 * change.has_moved,
+        SENSOR_MOVED: hum * outline * (_REMOUNTED / _REACHES_THRESHOLD) ** 2 * change.has_moved,
     }
     each = np.array(list(allowances.values()))
-    floor = change.floor + each.sum(axis=0)
-    gains = np.maximum((change.power + floor) / (change.expected + floor), 1)
-    unexplained = np.minimum(10 * np.log10(gains) / change.tolerances, np.maximum(rises, 0))
-    worst = {*np.argsort(-rises)[:_SHOWN].tolist(), *np.argsort(-unexplained)[:_SHOWN].tolist()}
-    # A supply's signature names a change better than the site's bounds do.
-    each[0] = np.minimum(each[0], added / 4)
+    neighbour = hum * outline * np.where(at.is_odd, _ODD_SHARE, 1) * change.pickup.neighbour**2
+    unexplained = _beyond_a_neighbour(change, change.floor + each.sum(axis=0), neighbour)
+
+    # A cause names a rise if it covers half its amplitude. One odd line alone is some other tone.
+    low_odd = rises[at.is_odd & (at.orders < _STRONG_ORDERS)]
+    each[0], each[1] = added / 4, each[1] * ((low_odd >= THRESHOLD / 2).sum() >= 2)
     names, largest = list(allowances), each.argmax(axis=0)
-    # Saturation is itself a pulse in each cycle, though one that is the same in all of them.
-    is_biased = rises[at.is_odd & (at.orders < _STRONG_ORDERS)].max() >= THRESHOLD
-    patterns = [
-        one._replace(unexplained=one.total / 2, explanation=DC_BIAS)
-        if is_biased and one.indicator.endswith("/rattle")
-        else one
-        for one in patterns
-    ]
     # Where the load or the voltage has already taken a rise away, no other name is needed.
     left = 10 * np.log10((change.power + change.floor) / (change.expected + change.floor))
     largest[left < THRESHOLD / 2 * change.tolerances] = 0
+    # Saturation is itself a pulse in each cycle, though one that is the same in all of them.
+    patterns = [
+        one._replace(unexplained=one.total / 2, explanation=DC_BIAS)
+        if low_odd.max() >= THRESHOLD and one.indicator.endswith("/rattle")
+        else one
+        for one in patterns
+    ]
+    worst = {*np.argsort(-rises)[:_SHOWN].tolist(), *np.argsort(-unexplained)[:_SHOWN].tolist()}
     return patterns + [
         Deviation(at.tone_names[n], float(rises[n]), float(unexplained[n]), names[largest[n]])
         for n in sorted(worst)
         if rises[n] > 0
     ]
+
+
+def _beyond_a_neighbour(change: HumChange, floor: Floats, neighbour: Floats) -> Floats:
+    """Return each tone's rise, in tolerances, as far as no neighbour could account for it.
+
+    `neighbour` is the most power that one could put into a tone, if it put none into any other.
+    So the tones that have risen at least as far as a given one are taken together.
+    """
+    now, then = np.sqrt(change.power + floor), np.sqrt(change.expected + floor)
+    rises = np.maximum(20 * np.log10(now / then) / change.tolerances, 0)
+    order = np.argsort(-rises)
+    gained = np.maximum(now - _WANDER * then, 0) ** 2 / neighbour
+    sizes = np.minimum(rises[order], THRESHOLD * np.sqrt(gained[order].cumsum()))
+    rises[order] = np.maximum.accumulate(sizes[::-1])[::-1]
+    unexplained: Floats = rises * (gained > 0)
+    return unexplained
+
+
+def _unnamed(change: HumChange, hum: float) -> Floats:
+    """Allow for a third harmonic in a load whose distortion is not measured, and for clipping."""
+    at = change.layout
+    third = change.expected[at.twice] * (2 * _THIRD_HARMONIC) ** 2 * isnan(change.added_distortion)
+    most: Floats = third * (at.orders == 4) + hum * _CLIPPING**2 * change.is_defective
+    return most / _REACHES_THRESHOLD**2
 
 
 def _unmeasured_db(change: HumChange) -> Floats:

@@ -11,6 +11,8 @@ _UNLOADED = 0.1
 """Of the usual load. Below it the windings add nothing to the core's hum."""
 _LEAST_SCATTER_DB = 1.0
 """About a fitted slope. Less would be luck, in a few samples."""
+_USUAL_SLOPE = 0.2
+"""The standard deviation of a slope before any is seen. Above 2f the core makes most of a line."""
 
 
 class LoadResponse:
@@ -59,5 +61,6 @@ def steepest_slopes(drive: Floats, levels: Floats) -> Floats:
     The windings' share of a line grows with the load, up to all of it.
     """
     slopes, errors = _slopes(drive, levels)
-    exponents: Floats = np.minimum(2 * (np.abs(slopes) + errors), 1)
+    known = _USUAL_SLOPE**2 / (_USUAL_SLOPE**2 + errors**2)
+    exponents: Floats = np.minimum(2 * (known * np.abs(slopes) + errors * known**0.5), 1)
     return exponents
