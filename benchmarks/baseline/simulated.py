@@ -1,4 +1,4 @@
-"""Trials on both simulators: 17 days to learn from, and then single days, healthy and faulty."""
+"""Trials on both simulators: 20 days to learn from, and then single days, healthy and faulty."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from benchmarks.baseline.trials import SensorBurst, UnitTrial
 from coilwatch.signals.readings import Reading
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import LABELS, RUNNING_EVENTS, State
+from coilwatch_lab.simulator.unit import Unit
 from coilwatch_lab.simulator.wide.events import during
 from coilwatch_lab.simulator.wide.faults import FAULTS, Fault
 from coilwatch_lab.simulator.wide.life import DAY_S, HOUR_S
@@ -22,10 +23,11 @@ USUAL, EVENT, FAULT = "usual", "event", "fault"
 STRENGTHS = (0.3, 1.0)
 BURST_S = 0.2
 
-_PAST_S = np.linspace(0, 17 * DAY_S, 220).round()
+_PAST_S = np.linspace(0, 20 * DAY_S, 250).round()
 """A little more than default commissioning takes, since the rig's life has outages."""
 _DAY_S = np.arange(0, DAY_S, 3 * HOUR_S)
 _USUAL_DAYS = 8
+_RIG_RATED_A = 72.0
 _RIG_FAULTS = tuple(label for label in LABELS[1:] if label != "overload")
 """An overload is a matter of the rating, which the limits judge."""
 
@@ -77,16 +79,25 @@ def rig_trial(seed: int) -> UnitTrial:
             state = replace(state, event=event, event_age_s=600.0)
         if fault:
             state = replace(state, label=fault[0], severity=fault[1])
-        reading = with_errors(rig_reading(unit.name, state, time_s), rng)
+        reading = with_errors(rig_reading(unit, state, time_s), rng)
         return SensorBurst(record(unit, state, BURST_S, time_s), reading)
 
     return _trial(burst, rng, RUNNING_EVENTS, _RIG_FAULTS, unit.layout.ultrasound)
 
 
-def rig_reading(asset: str, state: State, time_s: int) -> Reading:
+def rig_reading(unit: Unit, state: State, time_s: int) -> Reading:
+    """Return what a meter would give. The rig's phases are balanced."""
     is_on = state.event != "switching_off"
     load, voltage = is_on * state.carried_load, is_on * state.voltage
-    return Reading(asset, time_s * 10**9, load, voltage, {"winding": state.temperature})
+    return Reading(
+        unit.name,
+        time_s * 10**9,
+        load,
+        voltage,
+        {"winding": state.temperature},
+        currents_a=dict.fromkeys("ABC", _RIG_RATED_A * load),
+        power_factor=float(np.cos(unit.site.lag)),
+    )
 
 
 def _trial(
@@ -104,7 +115,7 @@ def _trial(
     def day(
         last: int, event: str | None = None, fault: tuple[str, float] | None = None
     ) -> list[SensorBurst]:
-        midnight_s = int(rng.integers(18, last)) * DAY_S
+        midnight_s = int(rng.integers(21, last)) * DAY_S
         return [burst(midnight_s + offset_s, event, fault) for offset_s in _DAY_S.tolist()]
 
     past = [burst(offset_s, None, None) for offset_s in _PAST_S.tolist()]
@@ -115,5 +126,5 @@ def _trial(
         for strength in STRENGTHS
         if label != "arc" or has_ultrasound
     }
-    cases |= {f"{EVENT} {event}": day(32, event) for event in events}
+    cases |= {f"{EVENT} {event}": day(35, event) for event in events}
     return UnitTrial(past, cases)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.baseline.detectors.ours import ANY_CHANGE, UNDECIDED
+from benchmarks.baseline.detectors.ours import UNDECIDED
 from benchmarks.baseline.simulated import EVENT, FAULT, STRENGTHS, USUAL
 from benchmarks.baseline.trials import Scores
 from coilwatch_lab.simulator.field import Floats
@@ -66,11 +66,7 @@ def fault_tables(title: str, trials: Sequence[Scores]) -> Iterator[ResultTable]:
     }
     yield ResultTable(f"{title}: faults found", rows | {"all": count_flagged(trials, FAULT)})
 
-    faulty = {
-        n: scores_of(trials, n, FAULT)
-        for n in trials[0]
-        if not n.startswith((ANY_CHANGE, UNDECIDED))
-    }
+    faulty = {n: scores_of(trials, n, FAULT) for n in trials[0] if not n.startswith(UNDECIDED)}
     rows = {
         f"{share:.0%} of {words}": {
             name: str(misses_at(scores_of(trials, name, *healthy), scores, share))

@@ -60,6 +60,7 @@ def test_noise_that_drowns_the_hum_is_not_normal():
         ({"added": ODD}, "dc_bias"),
         ({"gains": {4: 1.5, 6: 2.5, 8: 2, 10: 3, 12: 3, 14: 3}}, "harmonic_load"),
         ({"gains": {2: 3}}, "hum_change"),
+        ({"added": {5: 0.3}}, "hum_change"),
     ],
 )
 def test_what_the_supply_explains_is_anomalous_and_named_but_no_fault(change, advisory):
@@ -67,6 +68,16 @@ def test_what_the_supply_explains_is_anomalous_and_named_but_no_fault(change, ad
 
     assert (found.anomalous, found.label, found.causes) == (True, advisory, ())
     assert found.fault_score < 1
+
+
+def test_new_lines_that_each_could_be_a_neighbour_are_together_a_fault():
+    weak = {4: 0.02, 8: 0.02, 10: 0.02}
+    baseline = learn(recorded(hum(n, added=weak)) for n in range(20))
+
+    def label(*orders):
+        return compare(recorded(hum(99, added=weak | dict.fromkeys(orders, 0.27))), baseline).label
+
+    assert (label(4), label(8), label(4, 8, 10)) == ("hum_change", "hum_change", "abnormal_change")
 
 
 @pytest.mark.parametrize("fault", [{"impacts": 2}, {"gains": {6: 4}}], ids=str)

@@ -1,8 +1,10 @@
 import pytest
 
-from coilwatch.baseline.detector import ABNORMAL_CHANGE, OperatingReadings
+from coilwatch.baseline.detector import ABNORMAL_CHANGE, Baseline, Commissioning, OperatingReadings
+from coilwatch.features.condition_indicators import measure
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.state import RUNNING_EVENTS
+from tests.baseline.hums import hum, recorded
 
 ONE_ACCELEROMETER = Layout("single", flux=False, ultrasound=False)
 LAYOUTS = [Layout(), ONE_ACCELEROMETER, Layout("per_phase", flux=False), Layout("triaxial")]
@@ -122,3 +124,27 @@ def test_the_expected_spectrum_follows_the_load(commissioned):
     hum = next(spectrum for channel, spectrum in spectra.items() if "vibration" in channel)
     assert hum.amplitudes[1] == pytest.approx(seen[f"vibration/{hum.channel}/2f"], rel=0.2)
     assert spectra["flux_top"].amplitudes[0] == pytest.approx(seen["flux/flux_top/1f"], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("supply", "label"),
+    [
+        ({"lag": 21, "unbalance": 0.03}, "abnormal_change"),
+        ({"lag": 55, "unbalance": 0.03}, "normal"),
+        ({"lag": 21, "unbalance": 0.3}, "normal"),
+        ({}, "hum_change"),
+    ],
+)
+def test_a_rise_of_2f_at_a_known_load_is_a_fault_only_on_the_same_supply(supply, label):
+    def measured(seed, gain):
+        return measure(next(recorded(hum(seed, {2: 8 * gain})).windows()))
+
+    baseline = Baseline()
+    for n in range(40):
+        load = 0.4 + n / 100
+        readings = OperatingReadings(load, 1.0, unbalance=0.02, lag=20)
+        baseline.observe(measured(n, 1 + load), readings, n, Commissioning(0, 40))
+
+    now = OperatingReadings(0.6, 1.0, **supply)
+    assert baseline.judge(measured(99, 1.6), now).label == "normal"
+    assert baseline.judge(measured(99, 1.6 * 1.7), now).label == label

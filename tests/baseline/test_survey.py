@@ -55,3 +55,11 @@ def test_the_command_ranks_the_files_that_it_can_read(coilwatch, tmp_path):
     assert ranked[0]["file"].endswith("odd")
     assert "line's phase" in ranked[0]["reasons"][0]["words"]
     assert "broken.wav" in done.stderr
+
+
+def test_among_like_units_a_loud_line_ranks_first():
+    like = {f"T{seed}": recorded(hum(seed, seconds=1)) for seed in range(5)}
+
+    first, *_ = survey((like | {"loud": recorded(hum(9, {8: 4}, seconds=1))}).items())
+
+    assert (first.name, first.reasons[0].indicator) == ("loud", "vibration/1/8f")

@@ -100,7 +100,7 @@ def test_the_live_run_reports_an_alarm_that_sounds():
 
     def conditions(state):
         times_s = range(START_S, START_S + 6 * 3_600, 3_600)
-        captures = [(record(unit, state, 0.2, t), rig_reading("T1", state, t)) for t in times_s]
+        captures = [(record(unit, state, 0.2, t), rig_reading(unit, state, t)) for t in times_s]
         return [alert.condition for alert in live.sounded(captures, True, [])]
 
     assert conditions(State()) == []

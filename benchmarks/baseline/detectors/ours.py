@@ -42,9 +42,7 @@ class Ours:
             _observe(baseline, past, bool(suffix))
             for name, measured in cases.items():
                 found = _observe(baseline.model_copy(deep=True), measured, bool(suffix))
-                scores[NAME + suffix][name] = lasting(
-                    [getattr(one, "fault_score", one.score) for one in found]
-                )
+                scores[NAME + suffix][name] = lasting([one.fault_score for one in found])
                 scores[ANY_CHANGE + suffix][name] = lasting([one.score for one in found])
                 scores[UNDECIDED + suffix][name] = lasting([1.0 - one.is_decided for one in found])
         return scores

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from coilwatch.baseline import changes
 from coilwatch.baseline.assessment import Assessment, IndicatorDeparture
@@ -26,7 +26,8 @@ from coilwatch_alerting.state import Asset
 
 BASELINE = "baseline"
 
-_SNAPSHOT_EVERY_NS = 60 * 10**9
+_SNAPSHOT_EVERY_NS, _CALM_SNAPSHOT_EVERY_NS = 60 * 10**9, 600 * 10**9
+_NOTABLE_DEVIATIONS = 3
 _ADVISORY_RULE = Rule(needed=1, last=1, calm=1, hold_s=0)
 """`changes.follow` has already waited for an advisory to last."""
 
@@ -43,14 +44,18 @@ def on_ballot(
         baseline.keep_departures_of([one.condition for one in earlier.changes] if earlier else [])
     assessment = _assess(asset, baseline, window, indicators, time_ns)
     if assessment.label not in (DE_ENERGISED, TRANSIENT):
-        values: dict[str, float | None] = {n: v for n, v in indicators.items() if is_trended(n)}
+        values: dict[str, float | None] = {n: indicators[n] for n in _trended(tuple(indicators))}
         values[SCORE] = assessment.fault_score if assessment.is_decided else None
         trends.add_to_trend(asset, time_ns, values, is_backfill, assessment.expected)
     if is_backfill:
         return
 
     status = asset.state.baselines[layout] = _status(window, baseline, assessment, earlier, time_ns)
-    is_due = now_ns - asset.snapshot_at_ns.get(layout, 0) >= _SNAPSHOT_EVERY_NS
+    is_calm = (
+        status.label == NORMAL and status.change_score < 1 and not asset.state.incidents.alarms
+    )
+    every_ns = _CALM_SNAPSHOT_EVERY_NS if is_calm else _SNAPSHOT_EVERY_NS
+    is_due = now_ns - asset.snapshot_at_ns.get(layout, 0) >= every_ns
     if is_due or earlier is None or earlier.label != status.label:
         asset.snapshot_at_ns[layout] = now_ns
         asset.pending.snapshots[layout] = Snapshot(
@@ -64,7 +69,7 @@ def on_ballot(
     kinds = (*window.signals, *(window.partial if status.label != NORMAL else ()))
     sensors = frozenset(sensor_name(window.capture.source(kind)) for kind in kinds)
     vote = Vote(BASELINE, layout, sensors, status.label, time_ns, window.id)
-    explain = partial(_explain, status, assessment.departures)
+    explain = partial(_explain, status)
     votes.cast(asset, vote, asset.policy.rule, now_ns, partial(explain, ABNORMAL_CHANGE), window)
     was_lasting = {one.condition for one in (earlier.changes if earlier else ()) if one.is_lasting}
     lasting = {one.condition for one in status.changes if one.is_lasting}
@@ -88,6 +93,11 @@ def on_close(asset: Asset, alarm: Alarm, command: Command) -> None:
         status.changes = [one for one in status.changes if one.condition != alarm.condition]
         if is_false and alarm.condition in (DRIFT, ABNORMAL_CHANGE):
             status.daily_scores, status.today = [], None
+
+
+@lru_cache(maxsize=1024)
+def _trended(names: tuple[str, ...]) -> list[str]:
+    return list(filter(is_trended, names))
 
 
 def _assess(
@@ -126,7 +136,7 @@ def _status(
             "change_score": assessment.score,
             "progress": assessment.progress.share,
             "awaiting": assessment.progress.awaited,
-            "departures": list(map(vars, assessment.departures)),
+            "departures": list(map(vars, _notable(assessment) or assessment.departures[:1])),
             "likely_causes": assessment.causes,
             "advisories": assessment.advisories,
             "cannot_see": list(assessment.unseen.values()),
@@ -152,13 +162,17 @@ def _status(
     return status
 
 
-def _explain(
-    status: BaselineStatus, departures: tuple[IndicatorDeparture, ...], condition: str
-) -> Evidence:
+def _notable(assessment: Assessment) -> list[IndicatorDeparture]:
+    return [one for one in assessment.departures if abs(one.deviations) >= _NOTABLE_DEVIATIONS]
+
+
+def _explain(status: BaselineStatus, condition: str) -> Evidence:
     meaning = meaning_of(condition)
     causes = status.likely_causes if condition == ABNORMAL_CHANGE else []
     tests = [test for cause in causes for test in meaning_of(cause).confirm_with]
-    channels = dict.fromkeys(one.channel for one in departures if abs(one.deviations) >= 3)
+    channels = dict.fromkeys(
+        one.channel for one in status.departures if abs(one.deviations) >= _NOTABLE_DEVIATIONS
+    )
     spell = "".join(_in_words(one) for one in status.changes if one.condition == condition)
     return Evidence(
         summary=f"{meaning.words}, on {', '.join(channels or status.sensors)}.{spell}",

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import channel_names
@@ -22,6 +25,15 @@ class LearntChannel:
 
     def as_channel(self, unit: str) -> Channel:
         return Channel(self.name, unit, self.sensor, self.position, self.axis)
+
+
+@lru_cache(maxsize=4096)
+def _shared(channels: tuple[LearntChannel, ...]) -> tuple[LearntChannel, ...]:
+    return channels
+
+
+LearntChannels = Annotated[tuple[LearntChannel, ...], AfterValidator(_shared)]
+"""Like assets share one tuple."""
 
 
 @lru_cache(maxsize=4096)

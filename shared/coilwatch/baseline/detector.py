@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from coilwatch.baseline.assessment import ABNORMAL_CHANGE, Assessment, SensorComparison, assess
-from coilwatch.baseline.channels import LearntChannel, check_units, learnt_channels
+from coilwatch.baseline.channels import LearntChannels, check_units, learnt_channels
 from coilwatch.baseline.commissioning import Commissioning, CommissioningProgress
 from coilwatch.baseline.coverage import top_order_of, unseen_faults
 from coilwatch.baseline.migration import reservoirs_of
@@ -42,7 +42,7 @@ class Baseline(Document):
     revision: int = 0
     """Changes whenever the baseline needs storing again, which is seldom once it is frozen."""
     reservoirs: list[Reservoir] = Field(default_factory=list)
-    channels: dict[Kind, tuple[LearntChannel, ...]] = Field(default_factory=dict)
+    channels: dict[Kind, LearntChannels] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod

@@ -14,7 +14,7 @@ from math import cos, hypot, isfinite, log10, nan, radians
 import numpy as np
 
 from coilwatch.baseline.bursts import BurstPattern
-from coilwatch.baseline.hum_allowances import HumChange, Pickup, explain
+from coilwatch.baseline.hum_allowances import HumChange, Pickup, explain, twice_at_its_load
 from coilwatch.baseline.hum_layout import hum_layout
 from coilwatch.baseline.hum_load import LoadResponse, steepest_slopes
 from coilwatch.baseline.model import (
@@ -47,6 +47,9 @@ _FLOOR_DB = 1.1
 _BEYOND_SEEN = 0.3
 """Of a line's scatter over the whole past. What has moved in two weeks moves further in a year."""
 _PRIOR_SAMPLES = 4
+"""With this many, half of a line's scatter beyond that of most lines is taken for chance."""
+_TELLING_LAG, _TELLING_UNBALANCE = 5.0, 8.0
+"""In degrees and in %. Either moves the windings' force by a sixth."""
 _LEAKAGE = 1e-6
 """Of the hum's power. Below it lie the sidelobes of strong lines, and a converter's distortion."""
 _FALLS_SLOWER = 2.5
@@ -107,7 +110,7 @@ class HumModel:
         self._shapes = levels[:, at.telling].astype(np.float16)
         self._tolerances: Floats = _tolerances(levels, self._shapes.astype(float))
         self._drives = {
-            sign: LoadResponse(points[:, sign], levels)
+            sign: LoadResponse(points[:, sign], levels, at.twice)
             for sign in LOAD_SIGNS
             if np.mean(points[:, sign] > 0) >= _KNOWN_SHARE
         }
@@ -148,6 +151,9 @@ class HumModel:
         deviations = [self._worst_band(values, expected)]
         has_moved = is_intact and bool(at.gravity) and self._has_turned(values)
         if rises.max() >= THRESHOLD / 2:
+            shifts = _supply_shifts(point, then)
+            # At another lag or balance, the size of the load no longer tells the windings' force.
+            is_load_known = sign is not None and not any(shift >= 1 for shift in shifts)
             change = HumChange(
                 layout=at,
                 power=power,
@@ -155,7 +161,7 @@ class HumModel:
                 floor=floor,
                 tolerances=self._tolerances,
                 rises=rises,
-                follows_2f=self._follows_2f if sign is None else None,
+                follows_2f=None if is_load_known else self._follows_2f,
                 voltage_ratio=point.voltage / (then.voltage or nan),
                 added_distortion=point.distortion - then.distortion,
                 pickup=self._pickup,
@@ -163,6 +169,9 @@ class HumModel:
                 is_defective=not is_intact,
             )
             deviations += explain(change, patterns)
+            if sign is not None and is_load_known and is_intact:
+                scatter_db, is_same = self._drives[sign].scatter_db, isfinite(sum(shifts))
+                deviations.append(twice_at_its_load(change, scatter_db, is_same))
         else:
             # So far below the threshold, the allowances are not worth their time.
             worst = int(rises.argmax())
@@ -224,6 +233,12 @@ class HumModel:
         return Deviation(self._at.tone_names[worst], float(falls[worst]), 0.0, HUM_CHANGE)
 
 
+def _supply_shifts(now: OperatingPoint, then: OperatingPoint) -> tuple[float, float]:
+    """Return the changes of lag and unbalance, which tell from 1 on. NaN if not measured."""
+    lag, unbalance = abs(now.lag - then.lag), abs(now.unbalance - then.unbalance)
+    return lag / _TELLING_LAG, unbalance / _TELLING_UNBALANCE
+
+
 def _tolerances(levels: Floats, shapes: Floats) -> Floats:
     """Return each line's standard deviation in dB, from predicting each sample by the others."""
     count = len(levels)
@@ -233,8 +248,9 @@ def _tolerances(levels: Floats, shapes: Floats) -> Floats:
     local = robust_scatter(levels - np.median(levels[nearest], axis=1))
     whole = robust_scatter(levels - np.median(levels, axis=0))
     scatter = np.minimum(np.hypot(local, _BEYOND_SEEN * whole), np.maximum(whole, local / 1.5))
-    # Among many lines of a few samples, some scatter widely by chance.
-    doubted = np.maximum(scatter - np.median(scatter), 0) * _PRIOR_SAMPLES / (_PRIOR_SAMPLES + count)
+    doubted = (
+        np.maximum(scatter - np.median(scatter), 0) * _PRIOR_SAMPLES / (_PRIOR_SAMPLES + count)
+    )
     tolerances: Floats = np.hypot(_FLOOR_DB, scatter - doubted)
     return tolerances
 

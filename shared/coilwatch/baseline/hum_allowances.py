@@ -6,7 +6,7 @@ a rise of 1.6 times an allowance's amplitude, from nothing, reaches the threshol
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isnan, log10
+from math import hypot, isnan, log10, sqrt
 
 import numpy as np
 
@@ -24,12 +24,10 @@ _VOLTAGE_EXPONENTS = (4.0, 10.0)
 _UNSENT_VOLTAGE_DB = 20 * log10(1.05)
 """Two steps of an off-load tap, or the drop from no load to full load."""
 _REACHES_THRESHOLD = 1.6
-_WANDER = 1.15
-"""What heat adds to a line's amplitude, on average over the lines."""
+_WANDER = 1.3
+"""The most that heat multiplies a line's amplitude by."""
 _STRONG_ORDERS = 12
 """The strongest line of a hum lies at or below this harmonic, and the rest fall away above it."""
-_ODD_SHARE = 0.1
-"""In power: a healthy hum's odd harmonics, beside its even ones."""
 _REMOUNTED = 0.5
 """Of the whole hum: what a line can gain where a sensor is put back beside its old place."""
 _CLIPPING = 0.4
@@ -97,7 +95,7 @@ def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]
         SENSOR_MOVED: hum * outline * (_REMOUNTED / _REACHES_THRESHOLD) ** 2 * change.has_moved,
     }
     each = np.array(list(allowances.values()))
-    neighbour = hum * outline * np.where(at.is_odd, _ODD_SHARE, 1) * change.pickup.neighbour**2
+    neighbour = hum * outline * change.pickup.neighbour**2
     unexplained = _beyond_a_neighbour(change, change.floor + each.sum(axis=0), neighbour)
 
     # A cause names a rise if it covers half its amplitude. One odd line alone is some other tone.
@@ -120,6 +118,26 @@ def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]
         for n in sorted(worst)
         if rises[n] > 0
     ]
+
+
+def twice_at_its_load(change: HumChange, scatter_db: float, is_same_supply: bool) -> Deviation:
+    """Hold the 2f line to what a known load explains, more closely than any line can be held.
+
+    It lies below most resonances, and follows the current. The power factor and the balance move
+    it too, so a rise is a fault only where those are measured and as they were.
+    """
+    at, twice = change.layout, change.layout.twice
+    voltage = (
+        10 ** (_UNSENT_VOLTAGE_DB / 20) if isnan(change.voltage_ratio) else change.voltage_ratio
+    )
+    floor, hum = float(change.floor[twice]), float(change.expected @ at.is_line)
+    then = sqrt(change.expected[twice] * max(voltage, 1) ** (2 * _VOLTAGE_EXPONENTS[0]) + floor)
+    bound = (_WANDER - 1) * then + change.pickup.neighbour * sqrt(hum)
+    limit = hypot(bound, then * (10 ** (THRESHOLD * scatter_db / 20) - 1))
+    size = THRESHOLD * max(sqrt(change.power[twice] + floor) - then, 0) / limit
+    low_odd = change.rises[at.is_odd & (at.orders < _STRONG_ORDERS)]
+    is_fault = is_same_supply and low_odd.max() < THRESHOLD and not change.has_moved
+    return Deviation(at.tone_names[twice], size, size * is_fault, HUM_CHANGE)
 
 
 def _beyond_a_neighbour(change: HumChange, floor: Floats, neighbour: Floats) -> Floats:

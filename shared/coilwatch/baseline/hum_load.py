@@ -1,11 +1,14 @@
 """How the lines of a hum follow the load, within the loads that were learnt and beyond them."""
 
-from math import isfinite
+from math import isfinite, log10
+from typing import TypeVar
 
 import numpy as np
 
-from coilwatch.baseline.regression import Floats
+from coilwatch.baseline.regression import Floats, robust_scatter
 from coilwatch.features.measurement import TINY
+
+_Load = TypeVar("_Load", float, Floats)
 
 _UNLOADED = 0.1
 """Of the usual load. Below it the windings add nothing to the core's hum."""
@@ -18,20 +21,25 @@ _USUAL_SLOPE = 0.2
 class LoadResponse:
     """The force of the windings, which goes with the current squared, by one sign of the load."""
 
-    def __init__(self, loads: Floats, levels: Floats) -> None:
+    def __init__(self, loads: Floats, levels: Floats, twice: int) -> None:
         known = np.isfinite(loads)
         self._usual = float(np.median(loads[known & (loads > 0)]))
-        self._forces = self._force_db(np.where(known, loads, self._usual)).astype(np.float32)
-        self._slopes = np.clip(_slopes(self._forces.astype(float), levels)[0], 0, 1)
-        self._steepest = steepest_slopes(self._forces.astype(float), levels)
+        self._forces = (20 * np.log10(self._force(np.where(known, loads, self._usual)))).astype(
+            "f4"
+        )
+        self._slopes = np.clip(_slopes(self._forces.astype(float), levels)[0], 0, 1, dtype="f4")
+        self._steepest = steepest_slopes(self._forces.astype(float), levels).astype("f4")
+        by_load = levels[self._forces.argsort(), twice]
+        self.scatter_db = float(robust_scatter(np.diff(by_load, 2))) / 6**0.5
+        """Of the 2f line, among the observations at one load."""
 
     def distances(self, load: float) -> Floats:
-        distances: Floats = np.abs(self._forces - self._force_db(load))
+        distances: Floats = np.abs(self._forces - 20 * log10(self._force(load)))
         return distances
 
     def moved(self, power: Floats, then: float, now: float, twice: int) -> tuple[Floats, Floats]:
         """Return the lines' likely power at another load, and the most that they can have."""
-        step = (self._force_db(now) - self._force_db(then if isfinite(then) else self._usual)) / 10
+        step = 2 * log10(self._force(now) / self._force(then if isfinite(then) else self._usual))
         likely = power * 10 ** (step * self._slopes)
         if step <= 0:
             return likely, power * 10 ** (step * self._slopes / 2)
@@ -39,9 +47,8 @@ class LoadResponse:
         most[twice] = power[twice] * 10**step
         return likely, most
 
-    def _force_db(self, load: Floats | float) -> Floats:
-        force: Floats = 20 * np.log10(load * load + (_UNLOADED * self._usual) ** 2)
-        return force
+    def _force(self, load: _Load) -> _Load:
+        return load * load + (_UNLOADED * self._usual) ** 2
 
 
 def _slopes(drive: Floats, levels: Floats) -> tuple[Floats, Floats]:

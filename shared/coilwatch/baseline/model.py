@@ -35,6 +35,8 @@ class OperatingPoint(NamedTuple):
     """The load's total harmonic distortion, in %."""
     unbalance: float = nan
     """The largest departure of a phase's current from their mean, in %."""
+    lag: float = nan
+    """The angle of the power factor, in degrees from -90 to 90, whichever way the power flows."""
 
 
 POINT_FIELDS = len(OperatingPoint._fields)

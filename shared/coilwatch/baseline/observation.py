@@ -28,6 +28,8 @@ class OperatingReadings:
     """Of the hottest winding, in °C."""
     unbalance: float | None = None
     """The largest departure of a phase's current from their mean, as a share of the mean."""
+    lag: float | None = None
+    """The angle of the power factor, in degrees, from a reading of the very moment."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,7 @@ class Observation:
             "voltage": _within(readings.voltage, 0, 1.5),
             "temperature": _within(readings.temperature, -60, 300),
             "unbalance": 100 * _within(readings.unbalance, 0, 2),
+            "lag": _within(readings.lag, -90, 90),
         }
         activities = {}
         for prefix, sensor in sensors.items():

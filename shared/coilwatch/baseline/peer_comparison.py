@@ -1,8 +1,9 @@
 """Find a unit, or a phase, that is unlike its fellows. This needs no past, so it can show a fault
 that was there from the first day, which a baseline would learn as normal.
 
-Only indicators that hardly follow the load or a sensor's gain are compared: those to which their
-kind gives a spread. The result is a ranking for an engineer to look at, and raises no alarm.
+Indicators that hardly follow the load or a sensor's gain are compared: those to which their kind
+gives a spread. A survey also compares loudness. The result is a ranking for an engineer to look at,
+and raises no alarm.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,8 @@ from coilwatch.signals.sources import Kind, Source
 
 FEWEST_FELLOWS = 3
 """Of two that differ, nothing tells which is the odd one."""
+_LOUDNESS_DB = 3.0
+"""Least standard deviation of a line among like units, whose loads and mountings differ."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,29 @@ def compare_units(latest: Mapping[str, Mapping[str, float]]) -> list[Outlier]:
                 _outlier(asset, name, latest[asset], middle, scatter)
                 for asset, name in group.items()
             ]
+    return found
+
+
+def compare_loudness(latest: Mapping[str, Mapping[str, float]]) -> list[Outlier]:
+    """Return how much louder each unit's hum and its strong lines are than those of the others.
+
+    The scatter is that among the units, so this says much of like units and little of others.
+    """
+    groups: dict[tuple[Kind, str], dict[str, str]] = {}
+    for asset, indicators in latest.items():
+        for name in sorted(indicators, key=indicators.__getitem__):
+            about = describe(name)
+            if about.quantity in about.kind.definition.surveyed:
+                groups.setdefault((about.kind, about.quantity), {})[asset] = name
+    found = []
+    for group in groups.values():
+        if len(group) >= FEWEST_FELLOWS:
+            levels = 20 * np.log10([latest[asset][name] + TINY for asset, name in group.items()])
+            rises, middle = levels - np.median(levels), 10 ** float(np.median(levels) / 20)
+            scatter = hypot(_LOUDNESS_DB, float(robust_scatter(rises)) * (1 + 3 / len(group)))
+            for (asset, name), rise in zip(group.items(), rises.tolist(), strict=True):
+                departure = IndicatorDeparture.of(name, latest[asset][name], middle, rise / scatter)
+                found.append(Outlier(asset, max(rise / scatter, 0) / THRESHOLD, departure))
     return found
 
 

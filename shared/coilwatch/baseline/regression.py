@@ -5,7 +5,6 @@ unsure far from what was seen, which is what keeps an unseen load from reading a
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,26 +22,14 @@ _FREE = 1e6
 class Fit:
     coefficients: Floats
     """(columns, 1 + terms)."""
-    covariances: Floats
-    """(columns, 1 + terms, 1 + terms)."""
-    scatter: Floats
-    """(columns,): the standard deviation about the fit, where the noise's scale is 1."""
+    variances: Floats
+    """(columns, (1 + terms)² + 1): on the products of the terms, and on the scale squared."""
 
     def predict(self, terms: list[float], scale: float = 1.0) -> tuple[list[float], list[float]]:
         """Return each column's expected value, and the variance of an observation about it."""
         x = [1.0, *terms]
-        factors = np.array([*x, *(a * b for a in x for b in x), scale * scale])
-        expected, variances = self._polynomials.dot(factors).reshape(2, -1).tolist()
-        return expected, variances
-
-    @cached_property
-    def _polynomials(self) -> Floats:
-        """Both results as one matrix, on the terms, their products and the scale squared."""
-        spreads = np.column_stack(
-            [self.covariances.reshape(len(self.scatter), -1), self.scatter**2]
-        )
-        values = self.coefficients
-        return np.block([[values, np.zeros_like(spreads)], [np.zeros_like(values), spreads]])
+        products = [*(a * b for a in x for b in x), scale * scale]
+        return self.coefficients.dot(x).tolist(), self.variances.dot(products).tolist()
 
 
 def fit(values: Floats, terms: Floats, priors: Floats, scales: Floats, least: Floats) -> Fit:
@@ -67,7 +54,8 @@ def fit(values: Floats, terms: Floats, priors: Floats, scales: Floats, least: Fl
         residuals = y - coefficients @ x.T
     # A few observations understate the scatter, as in Student's t.
     scatter = np.maximum(robust_scatter(residuals, axis=1), least) * (1 + 3 / count)
-    return Fit(coefficients, covariances * spreads[:, :, None] * spreads[:, None, :], scatter)
+    covariances = covariances * spreads[:, :, None] * spreads[:, None, :]
+    return Fit(coefficients, np.column_stack([covariances.reshape(len(scatter), -1), scatter**2]))
 
 
 def robust_scatter(residuals: Floats, axis: int = 0) -> Floats:

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from coilwatch.baseline.assessment import IndicatorDeparture
 from coilwatch.baseline.model import Activity
 from coilwatch.baseline.observation import Observation, OperatingReadings
-from coilwatch.baseline.peer_comparison import FEWEST_FELLOWS, Outlier, compare_units
+from coilwatch.baseline.peer_comparison import (
+    FEWEST_FELLOWS,
+    Outlier,
+    compare_loudness,
+    compare_units,
+)
 from coilwatch.baseline.recordings import overview, unseen
 from coilwatch.errors import BadInputError
 from coilwatch.signals.recording import Recording
@@ -34,7 +39,9 @@ def survey(recordings: Iterable[tuple[str, Recording]]) -> list[SurveyedUnit]:
     for name, recording in recordings:
         measured[name], remarks[name] = _while_running(overview(recording))
         blind[name] = unseen(recording)
-    compared = sorted(compare_units(measured), key=lambda one: -one.score)
+    compared = sorted(
+        compare_units(measured) + compare_loudness(measured), key=lambda one: -one.score
+    )
     if not compared:
         raise BadInputError(
             f"a survey needs {FEWEST_FELLOWS} or more running units with the same kind of sensor, "

@@ -24,6 +24,7 @@ from coilwatch.kinds.definition import QuantityDefinition
 from coilwatch.signals.recipe import CYCLES
 
 TRENDED_ORDERS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14)
+SURVEYED = ("level", "2f", "4f", "6f", "8f", "10f", "12f")
 GRAVITY = ("gravity_1", "gravity_2", "gravity_3")
 
 _SINGLE_LINES = 64

@@ -72,6 +72,8 @@ class KindDefinition:
     """The harmonics that have an hourly trend."""
     phase_spreads_db: Mapping[str, float] = field(default_factory=dict)
     """By quantity: the standard deviation of an amplitude among the phases of a healthy unit."""
+    surveyed: tuple[str, ...] = ()
+    """The amplitudes that a survey compares among units, in decibels."""
     operating_point: Mapping[str, str] = field(default_factory=dict)
     """By field of `OperatingPoint`: the quantity of the whole source that gives it."""
     activity: Callable[[Mapping[str, float], SensorIndicators], Activity] | None = None

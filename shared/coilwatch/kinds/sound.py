@@ -22,6 +22,7 @@ DEFINITION = KindDefinition(
     measure=hum_indicators.measure_hum,
     quantities=hum_indicators.QUANTITIES,
     trended_orders=hum_indicators.TRENDED_ORDERS,
+    surveyed=hum_indicators.SURVEYED,
     activity=hum_activity,
     model=partial(HumModel, _PICKUP),
     follows_load=True,

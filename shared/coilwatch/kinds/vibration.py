@@ -37,6 +37,7 @@ DEFINITION = KindDefinition(
     quantities=hum_indicators.QUANTITIES,
     trended_orders=hum_indicators.TRENDED_ORDERS,
     phase_spreads_db={"2f": 1.0, "4f": 2.5},
+    surveyed=hum_indicators.SURVEYED,
     activity=hum_activity,
     model=partial(HumModel, _PICKUP),
     follows_load=True,
