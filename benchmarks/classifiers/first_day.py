@@ -31,7 +31,7 @@ def alarms(seed: int, label: str, classifiers: list[Classifier]) -> set[str]:
     day = healthy_life(seed, 17 * DAY_H)[-DAY_H:]
     states = {START_S + hour * HOUR_S: replace(day[hour], label=label) for hour in _HOURS}
     captures = (
-        (record(unit, state, BURST_S, time_s), rig_reading(unit.name, state, time_s))
+        (record(unit, state, BURST_S, time_s), rig_reading(unit, state, time_s))
         for time_s, state in states.items()
     )
     return {a.condition for a in sounded(captures, False, classifiers) if not a.is_advisory}

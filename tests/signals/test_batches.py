@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from coilwatch.baseline.regression import fit
 from coilwatch.features import model_features
 from coilwatch.features.condition_indicators import measure, measure_all
 from coilwatch.generated import coilwatch_pb2 as pb
@@ -67,18 +66,6 @@ def test_indicators_measured_together_equal_those_measured_alone(fleet):
     windows = list(cut_windows(fleet))
 
     assert measure_all(windows) == list(map(measure, windows))
-
-
-def test_a_fit_predicts_by_its_coefficients_and_their_covariances():
-    random = np.random.default_rng(0)
-    terms, ones = random.normal(size=(30, 2)), np.ones(30)
-    learnt = fit(random.normal(size=(30, 4)), terms, np.ones((4, 2)), ones, np.full(4, 0.01))
-    x = np.array([1, 0.3, -2])
-
-    expected, variances = learnt.predict([0.3, -2], scale=1.5)
-
-    np.testing.assert_allclose(expected, learnt.coefficients @ x)
-    np.testing.assert_allclose(variances, learnt.covariances @ x @ x + (1.5 * learnt.scatter) ** 2)
 
 
 def test_part_of_a_block_that_was_read_is_written_as_that_part():

@@ -96,6 +96,7 @@ def on_reading(asset: Asset, reading: Reading, now_ns: int, arrived_ns: int | No
     if state.readings.holds(reading.time_ns, values):
         return
     state.readings.add(reading.time_ns, values)
+    state.readings.add_supply(reading)
     sensors.note_values(asset, values, reading.time_ns, arrived_ns)
     trended = _add_to_trend(asset, reading, believed_c)
     if state.out_of_service:
@@ -181,6 +182,7 @@ def _import_reading(asset: Asset, reading: Reading, now_ns: int) -> None:
     history.revision += 1
     believed_c = history.readings.believed(reading, asset.policy.temperature_limits_c[WINDING_HOT])
     history.readings.add(reading.time_ns, _values_of(reading, believed_c))
+    history.readings.add_supply(reading)
     _add_to_trend(asset, reading, believed_c)
     thermal.on_reading(asset, reading, believed_c, now_ns)
 

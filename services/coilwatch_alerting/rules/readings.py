@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from math import sqrt
+from math import acos, pi, sqrt
 
 from coilwatch.baseline.detector import OperatingReadings
 from coilwatch.schema.alarms import PROBE_PREFIX, Nameplate
@@ -12,12 +12,12 @@ from coilwatch.signals.readings import RANGES, Reading
 
 LOAD, VOLTAGE, AMBIENT = "load", "voltage", "ambient"
 """Sensors' names. A winding's probe has the one that `probe_name` gives."""
-UNBALANCE = "unbalance"
 
 _MINUTE_NS = 60 * 10**9
 _KEPT = 16
 _NEAR_NS = 2 * _MINUTE_NS
 """An older load may be from before a step, and the change of hum would pass for a fault."""
+_SAME_MOMENT_NS = 15 * 10**9
 _LEAST_C, _MOST_C = -60.0, 300.0
 """Relays report an open or shorted probe as a value far outside this."""
 
@@ -57,6 +57,8 @@ class RecentReadings:
     """By sensor: its latest times and values, in order of arrival. None was not believed."""
     jumps: dict[str, tuple[int, float]] = field(default_factory=dict)
     """By probe that is taken to be open: when it jumped, and to what temperature."""
+    supply: tuple[int, float | None, float | None] = (0, None, None)
+    """The time, unbalance and lag of the latest reading that gave either."""
 
     def holds(self, time_ns: int, values: Mapping[str, float | None]) -> bool:
         """Tell whether these very values have been added before."""
@@ -72,6 +74,11 @@ class RecentReadings:
             series.append((time_ns, value))
             if len(series) > _KEPT:
                 del series[0]
+
+    def add_supply(self, reading: Reading) -> None:
+        unbalance, lag = _unbalance(reading), _lag(reading)
+        if unbalance is not None or lag is not None:
+            self.supply = reading.time_ns, unbalance, lag
 
     def believed(self, reading: Reading, hot_c: float) -> dict[str, float]:
         """Return the temperatures, by place, of the probes that are not broken.
@@ -100,7 +107,14 @@ class RecentReadings:
     def operating_at(self, time_ns: int) -> OperatingReadings:
         near = {name: _nearest(series, time_ns) for name, series in self.series.items()}
         probes = [c for name, c in near.items() if c is not None and name.startswith(PROBE_PREFIX)]
-        return OperatingReadings(near.get(LOAD), near.get(VOLTAGE), max(probes, default=None))
+        at_ns, unbalance, lag = self.supply
+        return OperatingReadings(
+            near.get(LOAD),
+            near.get(VOLTAGE),
+            max(probes, default=None),
+            unbalance if abs(at_ns - time_ns) <= _NEAR_NS else None,
+            lag if abs(at_ns - time_ns) <= _SAME_MOMENT_NS else None,
+        )
 
     def forget(self, sensor: str) -> None:
         self.series.pop(sensor, None)
@@ -121,6 +135,21 @@ class RecentReadings:
         jumped_ns, jumped_to_c = self.jumps[probe]
         has_lasted = abs(time_ns - jumped_ns) >= _JUMP_BELIEVED_AFTER_NS
         return not has_lasted and degrees - jumped_to_c <= _JUMP_BELIEVED_AFTER_K
+
+
+def _unbalance(reading: Reading) -> float | None:
+    amperes = reading.currents_a.values()
+    if len(amperes) != 3 or not any(amperes):
+        return None
+    return max(abs(3 * one / sum(amperes) - 1) for one in amperes)
+
+
+def _lag(reading: Reading) -> float | None:
+    """The windings' force is the current squared, so reversing the current changes nothing."""
+    if reading.power_factor is None:
+        return None
+    angle = acos(reading.power_factor) * 180 / pi
+    return angle if bool(reading.leading) == bool(reading.reverse_flow) else -angle
 
 
 def _nearest(series: list[tuple[int, float | None]], time_ns: int) -> float | None:
