@@ -18,6 +18,7 @@ from coilwatch_alerting.exporters.prometheus import keep_counting
 from coilwatch_alerting.inference_client import InferenceClient
 from coilwatch_alerting.processor import Alerting, Assignment
 from coilwatch_alerting.rules.policy import Fleet
+from coilwatch_alerting.shared_calls import SharedCalls
 from coilwatch_alerting.state_store import Store
 
 
@@ -35,12 +36,13 @@ class Settings:
 async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None:
     partitions = await asyncio.to_thread(check_topics, settings.cluster)
     clients = [InferenceClient(model, at, settings.tls) for model, at in settings.models.items()]
+    shared = list(map(SharedCalls, clients))
 
     def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
         assignment, store = Assignment(partition, partitions), Store(state, settings.fleet)
         if partition >= partitions or not all(map(assignment.holds, store.assets)):
             raise BadInputError(f"partitions were added to the topics. {topics.WAY_TO_REPARTITION}")
-        return Alerting(assignment, store, clients)
+        return Alerting(assignment, store, shared)
 
     worker = Worker(settings.cluster, ALERTING, make_processor)
     metrics.PARTITIONS.set(partitions)

@@ -41,8 +41,10 @@ class ModelClient(Protocol):
     """A model: behind gRPC in the service, and in the same process in the local pipeline."""
 
     model: str
-    answering: bool
-    """Its latest call was answered."""
+
+    @property
+    def answering(self) -> bool:
+        """Its latest call was answered."""
 
     @property
     def absent(self) -> bool:

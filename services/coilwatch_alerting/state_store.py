@@ -40,6 +40,8 @@ class _Published:
     at_ns: int = 0
     gist: object = None
     is_outdated: bool = True
+    compared_ns: int = 0
+    """When the gist was last made."""
 
 
 @dataclass
@@ -111,18 +113,21 @@ class Store:
         self.assets[asset.name] = asset
         published = self._published.setdefault(asset.name, _Published())
         published.is_outdated |= changed
-        gist = gist_of(asset, now_ns)
         is_due = published.is_outdated and abs(now_ns - published.at_ns) >= _CONDITION_EVERY_NS
+        if not (changed or is_due or abs(now_ns - published.compared_ns) >= _CONDITION_EVERY_NS):
+            return None
+        gist, published.compared_ns = gist_of(asset, now_ns), now_ns
         if gist == published.gist and not is_due:
             return None
-        self._published[asset.name] = _Published(now_ns, gist, is_outdated=False)
+        self._published[asset.name] = _Published(now_ns, gist, False, now_ns)
         return condition_of(asset, now_ns).to_bytes()
 
     def _load(self, key: bytes, value: bytes) -> None:
         name, *part = key.decode(errors="surrogateescape").split("\0", 2)
         if not is_name(name) or len(part) == 1:
             return
-        asset = self._known.setdefault(name, Asset(name, self.fleet.policy_of(name)))
+        if (asset := self._known.get(name)) is None:
+            asset = self._known[name] = Asset(name, self.fleet.policy_of(name))
         if part:
             asset.parts.load((part[0], part[1]), _unpack(value))
         elif lost := read_state(asset, _unpack(value)):

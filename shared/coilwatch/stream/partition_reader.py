@@ -10,7 +10,7 @@ from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.failures import stop_soon
 from coilwatch.broker.fetched import as_record
 from coilwatch.schema.records import Record
-from coilwatch.schema.topics import Topic
+from coilwatch.schema.topics import MAX_RECORD_BYTES, Topic
 from coilwatch.stream.position import Cursor
 
 _BATCH = 500
@@ -37,6 +37,7 @@ class PartitionReader:
             auto_offset_reset="earliest",
             isolation_level="read_committed",
             fetch_max_wait_ms=wait_ms,
+            max_partition_fetch_bytes=MAX_RECORD_BYTES,
         )
 
     async def start(self) -> None:
