@@ -118,6 +118,11 @@ class Deployment:
 
     def wait_until_judged(self, captures):
         """Wait until alerting has stored its verdict on the last window of every capture."""
+        by_asset = defaultdict(list)
+        for capture in sorted(captures, key=lambda capture: capture.origin_ns):
+            by_asset[capture.asset].append(capture)
+        # Alerting remembers only an asset's latest, and takes them in order.
+        captures = [capture for listed in by_asset.values() for capture in listed[-16:]]
 
         def judged():
             seen = {}

@@ -19,7 +19,9 @@ from coilwatch_alerting.exporters.fleet_counts import BASELINE_STATUSES, HEARD, 
 from coilwatch_alerting.processor import Alerting
 
 _LOOK_S = 0.5
-_RECOUNT_S = 5.0
+_RECOUNT_S, _LONGEST_RECOUNT_S = 5.0, 30.0
+_COUNTED_PER_S = 10
+"""Assets of a partition. A larger one is counted less often."""
 _ASSETS_AT_ONCE = 200
 _MEANINGS = {condition: meaning_of(condition) for condition in CONDITIONS}
 _RANKS = {(meaning.category, meaning.severity) for meaning in _MEANINGS.values()}
@@ -59,7 +61,8 @@ async def keep_counting(owned: Callable[[], Sequence[Alerting]]) -> None:
         for processor in due_s:
             if time.monotonic() >= due_s[processor]:
                 gauges.show(processor.assignment.partition, await _count_assets(processor))
-                due_s[processor] = time.monotonic() + _RECOUNT_S
+                pause_s = max(_RECOUNT_S, len(processor.store.assets) / _COUNTED_PER_S)
+                due_s[processor] = time.monotonic() + min(pause_s, _LONGEST_RECOUNT_S)
         await asyncio.sleep(_LOOK_S)
 
 

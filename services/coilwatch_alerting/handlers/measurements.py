@@ -32,7 +32,7 @@ from coilwatch_alerting.rules.readings import AMBIENT, LOAD, VOLTAGE, in_per_uni
 from coilwatch_alerting.rules.voting import Ballot, Count, Vote, ballot_of, layout_of
 from coilwatch_alerting.state import BALLOTS, Asset, Layout
 
-_RECENT_CAPTURES = 128
+_RECENT_CAPTURES = 32
 """A repeat of an older one is out of order, so it still raises no second alarm."""
 _MAX_OPEN_BALLOTS = 256
 _ABANDONED_AFTER_NS = 600 * 10**9
@@ -121,7 +121,7 @@ def _count(
     key, next_index, ballots = window.capture.key, asset.state.next_index, asset.parts.of(BALLOTS)
     next_index.pop(key, None)
     next_index[key] = window.index + 1
-    if len(next_index) > _RECENT_CAPTURES:
+    while len(next_index) > _RECENT_CAPTURES:
         del next_index[next(iter(next_index))]
     first_index = ballot_of(window.capture, window.index).start
     ballot = ballots.pop(key, None)
