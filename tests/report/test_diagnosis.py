@@ -115,6 +115,14 @@ def test_healthy_is_told_from_not_judged_and_a_fault_is_told_once(labels, baseli
     assert len(found.findings) == (outcome in (Outcome.FAULT, Outcome.WATCH))
 
 
+def test_a_dead_sensor_is_the_reason_that_is_given():
+    case = study(api.diagnose(np.zeros(4000), rate=8000, signal="sound"), "dead.wav")
+
+    assert (case.conclusion.outcome, case.figures) == (Outcome.NOT_JUDGED, [])
+    assert "defects" in case.conclusion.reason
+    assert "loose_bolts" in case.cannot_see
+
+
 def test_files_are_named_by_no_more_folders_than_tell_them_apart():
     files = ["/home/kim/may/T1.wav", "/home/kim/june/T1.wav", "/home/kim/june/T2.wav"]
     message = "/home/kim/my day/a.csv: 'm/s/s' is cut short. Pass --scale 0.1."

@@ -35,7 +35,9 @@ class Conclusion:
     reason: str
 
 
-def conclude(said: Sequence[Diagnosis], assessment: Assessment | None) -> Conclusion:
+def conclude(
+    said: Sequence[Diagnosis], assessment: Assessment | None, has_signal: bool = True
+) -> Conclusion:
     """No detector has a veto, and `No fault found` needs one that could judge."""
     named = [meaning_of(one.label) for one in said if verdicts.is_fault(one.label)]
     advisories = list(map(meaning_of, assessment.advisories if assessment else ()))
@@ -49,6 +51,7 @@ def conclude(said: Sequence[Diagnosis], assessment: Assessment | None) -> Conclu
             return Conclusion(Outcome.WATCH, findings, reason)
         return Conclusion(Outcome.HEALTHY, (), "The signals match the unit's own healthy past.")
     labels = {assessment.label} if assessment else {one.label for one in said}
+    labels |= set() if has_signal else {verdicts.BAD_DATA}
     if labels - {verdicts.NOT_APPLICABLE} == {verdicts.NORMAL}:
         reason = "The models find no fault. With no baseline, a faint one may be missed."
         return Conclusion(Outcome.HEALTHY, (), reason)

@@ -51,7 +51,7 @@ def study(result: Result, name: str) -> Case:
     ]
     return Case(
         RecordingFacts.of(result.recording, name, [*notes, *result.warnings]),
-        conclude(result.verdicts, result.baseline),
+        conclude(result.verdicts, result.baseline, has_signal=bool(indicators)),
         result.verdicts,
         result.baseline,
         result.cannot_see,
@@ -76,6 +76,7 @@ def diagnosis_page(
     findings: dict[str, list[Meaning]] = {}
     for finding in sorted((f for case in cases for f in case.conclusion.findings), key=urgency):
         findings.setdefault(finding.words, []).append(finding)
+    judged = [c for c in cases if c.conclusion.outcome is not Outcome.NOT_JUDGED] or cases
     learnt = [c for kind in baseline.kinds for c in baseline.channels(kind)] if baseline else []
     return render(
         "diagnosis.html",
@@ -88,7 +89,8 @@ def diagnosis_page(
         findings=list(findings.values()),
         period=period_words(recordings),
         sensors=dict.fromkeys(sensor for one in recordings for sensor in one.sensors),
-        cannot_see=Counter(reason for case in cases for reason in case.cannot_see.values()),
+        judged=len(judged),
+        cannot_see=Counter(reason for case in judged for reason in case.cannot_see.values()),
         simulated=any(one.simulated for one in recordings)
         or any(channel.sensor.startswith(SIMULATED) for channel in learnt),
         words_of=words_of,
