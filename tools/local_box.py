@@ -15,13 +15,13 @@ from coilwatch.schema import protobuf, topics
 from coilwatch.schema.records import Output, Record
 from coilwatch.schema.topics import Topic
 from coilwatch.serving.rpc import open_channel
-from coilwatch.signals.captures import Block
+from coilwatch.signals.captures import Block, Burst
 from coilwatch.signals.readings import Reading
 from coilwatch.storage.sqlite_topics import SqliteTopics
 from tools.local_kafka import free_port
 from tools.services import Service, stop_all
 
-Sendable = Block | Reading | pb.PushRequest
+Sendable = Block | Burst | Reading | pb.PushRequest
 
 
 class LocalBox(Service):

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Coroutine, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from coilwatch_cli.box.disk_budget import DiskBudget, Retention
 from coilwatch_cli.box.forwarder import StoreForwarder
 from coilwatch_cli.box.models import ThreadedModel
 from coilwatch_cli.box.processing import Processing
+from coilwatch_cli.box.readiness import announce
 from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_gateway import app as gateway
 from coilwatch_inference.served_model import ServedModel
@@ -41,10 +43,13 @@ class BoxSettings:
 
 async def serve(settings: BoxSettings, health: Health, stop: asyncio.Event) -> None:
     """The caller holds the data folder's lock."""
-    with closing(SqliteLog(settings.disk.folder, create=True)) as store:
+    with (
+        closing(SqliteLog(settings.disk.folder, create=True)) as store,
+        ThreadPoolExecutor(1) as thread,
+    ):
         with suppress(StoreError):
             store.note_bound(settings.disk.total_bytes)
-        models = list(map(ThreadedModel, settings.models))
+        models = [ThreadedModel(served, thread) for served in settings.models]
         pipeline = LocalPipeline(
             fleet=settings.fleet, log=store, clients=models, limits=settings.limits
         )
@@ -66,7 +71,7 @@ async def serve(settings: BoxSettings, health: Health, stop: asyncio.Event) -> N
             )
             closed.set()
 
-        beside = [retention.run(), _announce(health), *_exporters(settings, store, pipeline)]
+        beside = [retention.run(), announce(health), *_exporters(settings, store, pipeline)]
         beside += [model.keep_current() for model in settings.models]
         await _run([take_in(), processing.run(closed)], beside)
 
@@ -79,12 +84,6 @@ async def _run(main: Sequence[_Work], beside: Sequence[_Work]) -> None:
     others.cancel()
     with suppress(asyncio.CancelledError):
         await others
-
-
-async def _announce(health: Health) -> None:
-    while not health.ready():
-        await asyncio.sleep(0.02)
-    print("ready", flush=True)
 
 
 def _exporters(settings: BoxSettings, store: SqliteLog, pipeline: LocalPipeline) -> Iterator[_Work]:

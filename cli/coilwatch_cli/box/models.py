@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 
 from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import Prediction
@@ -14,17 +15,19 @@ class ThreadedModel:
     answering = True
     absent = False
 
-    def __init__(self, served: ServedModel) -> None:
+    def __init__(self, served: ServedModel, thread: Executor) -> None:
+        """The models share one thread: on two, they would only take the interpreter in turns."""
         self.model = served.name
-        self._served = served
+        self._served, self._thread = served, thread
         metrics.MODEL_UP.labels(self.model).set(1)
         metrics.NOT_JUDGED.labels(self.model)
 
     async def predict(
         self, windows: Iterable[Window], references: Sequence[Reference]
     ) -> list[Prediction]:
-        batch = list(windows)
-        return await asyncio.to_thread(self._classify, batch, references) if batch else []
+        if not (batch := list(windows)):
+            return []
+        return await asyncio.wrap_future(self._thread.submit(self._classify, batch, references))
 
     def _classify(self, windows: list[Window], references: Sequence[Reference]) -> list[Prediction]:
         with metrics.INFERENCE_SECONDS.labels(self.model).time():

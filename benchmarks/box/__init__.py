@@ -1,0 +1,1 @@
+"""Crashes, kills and costs of `coilwatch run`."""
