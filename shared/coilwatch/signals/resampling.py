@@ -12,8 +12,8 @@ from math import exp, factorial, log
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # `scipy.fft` loads on first use: a third of a second that `inspect` does without
 from numpy.typing import NDArray
-from scipy import fft
 
 from coilwatch.signals.recipe import CYCLES, GUARD_CYCLES, POINTS, shortest_capture_s
 from coilwatch.signals.sources import Samples, Source
@@ -92,7 +92,7 @@ def resample(
         band_hz = (_HETERODYNED_FLOOR_HZ, np.inf) if source.heterodyned else demodulation.band_hz
         spectrum = _envelope(tapered, rate_hz, band_hz, length_out, bins)
     else:
-        spectrum = fft.rfft(tapered, norm="forward")[..., :bins]
+        spectrum = scipy.fft.rfft(tapered, norm="forward")[..., :bins]
     stretches = np.array([one.rate_hz / rate_hz - 1 for one in sources])
     turns = np.array(starts) / length_in + _MIDDLE * stretches / length_out
     kept = np.zeros((*raw.shape[:-1], length_out // 2 + 1), np.complex64)
@@ -103,7 +103,7 @@ def resample(
 
 def _stretched(kept: Spectrum, length: int, terms: int, stretches: NDArray[np.float64]) -> Samples:
     """Transform back, with each point moved by its window's stretch away from the middle."""
-    points: Samples = fft.irfft(kept, length, norm="forward")[..., :POINTS]
+    points: Samples = scipy.fft.irfft(kept, length, norm="forward")[..., :POINTS]
     if terms == 1:
         return points
     derivative = (2j * np.pi / length * np.arange(kept.shape[-1])).astype(np.complex64)
@@ -112,7 +112,7 @@ def _stretched(kept: Spectrum, length: int, terms: int, stretches: NDArray[np.fl
     for order in range(1, terms):
         kept *= derivative
         weight *= moves / order
-        points += weight * fft.irfft(kept, length, norm="forward")[..., :POINTS]
+        points += weight * scipy.fft.irfft(kept, length, norm="forward")[..., :POINTS]
     return points
 
 
@@ -122,12 +122,12 @@ def _envelope(
     """Return the low bins of the analytic signal's magnitude, within a band."""
     bin_hz = rate_hz / tapered.shape[-1]
     first, last = int(band_hz[0] / bin_hz), int(min(band_hz[1], rate_hz / 2) / bin_hz)
-    band = fft.rfft(tapered, norm="forward")[..., first:last]
+    band = scipy.fft.rfft(tapered, norm="forward")[..., first:last]
     _taper(band, int(_HETERODYNED_FLOOR_HZ / bin_hz))
     # Moving the band down to 0 Hz leaves the magnitude as it is, and shortens the transforms.
-    length = fft.next_fast_len(max(last - first + length_out, 2 * length_out), real=True)
-    envelope = np.abs(fft.ifft(band, length, norm="forward"))
-    spectrum: Spectrum = fft.rfft(envelope, norm="forward")[..., :bins] * np.float32(2)
+    length = scipy.fft.next_fast_len(max(last - first + length_out, 2 * length_out), real=True)
+    envelope = np.abs(scipy.fft.ifft(band, length, norm="forward"))
+    spectrum: Spectrum = scipy.fft.rfft(envelope, norm="forward")[..., :bins] * np.float32(2)
     return spectrum
 
 
@@ -139,7 +139,7 @@ def _points_hz(line_hz: float) -> float:
 def _quick_lengths() -> NDArray[np.int64]:
     lengths = [1]
     while lengths[-1] < 2**20:
-        lengths.append(fft.next_fast_len(lengths[-1] + 1))
+        lengths.append(scipy.fft.next_fast_len(lengths[-1] + 1))
     return np.array(lengths)
 
 
