@@ -113,7 +113,11 @@ def deployed(
     """Start services on topics of their own: every one, unless `only` names some."""
     folder = Path(tempfile.mkdtemp(prefix="bench", dir=kafka.folder))
     cluster = Cluster(kafka.address, folder.name)
-    services = plan_services(cluster, folder, None, lambda _: free_port())
+    # With a stated cadence, a fleet that waits for its turn is not called silent.
+    rows = (f"{key.decode()},3600\n" for key in stored.alerting if b"\0" not in key)
+    (fleet := folder / "fleet.csv").write_text("asset,cadence_s\n" + "".join(rows))
+    variables = {"COILWATCH_FLEET": str(fleet)} if stored.alerting else {}
+    services = plan_services(cluster, folder, None, lambda _: free_port(), variables)
     if checkout:
         checkout.adopt(services)
     services = {name: one for name, one in services.items() if name in (only or services)}

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -68,7 +68,7 @@ def _inputs(box: LocalBox, mqtt: int, drops: Path, assets: int) -> Iterator[tupl
     def bursts() -> list[protobuf.Sent]:
         return [workload.burst(number, time.time_ns() - 10**9) for number in numbers]
 
-    def by_mqtt(form: str, payloads: list[str] | list[bytes], prefix: str = "") -> None:
+    def by_mqtt(form: str, payloads: Sequence[str | bytes], prefix: str = "") -> None:
         topics = (f"coilwatch/{prefix}{asset_name(number)}/{form}" for number in numbers)
         messages = [(topic, one, 1, False) for topic, one in zip(topics, payloads, strict=False)]
         publish.multiple(list(messages), "127.0.0.1", mqtt)

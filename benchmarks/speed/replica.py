@@ -50,7 +50,10 @@ def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
     added = replace(first, name="added", metrics_port=free_port(), log=log, process=None)
     deployment.services[added.name] = added
     probes = {partition_of(name, _PARTITIONS): name for name in (f"P{n}" for n in range(99))}
-    keys, stored_ns = {name.encode() for name in probes.values()}, defaultdict(list)
+    keys, stored_ns = (
+        {name.encode() for name in probes.values()},
+        defaultdict[bytes, list[int]](list),
+    )
     with TopicReader(deployment.cluster, _PARTITIONS) as reader:
         reader.skip_to_end(topics.ALERTING_STATE)
         ready_ns, deadline_s = 0, time.monotonic() + _PATIENCE_S
