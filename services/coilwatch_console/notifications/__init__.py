@@ -1,0 +1,1 @@
+"""Messages by e-mail and webhook, for a site with no Alertmanager."""

@@ -1,0 +1,56 @@
+"""Runs what the console offers besides HTTP: OPC UA, Modbus TCP and notifications."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+
+from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch_console.scada.settings import ModbusServerSettings, OpcUaSettings
+from coilwatch_console.store.read_model import ReadModel
+
+
+@dataclass(frozen=True)
+class OutputSettings:
+    """By default, all are off."""
+
+    opcua: OpcUaSettings | None = None
+    modbus: ModbusServerSettings | None = None
+    notify: Sequence[str] = field(default=(), repr=False)
+    """Apprise URLs, which may hold passwords."""
+
+
+async def run_outputs(view: ReadModel, settings: OutputSettings, folder: Path | None) -> None:
+    """Work until cancelled. `folder` keeps the register map, the server's key and what was sent.
+
+    Each library is imported only if it is needed, and on a thread: asyncua takes seconds.
+    """
+    opcua, modbus = settings.opcua, settings.modbus
+    makes_certificate = opcua and opcua.clients and not opcua.certificate
+    stores = settings.notify or makes_certificate or (modbus and not modbus.fixed_map)
+    if stores and folder is None:
+        raise BadInputError(
+            "notifications, the Modbus map and the OPC UA certificate must outlast a restart. "
+            "Pass --data DIR."
+        )
+    kept_in = folder or Path()
+    try:
+        async with asyncio.TaskGroup() as group:
+            if modbus:
+                await asyncio.to_thread(import_module, "coilwatch_console.scada.modbus")
+                from coilwatch_console.scada.modbus import serve_modbus
+
+                group.create_task(serve_modbus(view, modbus, kept_in))
+            if settings.notify:
+                await asyncio.to_thread(import_module, "coilwatch_console.notifications.notifier")
+                from coilwatch_console.notifications.notifier import notify
+
+                group.create_task(notify(view, settings.notify, kept_in))
+            if opcua:
+                await asyncio.to_thread(import_module, "coilwatch_console.scada.opcua")
+                from coilwatch_console.scada.opcua import serve_opcua
+
+                group.create_task(serve_opcua(view, opcua, kept_in))
+    except* (BadInputError, UnavailableError) as errors:
+        raise errors.exceptions[0] from None

@@ -1,0 +1,1 @@
+"""Read-only OPC UA and Modbus TCP servers, which publish the same points."""
