@@ -32,7 +32,7 @@ async def run_outputs(view: ReadModel, settings: OutputSettings, folder: Path | 
     if stores and folder is None:
         raise BadInputError(
             "notifications, the Modbus map and the OPC UA certificate must outlast a restart. "
-            "Pass --data DIR."
+            "Pass --history DIR."
         )
     kept_in = folder or Path()
     try:

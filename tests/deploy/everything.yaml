@@ -42,7 +42,15 @@ components:
     alertmanagerCaSecret: alertmanager-ca
     alertmanagerTokenSecret: alertmanager
     extraEnv: [{name: TZ, value: UTC}]
-  console: {usersSecret: operators}
+  console:
+    usersSecret: operators
+    tokensSecret: tokens
+    history: {sizeGi: 50, storageClass: local}
+    opcua: {clientsSecret: scada-clients, certificateSecret: opcua-tls}
+    modbusServer: {allow: [192.0.2.0/24, "2001:db8::7"], map: "asset,address\nT1,200\n"}
+    scadaService: {type: LoadBalancer, annotations: {team: plant}}
+    notifications: {secret: notify, ports: [587]}
+    settings: {session-hours: 12}
   maintenance: {enabled: true}
 pod:
   labels: {team: plant}
@@ -55,6 +63,7 @@ listenHost: "[::]"
 networkPolicy:
   senders: [{ipBlock: {cidr: 192.0.2.0/24}}]
   operators: [{namespaceSelector: {matchLabels: {name: ingress}}}]
+  scada: [{ipBlock: {cidr: 198.51.100.0/24}}]
   dns: [{namespaceSelector: {matchLabels: {name: dns}}}]
   kafka: [{podSelector: {matchLabels: {app: kafka}}}]
   kafkaPorts: [9095]

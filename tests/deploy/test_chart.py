@@ -150,7 +150,7 @@ def test_every_setting_in_the_schema_is_a_flag_of_its_service(default):
     components = schema["properties"]["components"]["properties"]
     components["inference-gaf"] = schema["definitions"]["inference"]
 
-    for name in ("gateway", "windowing", "inference-gaf", "alerting"):
+    for name in ("gateway", "windowing", "inference-gaf", "alerting", "console"):
         flags = {option.opts[0] for option in options_of(default.pods[name]).values()}
         assert {f"--{s}" for s in components[name]["properties"]["settings"]["properties"]} <= flags
 
@@ -200,6 +200,29 @@ def test_incidents_carry_the_labels_of_the_rules_alerts_and_the_sites(default, e
     assert usual["COILWATCH_ALERTMANAGER_LABEL"] == "installation=plant/coilwatch namespace=plant"
     assert own["COILWATCH_ALERTMANAGER_LABEL"] == "namespace=plant team=plant"
     assert {"COILWATCH_ALERTMANAGER_CA", "COILWATCH_ALERTMANAGER_TOKEN_FILE"} <= set(own)
+
+
+def test_each_console_keeps_its_history_on_a_volume_and_its_sessions_to_itself(default):
+    (claim,) = default.by_component("StatefulSet")["console"]["spec"]["volumeClaimTemplates"]
+    mounts = {m["name"]: m["mountPath"] for m in container(default.pods["console"])["volumeMounts"]}
+
+    folder = environment(default.pods["console"])["COILWATCH_HISTORY"]
+    assert folder == mounts[claim["metadata"]["name"]]
+    assert default.named("Service")["coilwatch-console"]["spec"]["sessionAffinity"] == "ClientIP"
+
+
+def test_scada_is_off_by_default_and_otherwise_reaches_only_its_own_ports(default, everything):
+    assert not re.search("scada|opcua|modbus|notify", json.dumps(default), re.IGNORECASE)
+
+    variables, callers = environment(everything.pods["console"]), admitted(everything, "console")
+    for server, port in (("OPCUA", 4840), ("MODBUS", 502)):
+        name, inside = everything.reach("coilwatch-scada.plant.svc", port)
+        assert (name, variables[f"COILWATCH_{server}_LISTEN"]) == ("console", f"[::]:{inside}")
+        assert callers[inside] == EVERYTHING["networkPolicy"]["scada"] != callers[19080]
+    assert (
+        everything.named("Service")["coilwatch-scada"]["spec"]["externalTrafficPolicy"] == "Local"
+    )
+    assert may_call(everything, "console") - may_call(everything, "windowing") == {587}
 
 
 def test_a_new_prefix_is_refused_until_the_mqtt_topic_and_session_are_stated():
@@ -295,6 +318,10 @@ def test_the_service_monitor_finds_every_service_and_no_task(everything):
         ("components.inference-North.replicas", 1, "inference-North"),
         ("components.alerting.alertmanagerLabels.team", "two words", "team"),
         ("kafka", {"authentication": "plain", "tls": {"enabled": False}}, "kafka.tls.enabled"),
+        ("components.console.opcua.certificateSecret", "own", "clientsSecret"),
+        ("components.console.modbusServer.allow", ["the RTU"], "allow"),
+        ("components.console", {"replicas": 2, "notifications": {"secret": "a"}}, "replicas to 1"),
+        ("components.console", {"replicas": 2, "modbusServer": {"allow": ["::1"]}}, "Server.map"),
         ("strimzi.users", True, "strimzi.cluster"),
     ],
 )

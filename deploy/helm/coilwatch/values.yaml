@@ -105,9 +105,22 @@ components:
       limits: {memory: 512Mi}
     service: {type: ClusterIP, annotations: {}}
     usersSecret: "" # holds users.json, from `coilwatch user`; NAME-console-users by default
+    tokensSecret: "" # holds tokens.json, from `coilwatch token`; without it the API is closed
     https: true # false only behind a proxy that ends TLS
     tlsSecret: ""
     extraDnsNames: []
+    history: {sizeGi: 10, storageClass: ""} # a volume for each replica; about 8 MB an asset
+    opcua:
+      clientsSecret: "" # switches the server on; holds clients.pem, the certificates that it trusts
+      certificateSecret: "" # holds tls.crt and tls.key (RSA, with a URI); else it makes its own
+    modbusServer:
+      allow: [] # switches the server on; the clients' addresses or networks
+      map: "" # the text of a fixed register map; else it gives new assets their registers
+    scadaService: {type: ClusterIP, annotations: {}} # for those two, on ports 4840 and 502
+    notifications:
+      secret: "" # switches them on; holds `urls`, with one on each line
+      ports: [25, 443, 465, 587] # that the network policy lets it call
+    settings: {}
   topics: &task
     resources:
       requests: {cpu: 50m, memory: 128Mi}
@@ -136,6 +149,7 @@ networkPolicy:
   enabled: true
   senders: [] # may reach the gateway; nobody, until you say
   operators: [] # may reach the console; `kubectl port-forward` needs no entry
+  scada: [] # may reach its OPC UA and Modbus servers
   scrapers:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}

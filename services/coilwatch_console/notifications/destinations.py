@@ -35,9 +35,14 @@ class Destination:
             self.service.payload_extras["alarms"] = [n.model_dump(mode="json") for n in notices]
         sender = Apprise(self.service)
         kind = _TYPES[notices[0].category]
-        result = sender.notify(notification.body, notification.title, kind, NotifyFormat.TEXT)
+        # Only debug lines give a mail server's answer. Those of a webhook would quote its URL.
+        level = logging.DEBUG if isinstance(self.service, NotifyEmail) else logging.WARNING
+        result = sender.notify(
+            notification.body, notification.title, kind, NotifyFormat.TEXT, log_level=level
+        )
         if not result:
-            raise UnavailableError(" ".join(entry.message for entry in result.logs())[:300])
+            lines = (e.message for e in result.logs() if _is_cause(e.level, e.message))
+            raise UnavailableError(" ".join(lines)[:400])
 
 
 def open_destinations(urls: Sequence[str]) -> list[Destination]:
@@ -45,6 +50,10 @@ def open_destinations(urls: Sequence[str]) -> list[Destination]:
     logging.getLogger("apprise").propagate = False
     found = (one for number, url in enumerate(urls, 1) for one in _destinations(number, url))
     return list({destination.id: destination for destination in found}.values())
+
+
+def _is_cause(level: str, message: str) -> bool:
+    return level in ("WARNING", "ERROR") or message.startswith(("Reason", "Socket Exception"))
 
 
 def _destinations(number: int, url: str) -> Iterator[Destination]:

@@ -129,7 +129,7 @@ class Notifier:
 
 
 async def notify(view: ReadModel, urls: Sequence[str], folder: Path) -> None:
-    """Work until cancelled. Each destination has its own task, so one that hangs delays no other."""
+    """Work until cancelled. Each destination has a task, so one that hangs delays no other."""
     destinations = await asyncio.to_thread(open_destinations, urls)
     try:
         ledger = NoticeLedger(folder)

@@ -75,9 +75,7 @@ def asset_values(condition: AssetCondition, watched: bool) -> Values:
 
 
 def system_values(view: ReadModel, now: datetime) -> Values:
-    pipeline = view.heartbeats.health(now)
-    impaired = pipeline.silent or pipeline.alerting_behind_s or pipeline.windowing_behind_s
-    watching = is_loaded(view) and not impaired
+    watching = is_loaded(view) and view.heartbeats.health(now).watches_all
     own = [
         a for asset, one in view.conditions.items() if is_system_asset(asset) for a in one.alarms
     ]

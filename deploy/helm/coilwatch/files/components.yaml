@@ -1,5 +1,7 @@
 # What each program is and needs. What a site chooses is in values.yaml.
 #   port    where it takes calls      grpc   its side of mutual TLS
+#   claim   its flag, and its values, for a volume that each replica keeps
+#   scada   the ports of its optional servers, in the pod and on their Service
 #   kafka   the topics that it reads and writes, and whether it owns partitions in a group,
 #           creates the topics, or inspects every topic. It may also read other groups' positions
 #           (describesGroups) or change them (movesGroups)
@@ -8,6 +10,7 @@ services:
     args: [serve, gateway]
     port: {name: grpc, number: 19050}
     metrics: 19460
+    claim: spool
     grpc: server
     kafka:
       writes: [samples, dead-letters]
@@ -43,6 +46,10 @@ services:
     args: [serve, console]
     port: {name: web, number: 19080}
     metrics: 19465
+    claim: history
+    scada:
+      opcua: {number: 4840, outside: 4840}
+      modbus: {number: 5020, outside: 502}
     kafka:
       reads: [alerts, condition, commands, heartbeats, trends, evidence, snapshots]
       writes: [commands]

@@ -49,6 +49,8 @@ names that follow from both. Templates of one component take a dict of `root` an
   {{- $_ = set $c "tlsSecret" (ternary ($c.tlsSecret | default (printf "%s-tls" $full)) "" (not (not $secured))) -}}
   {{- $user := dig $name "name" $full $.Values.kafka.users -}}
   {{- $_ = set $c "user" (dict "name" $user "secret" (dig $name "secret" $user $.Values.kafka.users)) -}}
+  {{- if not (dig "opcua" "clientsSecret" "" $c) }}{{ $_ = unset ($c.scada | default dict) "opcua" }}{{ end -}}
+  {{- if not (dig "modbusServer" "allow" list $c) }}{{ $_ = unset ($c.scada | default dict) "modbus" }}{{ end -}}
   {{- $needed := or (ne $name "topics") (eq $.Values.topics.createdBy "job") -}}
   {{- if and $needed (dig "enabled" true $c) }}{{ $_ = set $all $name $c }}{{ end -}}
 {{- end -}}

@@ -76,6 +76,9 @@ spec:
         {{- with $c.port }}
         - {name: {{ .name }}, containerPort: {{ .number }}}
         {{- end }}
+        {{- range $server, $port := $c.scada }}
+        - {name: {{ $server }}, containerPort: {{ $port.number }}}
+        {{- end }}
       startupProbe:
         httpGet: {path: /healthz, port: metrics}
         periodSeconds: 2

@@ -16,6 +16,8 @@ One component's settings, each under the name of its flag:
 
 {{- with $c.metrics }}{{ $_ = set $values "metrics" (printf "%s:%v" $v.listenHost .) }}{{ end -}}
 {{- with $c.port }}{{ $_ = set $values "listen" (printf "%s:%v" $v.listenHost .number) }}{{ end -}}
+{{- range $server, $port := $c.scada }}{{ $_ = set $values (print $server "-listen") (printf "%s:%v" $v.listenHost $port.number) }}{{ end -}}
+{{- with $c.claim }}{{ $_ = set $folders . dict }}{{ end -}}
 
 {{- if $c.kafka -}}
   {{- $_ = set $values "brokers" (join "," $v.kafka.brokers) -}}
@@ -49,7 +51,6 @@ One component's settings, each under the name of its flag:
 {{- if eq $c.name "gateway" -}}
   {{- /* SQLite's file can be twice the size of the records in it. */ -}}
   {{- $_ = set $values "spool-mb" (mul $c.spool.sizeGi 483) -}}
-  {{- $_ = set $folders "spool" dict -}}
   {{- with $c.watchClaim }}{{ $_ = set $folders "watch" (dict "volume" (dict "persistentVolumeClaim" (dict "claimName" .))) }}{{ end -}}
   {{- with $c.mqtt.url }}{{ $_ = set $values "mqtt" . }}{{ end -}}
   {{- with $c.mqtt.caSecret }}{{ $_ = set $secrets "mqtt-ca" (list . "ca.crt") }}{{ end -}}
@@ -84,6 +85,15 @@ One component's settings, each under the name of its flag:
   {{- with $c.alertmanagerTokenSecret }}{{ $_ = set $secrets "alertmanager-token-file" (list . "token") }}{{ end -}}
 {{- else if eq $c.name "console" -}}
   {{- $_ = set $secrets "users" (list ($c.usersSecret | default (print $c.fullName "-users")) "users.json") -}}
+  {{- with $c.tokensSecret }}{{ $_ = set $secrets "tokens" (list . "tokens.json") }}{{ end -}}
+  {{- with $c.opcua.clientsSecret }}{{ $_ = set $secrets "opcua-clients" (list . "clients.pem") }}{{ end -}}
+  {{- with $c.opcua.certificateSecret -}}
+    {{- $_ = set $secrets "opcua-cert" (list . "tls.crt") -}}
+    {{- $_ = set $secrets "opcua-key" (list . "tls.key") -}}
+  {{- end -}}
+  {{- with $c.modbusServer.allow }}{{ $_ = set $values "modbus-allow" (join " " .) }}{{ end -}}
+  {{- with $c.modbusServer.map }}{{ $_ = set $texts "modbus-map" . }}{{ end -}}
+  {{- with $c.notifications.secret }}{{ $_ = set $secrets "notify-file" (list . "urls") }}{{ end -}}
 {{- else if eq $c.name "topics" -}}
   {{- $_ = set $values "partitions" $v.topics.partitions -}}
   {{- with $v.topics.replicas }}{{ $_ = set $values "replicas" . }}{{ end -}}

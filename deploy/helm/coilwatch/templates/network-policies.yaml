@@ -14,6 +14,7 @@
   {{- $usual := get (dict "http" 80 "https" 443 "mqtt" 1883 "mqtts" 8883) $url.scheme }}
   {{- $ports = append $ports (regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default $usual) }}
 {{- end }}
+{{- if dig "notifications" "secret" "" $c }}{{ $ports = concat $ports $c.notifications.ports }}{{ end }}
 {{- with $c.modbus }}
   {{- $ports = append $ports 502 }}
   {{- range regexFindAll "(?m):[0-9]{1,5}[\" ]*([,;\t\r]|$)" . -1 }}{{ $ports = append $ports (regexFind "[0-9]+" .) }}{{ end }}
@@ -28,7 +29,8 @@ spec:
   policyTypes: [Ingress, Egress]
   {{- /* A rule with an empty `from` would admit everyone. */}}
   {{- $scraped := and $c.metrics $policy.scrapers }}
-  {{- if or $scraped $callers }}
+  {{- $polled := and $c.scada $policy.scada }}
+  {{- if or $scraped $callers $polled }}
   ingress:
     {{- if $scraped }}
     - from: {{ toJson $policy.scrapers }}
@@ -37,6 +39,12 @@ spec:
     {{- with $callers }}
     - from: {{ toJson . }}
       ports: [{port: {{ $c.port.number }}}]
+    {{- end }}
+    {{- with $polled }}
+    - from: {{ toJson . }}
+      ports: {{- range $c.scada }}
+        - port: {{ .number }}
+        {{- end }}
     {{- end }}
   {{- end }}
   {{- if or $c.kafka $policy.extraEgress }}

@@ -30,6 +30,26 @@
 {{- fail "With tls.grpcOpenToAnyone no sender is known by name. Unset it, or the gateway's senders and sendersCaSecret." }}
 {{- end }}
 
+{{- with $all.console }}
+{{- if and .opcua.certificateSecret (not .opcua.clientsSecret) }}
+{{- fail "The OPC UA server would trust no client. Set components.console.opcua.clientsSecret." }}
+{{- end }}
+{{- if and .modbusServer.map (not .modbusServer.allow) }}
+{{- fail "The Modbus server would answer no client. Set components.console.modbusServer.allow." }}
+{{- end }}
+{{- if gt (int .replicas) 1 }}
+{{- if .notifications.secret }}
+{{- fail "Each console would send every notification. Set components.console.replicas to 1." }}
+{{- end }}
+{{- if and .modbusServer.allow (not .modbusServer.map) }}
+{{- fail "Each console would give the assets other registers. Set components.console.modbusServer.map, or its replicas to 1." }}
+{{- end }}
+{{- if and .opcua.clientsSecret (not .opcua.certificateSecret) }}
+{{- fail "Each console would make another OPC UA certificate. Set components.console.opcua.certificateSecret, or its replicas to 1." }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- $users := dict }}
 {{- range $name, $c := $all }}
   {{- $most := int $c.replicas }}

@@ -4,7 +4,7 @@
 {{- $scales := dig "autoscaling" "enabled" false $c }}
 ---
 apiVersion: apps/v1
-kind: {{ if $c.spool }}StatefulSet{{ else }}Deployment{{ end }}
+kind: {{ if $c.claim }}StatefulSet{{ else }}Deployment{{ end }}
 metadata: {{- include "coilwatch.metadata" $it | nindent 2 }}
 spec:
   {{- if not $scales }}
@@ -12,11 +12,11 @@ spec:
   {{- end }}
   selector:
     matchLabels: {{- toYaml $c.selector | nindent 6 }}
-  {{- with $c.spool }}
+  {{- with get $c ($c.claim | default "") }}
   serviceName: {{ include "coilwatch.name" $ }}-metrics
   podManagementPolicy: Parallel
   volumeClaimTemplates:
-    - metadata: {name: spool}
+    - metadata: {name: {{ $c.claim }}}
       spec:
         accessModes: [ReadWriteOnce]
         {{- with .storageClass }}
@@ -43,27 +43,11 @@ spec:
   selector:
     matchLabels: {{- toYaml $c.selector | nindent 6 }}
 {{- with $c.port }}
----
-apiVersion: v1
-kind: Service
-metadata: {{- include "coilwatch.metadata" $it | nindent 2 }}
-  {{- with dig "service" "annotations" dict $c }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
-spec:
-  {{- if $c.model }}
-  # DNS gives every replica's address, and alerting takes turns among them.
-  clusterIP: None
-  {{- else }}
-  type: {{ $c.service.type }}
-  {{- if ne $c.service.type "ClusterIP" }}
-  # Keeps the caller's address, by which the network policy admits it.
-  externalTrafficPolicy: Local
-  {{- end }}
-  {{- end }}
-  selector: {{- toYaml $c.selector | nindent 4 }}
-  ports:
-    - {name: {{ .name }}, port: {{ .number }}, targetPort: {{ .name }}}
+{{- include "coilwatch.service" (dict "root" $ "c" $c "service" $c.service "ports" (dict .name .)) }}
+{{- end }}
+{{- with $c.scada }}
+{{- $named := merge (dict "fullName" (printf "%s-scada" (include "coilwatch.name" $))) $c }}
+{{- include "coilwatch.service" (dict "root" $ "c" $named "service" $c.scadaService "ports" .) }}
 {{- end }}
 {{- with (include "coilwatch.settings" $it | fromYaml).texts }}
 ---

@@ -1,0 +1,3 @@
+from tests.scada.conftest import plant
+
+__all__ = ["plant"]
