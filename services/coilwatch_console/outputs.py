@@ -20,37 +20,36 @@ class OutputSettings:
     notify: Sequence[str] = field(default=(), repr=False)
     """Apprise URLs, which may hold passwords."""
 
+    @property
+    def keep_files(self) -> bool:
+        """Tell whether any keeps something in the console's folder that it cannot make again."""
+        opcua, modbus = self.opcua, self.modbus
+        makes_certificate = opcua and opcua.clients and not opcua.certificate
+        return bool(self.notify or makes_certificate or (modbus and not modbus.fixed_map))
 
-async def run_outputs(view: ReadModel, settings: OutputSettings, folder: Path | None) -> None:
+
+async def run_outputs(view: ReadModel, settings: OutputSettings, folder: Path) -> None:
     """Work until cancelled. `folder` keeps the register map, the server's key and what was sent.
 
     Each library is imported only if it is needed, and on a thread: asyncua takes seconds.
     """
     opcua, modbus = settings.opcua, settings.modbus
-    makes_certificate = opcua and opcua.clients and not opcua.certificate
-    stores = settings.notify or makes_certificate or (modbus and not modbus.fixed_map)
-    if stores and folder is None:
-        raise BadInputError(
-            "notifications, the Modbus map and the OPC UA certificate must outlast a restart. "
-            "Pass --history DIR."
-        )
-    kept_in = folder or Path()
     try:
         async with asyncio.TaskGroup() as group:
             if modbus:
                 await asyncio.to_thread(import_module, "coilwatch_console.scada.modbus")
                 from coilwatch_console.scada.modbus import serve_modbus
 
-                group.create_task(serve_modbus(view, modbus, kept_in))
+                group.create_task(serve_modbus(view, modbus, folder))
             if settings.notify:
                 await asyncio.to_thread(import_module, "coilwatch_console.notifications.notifier")
                 from coilwatch_console.notifications.notifier import notify
 
-                group.create_task(notify(view, settings.notify, kept_in))
+                group.create_task(notify(view, settings.notify, folder))
             if opcua:
                 await asyncio.to_thread(import_module, "coilwatch_console.scada.opcua")
                 from coilwatch_console.scada.opcua import serve_opcua
 
-                group.create_task(serve_opcua(view, opcua, kept_in))
+                group.create_task(serve_opcua(view, opcua, folder))
     except* (BadInputError, UnavailableError) as errors:
         raise errors.exceptions[0] from None

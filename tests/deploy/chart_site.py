@@ -4,11 +4,14 @@ import json
 import re
 import secrets
 import shutil
+import ssl
 
 from coilwatch.broker.cluster import Cluster, Login
 from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.models.bundle import SHIPPED
 from coilwatch.serving.credentials import Tls
+from coilwatch_console.api.tokens import issue_token
+from coilwatch_console.scada.opcua_security import make_identity
 from coilwatch_console.web.users import set_user
 from tests.deploy.chart import container, environment, port_named, render
 from tests.deploy.containers import LocalContainers, fetch
@@ -24,6 +27,12 @@ VALUES = {
     "strimzi": {"cluster": "plant", "users": True},
     "components": {
         "gateway": {"senders": "sender,asset\nsimulator,sim-*\n", "sendersCaSecret": "senders-ca"},
+        "console": {
+            "tokensSecret": "tokens",
+            "opcua": {"clientsSecret": "scada"},
+            "modbusServer": {"allow": ["127.0.0.1"]},
+            "notifications": {"secret": "notify"},
+        },
         "maintenance": {"enabled": True},
         "alerting": {"fleet": "asset,name\nsim-T3,Chillers\n"},
         "inference-convnext": {
@@ -41,7 +50,7 @@ def _as_kafka_name(strimzi_name):
 class Site:
     """Does the work of Strimzi, of whoever makes the Secrets, and of the kubelet."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, mailbox):
         self.manifest = render(VALUES)
         self.brokers_ca, self.services_ca, self.senders_ca = (
             Authority(folder / name) for name in ("brokers-ca", "services-ca", "senders-ca")
@@ -50,7 +59,13 @@ class Site:
         self.containers = LocalContainers(folder, self._reach)
         self.containers.ports["kafka", 9093] = int(self.kafka.scram_address.split(":")[1])
         set_user(folder / "users.json", "operator", "a long password")
+        self.mailbox, self.token = mailbox, issue_token(folder / "tokens.json", "dcs", False)
+        (folder / "scada").mkdir()
+        self.scada_files = make_identity(folder / "scada", "127.0.0.1")
         self.secrets = {
+            "tokens": {"tokens.json": (folder / "tokens.json").read_text()},
+            "scada": {"clients.pem": ssl.DER_cert_to_PEM_cert(self.scada_files[0].read_bytes())},
+            "notify": {"urls": f"# The shift\n{mailbox.url()}\n"},
             "kafka-ca": {"ca.crt": self.brokers_ca.certificate.read_text()},
             "senders-ca": {"ca.crt": self.senders_ca.certificate.read_text()},
             "coilwatch-console-users": {"users.json": (folder / "users.json").read_text()},
@@ -77,17 +92,18 @@ class Site:
             ]
             self.kafka.allow(name, rights)
 
-    def start(self, name, *arguments):
-        """With arguments, do as `kubectl exec` would."""
+    def start(self, name, *arguments, called=None):
+        """With arguments, do as `kubectl exec` would. Beside a service, it needs another name."""
         pod = self.manifest.pods[name]
         volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
         mounts = {}
         for mount in container(pod)["volumeMounts"]:
             folder = mounts[mount["mountPath"]] = self.containers.folder / name / mount["name"]
             folder.mkdir(parents=True, exist_ok=True)
-            self._fill(folder, volumes.get(mount["name"], {}))
+            if not called:
+                self._fill(folder, volumes.get(mount["name"], {}))
         command = ["coilwatch", *(arguments or container(pod)["args"])]
-        self.containers.start(name, command, environment(pod), mounts)
+        self.containers.start(called or name, command, environment(pod), mounts)
 
     def passes(self, name, probe):
         pod = self.manifest.pods[name]

@@ -1,11 +1,16 @@
 """The chart's pods as local processes, on a Kafka that enforces the rights of its KafkaUsers."""
 
+import asyncio
+import csv
 import json
 from base64 import b64encode
 from contextlib import closing
 
 import pytest
+from asyncua import Client
+from asyncua.crypto.security_policies import SecurityPolicyAes256Sha256RsaPss
 from kafka.errors import KafkaError, TopicAlreadyExistsError, TopicAuthorizationFailedError
+from pymodbus.client import ModbusTcpClient
 
 from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
@@ -15,15 +20,19 @@ from coilwatch.schema import topics
 from coilwatch.schema.records import Output
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.admin.backup_file import BACKED_UP
+from coilwatch_console.scada.points import Quality
 from tests.deploy.chart_site import MODELS, SERVICES, Site
 from tests.deploy.containers import fetch
 from tests.deployment import PATIENCE_S
+from tests.notifications.receivers import mail_server
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("site"))
-    with site.containers as containers:
+    with (
+        mail_server() as mailbox,
+        (site := Site(tmp_path_factory.mktemp("site"), mailbox)).containers as containers,
+    ):
         try:
             site.kafka.start()
             for name in MODELS:
@@ -70,6 +79,49 @@ def test_a_fault_sent_over_mutual_tls_raises_its_alarm(site):
     signed_in = {"Authorization": "Basic " + b64encode(b"operator:a long password").decode()}
     site.containers.wait_for(lambda: "Chillers" in (fetch(url, signed_in, tls) or ""))
     assert fetch(url, {}, tls) is None
+
+
+def read_scada(site, asset):
+    """Return an asset's alarm, with its quality, as a Modbus and an OPC UA client read it."""
+    site.start("console", "modbus-map", called="export")
+    rows = csv.DictReader(site.containers.finish("export").lstrip("\ufeff").splitlines())
+    row = next(row for row in rows if (row["asset"], row["point"]) == (asset, "Alarm"))
+    host, port = site.address_of("coilwatch-scada", 502).split(":")
+    (site.containers.folder / "export.log").unlink()
+    with ModbusTcpClient(host, port=int(port), timeout=PATIENCE_S) as client:
+        places = row["address"], row["quality_address"]
+        registers = [client.read_input_registers(int(place)).registers[0] for place in places]
+
+    async def read():
+        client = Client(f"opc.tcp://{site.address_of('coilwatch-scada', 4840)}", PATIENCE_S, 60)
+        certificate, key = site.scada_files
+        await client.set_security(SecurityPolicyAes256Sha256RsaPss, certificate, key.read_bytes())
+        async with client:
+            read = await client.get_node(f"ns=2;s=Assets/{asset}/Alarm").read_data_value(False)
+        return [read.Value.Value, read.StatusCode.name]
+
+    return registers + asyncio.run(read())
+
+
+def ask_api(site, path, token):
+    url = f"https://{site.address_of('coilwatch-console', 19080)}/api/v1/{path}"
+    tls = Tls(ca=site.services_ca.certificate).context()
+    return json.loads(fetch(url, {"Authorization": f"Bearer {token}"}, tls) or "null")
+
+
+def test_that_alarm_reaches_the_api_scada_and_one_mail(site):
+    site.containers.wait_for(lambda: "serving OPC UA" in site.containers.log("console"))
+    (alarm,) = ask_api(site, "alarms?category=transformer", site.token)["alarms"]
+
+    assert (alarm["asset"], alarm["condition"]) == ("sim-T3", "short_middle")
+    assert ask_api(site, "alarms", "wrong") is None
+    site.containers.wait_for(lambda: ask_api(site, "status", site.token)["watching"])
+    modbus_alarm, quality, opcua_alarm, _ = read_scada(site, "sim-T3")
+    assert (modbus_alarm, opcua_alarm, Quality(quality).is_bad) == (1, True, False)
+    mails = site.containers.wait_for(
+        lambda: [m for m in site.mailbox if "sim-T3 (Chillers): Sh" in m["Subject"]]
+    )
+    assert [alarm["incident"] in mail.get_content() for mail in mails] == [True]
 
 
 def test_helms_test_raises_a_marked_alarm(site):
@@ -136,13 +188,21 @@ def test_the_rights_suffice_to_set_bad_records_aside(site):
     assert created == {f"coilwatch.{topic.name}" for topic in topics.TOPICS}
 
 
-def test_each_service_is_live_logs_no_secret_and_ends_on_sigterm(site):
+def test_each_service_is_live_logs_no_secret_and_ends_on_sigterm_as_scada_sees(site):
     names = SERVICES + MODELS
     assert all(site.passes(name, "livenessProbe") for name in names)
 
-    for name in names:
+    others = [name for name in names if name != "console"]
+    for name in others:
         site.containers.processes[name].terminate()
-    logs = "".join(site.containers.finish(name) for name in names)
+    logs = "".join(site.containers.finish(name) for name in others)
+    site.containers.wait_for(
+        lambda: ask_api(site, "asset?asset=sim-T3", site.token)["watched"] is False
+    )
+    assert read_scada(site, "sim-T3") == [1, Quality.NOT_WATCHED, None, "BadDeviceFailure"]
+    site.containers.processes["console"].terminate()
+    logs += site.containers.finish("console")
 
     assert "Authoriz" not in logs
+    assert site.token not in logs
     assert not [s for s in site.secrets.values() if "password" in s and s["password"] in logs]

@@ -11,6 +11,7 @@ from pymodbus.client import ModbusTcpClient
 
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.serving.address import Address
+from coilwatch_cli.services import console
 from coilwatch_console.outputs import OutputSettings, run_outputs
 from coilwatch_console.scada.points import Quality
 from coilwatch_console.scada.register_map import AssetBlock, RegisterMap
@@ -114,12 +115,23 @@ def test_only_an_allowed_client_is_answered(plant, tmp_path, allowed, answer):
             assert bare.recv(64).hex() == answer
 
 
-def test_a_server_that_would_be_open_or_forgetful_or_on_a_taken_port_is_refused(plant, tmp_path):
+def test_a_server_that_would_be_open_or_on_a_taken_port_is_refused(plant, tmp_path):
     with pytest.raises(BadInputError, match="--modbus-allow"):
         ModbusServerSettings(Address("0.0.0.0", 502))
     with socket.create_server(("127.0.0.1", 0)) as taken:
         outputs = OutputSettings(modbus=ModbusServerSettings(Address(*taken.getsockname())))
-        with pytest.raises(BadInputError, match="--history"):
-            plant.wait(run_outputs(plant.view, outputs, None))
         with pytest.raises(UnavailableError, match="--modbus-listen"):
             plant.wait(run_outputs(plant.view, outputs, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--modbus-listen 127.0.0.1:0", "--history"),
+        ("--modbus-allow 127.0.0.1", "without --modbus-listen"),
+        ("--modbus-listen 127.0.0.1:0 --modbus-allow rtu", "no IP address"),
+    ],
+)
+def test_the_command_refuses_flags_that_cannot_work(flags, complaint):
+    with pytest.raises(BadInputError, match=complaint):
+        console.command.main(flags.split(), standalone_mode=False)

@@ -52,10 +52,10 @@ def test_the_layout_is_the_one_that_control_rooms_are_configured_with():
 def test_an_exported_map_reads_back_the_same(coilwatch, tmp_path):
     fleet = {name: ["=A", "b/c"] for name in (*AWKWARD_NAMES, *(f"T{n}" for n in range(300)))}
     mapped = RegisterMap().extended(fleet)
-    assert "no register map" in coilwatch("modbus-map", "--data", tmp_path, status=2).stderr
+    assert "no register map" in coilwatch("modbus-map", "--history", tmp_path, status=2).stderr
     mapped.store(tmp_path)
 
-    exported = coilwatch("modbus-map", "--data", tmp_path).stdout
+    exported = coilwatch("modbus-map", "--history", tmp_path).stdout
     (tmp_path / "map.csv").write_text(exported)
 
     assert read_map(tmp_path / "map.csv") == mapped

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from aiohttp import web
 from coilwatch.indicator_words import channel_unit, words_of
+from coilwatch.schema.faults import urgency
 
 from coilwatch.features.catalogue import channel_names
 from coilwatch.schema import topics
@@ -15,8 +16,7 @@ from coilwatch.signals.windows import Window
 from coilwatch_console.api import bodies, queries
 from coilwatch_console.api.cursors import newest_place
 from coilwatch_console.api.waiting import comes_true, until_loaded
-from coilwatch_console.store.alarm_history import AlertQuery
-from coilwatch_console.store.fleet_row import urgency
+from coilwatch_console.store.alarm_log import AlertQuery
 from coilwatch_console.store.read_model import ReadModel
 from coilwatch_console.store.snapshots import window_of
 
@@ -112,16 +112,17 @@ async def evidence(view: ReadModel, query: queries.EvidenceQuery) -> bodies.Inci
     await until_loaded(view, topics.CONDITION, topics.ALERTS, topics.EVIDENCE)
     condition = view.conditions.get(query.asset)
     open_ = [a for a in condition.alarms if a.incident == query.incident] if condition else []
-    of_incident = AlertQuery(asset=query.asset, incident=query.incident)
-    if not (known := open_ or view.database.alarms.alerts(of_incident, 1)):
+    if not (
+        known := open_[0] if open_ else view.database.alarms.incident(query.asset, query.incident)
+    ):
         raise web.HTTPNotFound(text=f"{query.asset!r} has no incident {query.incident!r}.")
     window = view.database.windows.evidence(query.asset, query.incident, query.window)
-    if query.window and (window is None or window.id != query.window):
+    if query.window and window is None:
         raise web.HTTPNotFound(text=f"No window {query.window!r} of this incident is kept.")
     return bodies.IncidentEvidence(
         asset=query.asset,
         incident=query.incident,
-        evidence=known[0].evidence,
+        evidence=known.evidence,
         window=_waveforms(window) if window else None,
     )
 
@@ -145,9 +146,8 @@ def _is_shown(view: ReadModel, alert: Alert) -> bool:
 
 def _with_latest_event(view: ReadModel, condition: AssetCondition, alarm: Alarm) -> Alert:
     """An incident can outlive the 13 months of its alerts, and then stands as it was raised."""
-    of_incident = AlertQuery(asset=condition.asset, incident=alarm.incident)
-    if latest := view.database.alarms.alerts(of_incident, 1):
-        return latest[0].model_copy(update=dict(alarm))
+    if latest := view.database.alarms.incident(condition.asset, alarm.incident):
+        return latest.model_copy(update=dict(alarm))
     raised = {"id": alarm.incident, "event": Event.RAISED, "time": alarm.raised}
     return Alert(**dict(alarm) | raised, asset=condition.asset, sequence=condition.sequence)
 

@@ -1,7 +1,7 @@
 """The API's HTTP side: it checks a request, and writes the answer or the problem as JSON."""
 
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch.errors import UnavailableError
 from coilwatch.schema import topics
 from coilwatch.schema.alarms import Command
 from coilwatch.schema.documents import Form
@@ -21,7 +21,7 @@ from coilwatch_console.api.description import PREFIX, QUESTIONS, Question, opena
 from coilwatch_console.api.events import EventStreams
 from coilwatch_console.api.waiting import until_loaded
 from coilwatch_console.store.read_model import ReadModel
-from coilwatch_console.web.commands import UnknownAssetError, submit
+from coilwatch_console.web.commands import Send, UnknownAssetError, submit
 
 _Query = TypeVar("_Query", bound=queries.Query)
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Api:
     view: ReadModel
-    send: Callable[[Command], Awaitable[None]]
+    send: Send
     access: ApiAccess
     receipt_wait_s: float
 
@@ -67,9 +67,7 @@ class Api:
         try:
             receipt = await submit(self.view, self.send, command, self.receipt_wait_s)
         except UnknownAssetError as error:
-            raise web.HTTPNotFound(text=f"No asset is called {command.asset!r}.") from error
-        except BadInputError as error:
-            raise web.HTTPBadRequest(text=str(error)) from error
+            raise web.HTTPNotFound(text=str(error)) from error
         except UnavailableError as error:
             unsure = f"Not confirmed. Send it again with the same id. {error}"
             raise web.HTTPServiceUnavailable(text=unsure) from error

@@ -48,12 +48,13 @@ class Destination:
 def open_destinations(urls: Sequence[str]) -> list[Destination]:
     # Its lines would repeat each failure, and those on a URL that it cannot read quote the URL.
     logging.getLogger("apprise").propagate = False
+    logging.getLogger("apprise").setLevel(logging.DEBUG)
     found = (one for number, url in enumerate(urls, 1) for one in _destinations(number, url))
     return list({destination.id: destination for destination in found}.values())
 
 
 def _is_cause(level: str, message: str) -> bool:
-    return level in ("WARNING", "ERROR") or message.startswith(("Reason", "Socket Exception"))
+    return level in ("WARNING", "ERROR") or message.startswith("Socket Exception")
 
 
 def _destinations(number: int, url: str) -> Iterator[Destination]:
