@@ -93,7 +93,7 @@ def test_trends_and_evidence_give_the_numbers_with_their_units(plant, api):
     assert list(api.get("trends", asset="T1", series=[name, "none"])["series"]) == [name]
     assert api.get("trends", asset="T1", until=trends["hours"][0])["hours"] == []
     window = api.get("evidence", asset="T1", incident=alarm.incident)["window"]
-    assert window["id"] in alarm.evidence.windows
+    assert window["id"] == alarm.evidence.quoted_window
     assert [len(channel["points"]) for channel in window["channels"]] == [2048] * 5
     api.get("evidence", 404, asset="T1", incident=alarm.incident, window="none")
 

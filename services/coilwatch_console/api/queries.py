@@ -63,7 +63,7 @@ class TrendsQuery(AssetQuery):
 class EvidenceQuery(AssetQuery):
     incident: Name
     window: Name | None = None
-    """One of the ids in the evidence's `windows`. By default, the one that its summary quotes."""
+    """One of the ids in the evidence's `windows`. By default, its `quoted_window`, or the first."""
 
 
 class EventsQuery(Query):

@@ -116,7 +116,8 @@ async def evidence(view: ReadModel, query: queries.EvidenceQuery) -> bodies.Inci
         known := open_[0] if open_ else view.database.alarms.incident(query.asset, query.incident)
     ):
         raise web.HTTPNotFound(text=f"{query.asset!r} has no incident {query.incident!r}.")
-    window = view.database.windows.evidence(query.asset, query.incident, query.window)
+    wanted = query.window or known.evidence.quoted_window
+    window = view.database.windows.evidence(query.asset, query.incident, wanted)
     if query.window and window is None:
         raise web.HTTPNotFound(text=f"No window {query.window!r} of this incident is kept.")
     return bodies.IncidentEvidence(
