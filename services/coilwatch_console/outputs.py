@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
-from coilwatch.errors import BadInputError, UnavailableError
+from coilwatch.serving.tasks import task_group
 from coilwatch_console.scada.settings import ModbusServerSettings, OpcUaSettings
 from coilwatch_console.store.read_model import ReadModel
 
@@ -34,22 +34,19 @@ async def run_outputs(view: ReadModel, settings: OutputSettings, folder: Path) -
     Each library is imported only if it is needed, and on a thread: asyncua takes seconds.
     """
     opcua, modbus = settings.opcua, settings.modbus
-    try:
-        async with asyncio.TaskGroup() as group:
-            if modbus:
-                await asyncio.to_thread(import_module, "coilwatch_console.scada.modbus")
-                from coilwatch_console.scada.modbus import serve_modbus
+    async with task_group() as group:
+        if modbus:
+            await asyncio.to_thread(import_module, "coilwatch_console.scada.modbus")
+            from coilwatch_console.scada.modbus import serve_modbus
 
-                group.create_task(serve_modbus(view, modbus, folder))
-            if settings.notify:
-                await asyncio.to_thread(import_module, "coilwatch_console.notifications.notifier")
-                from coilwatch_console.notifications.notifier import notify
+            group.create_task(serve_modbus(view, modbus, folder))
+        if settings.notify:
+            await asyncio.to_thread(import_module, "coilwatch_console.notifications.notifier")
+            from coilwatch_console.notifications.notifier import notify
 
-                group.create_task(notify(view, settings.notify, folder))
-            if opcua:
-                await asyncio.to_thread(import_module, "coilwatch_console.scada.opcua")
-                from coilwatch_console.scada.opcua import serve_opcua
+            group.create_task(notify(view, settings.notify, folder))
+        if opcua:
+            await asyncio.to_thread(import_module, "coilwatch_console.scada.opcua")
+            from coilwatch_console.scada.opcua import serve_opcua
 
-                group.create_task(serve_opcua(view, opcua, folder))
-    except* (BadInputError, UnavailableError) as errors:
-        raise errors.exceptions[0] from None
+            group.create_task(serve_opcua(view, opcua, folder))

@@ -59,7 +59,8 @@ def test_no_asset_is_normal_once_alerting_stops(plant, api):
     asset = api.get("asset", asset="T1")
     assert (asset["health"], asset["watched"]) == ("unknown", False)
     assert api.get("assets", health="normal")["assets"] == []
-    assert not api.get("status")["watching"] and not api.get("alarms")["watching"]
+    assert not api.get("status")["watching"]
+    assert not api.get("alarms")["watching"]
 
 
 def test_the_history_comes_whole_in_pages(plant, api):

@@ -69,8 +69,8 @@ def output_options(handler: Handler) -> Handler:
         fixed_map = read_map(map_file) if map_file else None
         networks = list(map(_network, allowed))
         outputs = OutputSettings(
-            opcua_listen and OpcUaSettings(opcua_listen, *certificates),
-            modbus_listen and ModbusServerSettings(modbus_listen, networks, fixed_map),
+            OpcUaSettings(opcua_listen, *certificates) if opcua_listen else None,
+            ModbusServerSettings(modbus_listen, networks, fixed_map) if modbus_listen else None,
             [*notify, *(_urls_in(notify_file) if notify_file else ())],
         )
         handler(outputs=outputs, **others)

@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
-from coilwatch.schema.alarms import Alert
 from coilwatch.schema.documents import Form
 from coilwatch_console.api import bodies, queries, reading
 from coilwatch_console.store.read_model import ReadModel
@@ -58,7 +57,11 @@ _STREAM = (
 
 @cache
 def openapi() -> _Json:
-    answers = [*(q.body for q in QUESTIONS), Alert, bodies.CommandOutcome, bodies.Problem]
+    answers: list[type[Form]] = [
+        *(question.body for question in QUESTIONS),
+        bodies.CommandOutcome,
+        bodies.Problem,
+    ]
     forms: list[tuple[type[Form], JsonSchemaMode]] = [(one, "serialization") for one in answers]
     _, schemas = models_json_schema(
         [*forms, (bodies.NewCommand, "validation")], ref_template="#/components/schemas/{model}"

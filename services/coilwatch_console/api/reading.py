@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 from aiohttp import web
-from coilwatch.indicator_words import channel_unit, words_of
-from coilwatch.schema.faults import urgency
 
 from coilwatch.features.catalogue import channel_names
+from coilwatch.indicator_words import channel_unit, words_of
 from coilwatch.schema import topics
 from coilwatch.schema.alarms import Alarm, Alert, AssetCondition, Event, is_system_asset
 from coilwatch.schema.documents import unix_ns, utc
+from coilwatch.schema.faults import urgency
 from coilwatch.signals.windows import Window
 from coilwatch_console.api import bodies, queries
 from coilwatch_console.api.cursors import newest_place
@@ -137,7 +137,7 @@ def _condition(view: ReadModel, name: str) -> AssetCondition:
 def _as_watched(condition: AssetCondition, watched: bool) -> bodies.AssetDetail:
     is_doubtful = not watched and condition.health in ("normal", "unknown")
     doubt = {"health": "unknown", "reason": _NOT_WATCHED} if is_doubtful else {}
-    return bodies.AssetDetail.model_construct(**dict(condition) | doubt, watched=watched)
+    return bodies.AssetDetail.model_validate({**dict(condition), **doubt, "watched": watched})
 
 
 def _is_shown(view: ReadModel, alert: Alert) -> bool:
@@ -150,7 +150,8 @@ def _with_latest_event(view: ReadModel, condition: AssetCondition, alarm: Alarm)
     if latest := view.database.alarms.incident(condition.asset, alarm.incident):
         return latest.model_copy(update=dict(alarm))
     raised = {"id": alarm.incident, "event": Event.RAISED, "time": alarm.raised}
-    return Alert(**dict(alarm) | raised, asset=condition.asset, sequence=condition.sequence)
+    where = {"asset": condition.asset, "sequence": condition.sequence}
+    return Alert.model_validate({**dict(alarm), **raised, **where})
 
 
 def _waveforms(window: Window) -> bodies.EvidenceWindow:

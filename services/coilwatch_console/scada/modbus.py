@@ -128,7 +128,7 @@ class _ModbusConnection(ServerRequestHandler):
     async def handle_request(self, pdu: ModbusPDU, addr: tuple[Any, ...] | None = None) -> None:
         response = self._answer(pdu)
         response.transaction_id, response.dev_id = pdu.transaction_id, pdu.dev_id
-        self.server_send(response, addr)
+        self.server_send(response, addr)  # type: ignore[no-untyped-call]
 
     def _answer(self, pdu: ModbusPDU) -> ModbusPDU:
         if pdu.function_code not in _RESPONSES:
@@ -147,7 +147,7 @@ class _ModbusServer(ModbusTcpServer):
         self.settings, self.registers = settings, registers
 
     def callback_new_connection(self) -> _ModbusConnection:
-        return _ModbusConnection(self, None, None, None)
+        return _ModbusConnection(self, None, None, None)  # type: ignore[no-untyped-call]
 
 
 async def serve_modbus(view: ReadModel, settings: ModbusServerSettings, folder: Path) -> None:

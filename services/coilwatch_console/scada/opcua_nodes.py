@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from typing import cast
 
 from asyncua import Server, ua
 
@@ -107,10 +108,11 @@ class PointNodes:
             AccessLevel=ua.AccessLevel.CurrentRead.mask,
             UserAccessLevel=ua.AccessLevel.CurrentRead.mask,
         )
+        node = self._node_id((*folder, name))
         item = ua.AddNodesItem(
             ParentNodeId=await self._folder(folder),
             ReferenceTypeId=ua.NodeId(ua.Int32(ua.ObjectIds.HasComponent)),
-            RequestedNewNodeId=self._node_id((*folder, name)),
+            RequestedNewNodeId=node,
             BrowseName=ua.QualifiedName(name, self._namespace),
             NodeClass=ua.NodeClass.Variable,
             NodeAttributes=attributes,
@@ -118,13 +120,13 @@ class PointNodes:
         )
         (added,) = await self._server.iserver.isession.add_nodes([item])
         added.StatusCode.check()
-        waiting = ua.DataValue(StatusCode=ua.StatusCode(_STATUS[Quality.NO_DATA]))
-        await self._server.write_attribute_value(added.AddedNodeId, waiting)
-        return added.AddedNodeId
+        waiting = ua.DataValue(StatusCode=_status(Quality.NO_DATA))
+        await self._server.write_attribute_value(node, waiting)
+        return node
 
     async def _folder(self, path: NodePath) -> ua.NodeId:
         if not path:
-            return self._server.nodes.objects.nodeid
+            return ua.NodeId(ua.Int32(ua.ObjectIds.ObjectsFolder))
         if path not in self._folders:
             parent = self._server.get_node(await self._folder(path[:-1]))
             await parent.add_folder(
@@ -144,7 +146,11 @@ def _data_value(point: Point, value: PointValue, now: datetime) -> ua.DataValue:
     is_bad = value.quality.is_bad
     return ua.DataValue(
         ua.Variant() if is_bad else ua.Variant(value.value, _TYPES[point.data_type]),
-        ua.StatusCode(_STATUS[value.quality]),
-        SourceTimestamp=now if is_bad else value.time,
-        ServerTimestamp=now,
+        _status(value.quality),
+        SourceTimestamp=cast(ua.DateTime, now if is_bad else value.time),
+        ServerTimestamp=cast(ua.DateTime, now),
     )
+
+
+def _status(quality: Quality) -> ua.StatusCode:
+    return ua.StatusCode(ua.UInt32(_STATUS[quality]))

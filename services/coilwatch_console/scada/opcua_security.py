@@ -40,6 +40,9 @@ log = structlog.get_logger()
 
 
 class ReadOnlyRules(SimpleRoleRuleset):
+    def __init__(self) -> None:
+        """The roles' usual rights are not needed."""
+
     def check_validity(self, user: User, action_type_id: ua.NodeId, body: object) -> bool:
         return user.role is UserRole.User and action_type_id in _READING
 
@@ -88,7 +91,7 @@ class ClosedServer(InternalServer):
 
     def register_external_session(self, session: InternalSession) -> None:
         """asyncua counts its tokens up, and a session's token is enough to take it over."""
-        session.auth_token = ua.ByteStringNodeId(secrets.token_bytes(32))
+        session.auth_token = ua.ByteStringNodeId(ua.ByteString(secrets.token_bytes(32)))
         super().register_external_session(session)
 
     def register_server(self, server: Any, conf: Any = None) -> None:

@@ -9,11 +9,11 @@ from coilwatch.schema.alarms import (
     Alarm,
     AssetCondition,
     SensorStatus,
-    State,
     is_system_asset,
     place_of_probe,
 )
 from coilwatch.schema.conditions import Category
+from coilwatch.schema.faults import is_live
 from coilwatch_console.scada.points import (
     CONDITION_BITS,
     HEALTH_CODES,
@@ -124,8 +124,7 @@ def _alarm_values(condition: AssetCondition) -> Values:
 
 
 def _present(alarms: Sequence[Alarm], category: Category) -> list[Alarm]:
-    standing = (State.UNACKNOWLEDGED, State.ACKNOWLEDGED)
-    return [alarm for alarm in alarms if alarm.category is category and alarm.state in standing]
+    return [alarm for alarm in alarms if alarm.category is category and is_live(alarm)]
 
 
 def _bit_of(condition: str) -> int:
