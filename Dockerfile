@@ -9,7 +9,7 @@ COPY services services
 COPY lab lab
 COPY cli cli
 RUN python -m venv /opt/coilwatch \
- && /opt/coilwatch/bin/pip install --no-cache-dir --constraint constraints.txt .
+ && /opt/coilwatch/bin/pip install --no-cache-dir --constraint constraints.txt ".[opcua]"
 
 FROM ${BASE}
 COPY --from=build /opt/coilwatch /opt/coilwatch

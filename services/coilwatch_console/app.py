@@ -13,7 +13,9 @@ from coilwatch.schema.alarms import Command
 from coilwatch.schema.records import Output
 from coilwatch.serving import metrics
 from coilwatch.serving.health import Health
+from coilwatch.serving.tasks import task_group
 from coilwatch.storage.topic_store import TopicStore
+from coilwatch_console.outputs import run_outputs
 from coilwatch_console.store.database import STORED_TOPICS, Database
 from coilwatch_console.store.read_model import ReadModel
 from coilwatch_console.store.resuming import can_resume
@@ -50,11 +52,13 @@ async def serve(
             await asyncio.wrap_future(await asyncio.to_thread(publisher.publish, output))
             metrics.RECORDS_OUT.labels(topics.COMMANDS.name).inc()
 
-        async with asyncio.TaskGroup() as group:
+        async with task_group() as group:
             async with Console(view, send).listening(settings) as url:
                 log.info("listening", url=url)
                 tasks = [group.create_task(follow(store, feed, view)) for feed in _FEEDS]
                 tasks += [group.create_task(_tidy(view)), group.create_task(_prove_life(health))]
+                if folder := settings.folder:
+                    tasks.append(group.create_task(run_outputs(view, settings.outputs, folder)))
                 health.ready = lambda: topics.CONDITION not in view.loading
                 await stop.wait()
             # Only now, since an action in hand waits for its receipt to be read.

@@ -70,10 +70,10 @@ class Room:
         return self.view.conditions[asset].alarms[0]
 
     @contextmanager
-    def console(self, users=None, tls=None, session_s=3600, **settings):
+    def console(self, users=None, tls=None, session_s=3600, tokens=None, **settings):
         console = Console(self.view, **{"send": self._pipeline.command} | settings)
         listening = console.listening(
-            ConsoleSettings(Address("127.0.0.1", 0), users, tls, None, session_s)
+            ConsoleSettings(Address("127.0.0.1", 0), users, tls, None, session_s, tokens)
         )
         url = self.wait(listening.__aenter__())
         try:

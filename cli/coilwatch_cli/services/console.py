@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coilwatch.broker.cluster import Cluster
+from coilwatch.errors import BadInputError
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch_cli.connections import (
@@ -19,6 +20,7 @@ from coilwatch_cli.connections import (
     run_service,
     setting,
 )
+from coilwatch_cli.services.outputs import output_options
 
 if TYPE_CHECKING:
     from coilwatch_console.web.settings import ConsoleSettings
@@ -44,8 +46,13 @@ def console_options(prefix: str = "") -> Callable[[Handler], Handler]:
         )
         @credential_setting(f"{tls}-cert", "Serve HTTPS with this PEM certificate chain.")
         @credential_setting(f"{tls}-key", "Its private key, unless the certificate's file has it.")
+        @setting("--tokens", type=_FILE, help="Who may use the API, from `coilwatch token`.")
+        @output_options
         @wraps(handler)
-        def with_console(users: Path | None, session_hours: float, **others: Any) -> None:
+        def with_console(
+            users: Path | None, tokens: Path | None, session_hours: float, **others: Any
+        ) -> None:
+            from coilwatch_console.api.tokens import Tokens
             from coilwatch_console.web.settings import ConsoleSettings
             from coilwatch_console.web.users import Users
 
@@ -57,6 +64,8 @@ def console_options(prefix: str = "") -> Callable[[Handler], Handler]:
                 Users(users) if users else None,
                 files.context(ssl.Purpose.CLIENT_AUTH) if files.files else None,
                 session_s=session_hours * 3600,
+                tokens=Tokens(tokens) if tokens else None,
+                outputs=others.pop("outputs"),
             )
             handler(console=console, **others)
 
@@ -84,6 +93,12 @@ def command(
     from coilwatch_console.app import serve
     from coilwatch_gateway.forwarding.spool import default_folder
 
+    # The usual folder changes with the prefix and the port, which would move the registers.
+    if console.outputs.keep_files and not history:
+        raise BadInputError(
+            "notifications, the Modbus map and the OPC UA server's certificate need a folder that "
+            "stays the same. Pass --history DIR."
+        )
     usual = default_folder(cluster.prefix).with_name(f"console-{console.address.port}")
     settings = replace(console, folder=history or usual)
     run_service("console", partial(serve, KafkaTopics(cluster), settings), metrics)

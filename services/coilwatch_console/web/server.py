@@ -10,6 +10,8 @@ from pathlib import Path
 from aiohttp import web
 
 from coilwatch.serving.address import Address
+from coilwatch_console.api.access import ApiAccess
+from coilwatch_console.api.routes import Api
 from coilwatch_console.store.like_units import compare_fleet
 from coilwatch_console.store.read_model import ReadModel
 from coilwatch_console.web.access import guard, restrict
@@ -61,6 +63,8 @@ class Console:
         app.add_routes(Actions(self.view, self.send, self.receipt_wait_s).routes())
         app.add_routes(sign_in.routes() if sign_in else [])
         app.router.add_static("/static", Path(__file__).parents[1] / "static")
+        access = ApiAccess(settings.tokens, has_users=settings.users is not None)
+        Api(self.view, self.send, access, self.receipt_wait_s).add_to(app)
         return app
 
     async def _compare_like_units(self) -> None:
