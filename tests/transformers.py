@@ -2,6 +2,7 @@
 
 import time
 
+from coilwatch.baseline.recordings import learn
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
@@ -20,6 +21,11 @@ def captures_of(asset, labels, unit=0, seconds=0.2, start_ns=None):
         captures.append((capture, [block for _, block in recording.blocks(capture, 0.1)]))
         origin_ns += capture.duration_ns
     return captures
+
+
+def healthy_baseline(unit):
+    """Learn a unit of the paper's rig from twelve windows, at four loads."""
+    return learn(record(unit, State(load=0.4 + seed / 6), 0.52, 90 + seed) for seed in range(4))
 
 
 def blocks_in(captures):

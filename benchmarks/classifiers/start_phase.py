@@ -38,15 +38,23 @@ def started_anywhere(data: Path, seed: int) -> list[Example]:
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("--cache", type=click.Path(path_type=Path), default="runs", show_default=True)
 @click.option("--aeon-python", type=click.Path(path_type=Path), default=".tools/aeon/bin/python")
-def main(data: Path, seed: int, cache: Path, aeon_python: Path) -> None:
-    """Score the default ConvNeXt-1D and three peers, with the leak and without."""
-    methods.check_aeon(aeon_python)
-    run = methods.Run(cache, training.STEPS, aeon_python)
-    cases = {_SET: sets.load(data, _SET), f"{_SET}-late-{seed}": started_anywhere(data, seed)}
-    click.echo("| Method | As published | Started anywhere |\n|---|---|---|")
-    for method in ("minirocket", "lda", "drsn", "convnext"):
-        scores = [methods.score(method, name, examples, run) for name, examples in cases.items()]
-        click.echo(f"| {method} | {' | '.join(f'{score.accuracy:.3f}' for score in scores)} |")
+@click.option(
+    "--method",
+    "chosen",
+    type=click.Choice([*methods.OURS, *methods.PEERS]),
+    multiple=True,
+    default=["convnext", "gaf", *methods.PEERS],
+    help="May repeat.",
+)
+def main(data: Path, seed: int, cache: Path, aeon_python: Path, chosen: tuple[str, ...]) -> None:
+    """Score Coilwatch and its peers without the leak. Run it again to resume."""
+    if "minirocket" in chosen:
+        methods.check_aeon(aeon_python)
+    run, examples = methods.Run(cache, training.STEPS, aeon_python), started_anywhere(data, seed)
+    click.echo("| Method | Started anywhere |\n|---|---|")
+    for method in chosen:
+        score = methods.score(method, f"{_SET}-late-{seed}", examples, run)
+        click.echo(f"| {method} | {score.accuracy:.3f} |")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from coilwatch.models.classifier import Classifier
 from coilwatch_lab.evaluation import Evaluation, evaluate, join
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
+from coilwatch_lab.references import HealthyGroups
 from coilwatch_lab.training.folds import FOLDS, assign_folds
 from coilwatch_lab.training.pipeline import train_once
 from coilwatch_lab.training.table import check_labels, check_layout
@@ -47,7 +48,8 @@ def cross_validate(
     examples: Sequence[Example], settings: Settings, cache: Path, folds: int = FOLDS
 ) -> Evaluation:
     """Each fold's bundle stays in `cache`, so a second call trains only what the first did not."""
-    labels, layout = check_labels(examples), check_layout(examples)
+    labels, is_relative = check_labels(examples), settings.recipe.view.is_relative
+    layout = {} if is_relative else check_layout(examples)
     splits = group_splits(examples, folds)
     for training, test in splits:
         learnt = check_labels(training)
@@ -55,7 +57,7 @@ def cross_validate(
             _log.warning(
                 "%s: no other fold has %r, so it counts as wrong", example.recording, label
             )
-        if missing := set(layout) - set(check_layout(training)):
+        if layout and (missing := set(layout) - set(check_layout(training))):
             raise BadInputError(
                 f"only the fold of group {test[0].group!r} has {missing.pop()}. Name the kinds "
                 "that several groups have with --signal."
@@ -64,12 +66,15 @@ def cross_validate(
     for fold, (training, test) in enumerate(splits):
         out = cache / f"fold-{fold + 1}"
         train_once(training, settings, out)
-        part = evaluate(Classifier(out), test)
+        judged = HealthyGroups(test).referenced(test) if is_relative else test
+        parts.append(evaluate(Classifier(out), judged))
+    # A model that started from the shipped one has its classes too.
+    labels = tuple(dict.fromkeys([*labels, *(label for part in parts for label in part.labels)]))
+    for fold, part in enumerate(parts):
         probabilities = np.zeros((part.windows, len(labels)), np.float32)
         probabilities[:, [labels.index(label) for label in part.labels]] = part.probabilities
-        parts.append(
-            replace(part, labels=labels, probabilities=probabilities, folds=part.folds + fold)
-        )
+        numbers = part.folds + fold
+        parts[fold] = replace(part, labels=labels, probabilities=probabilities, folds=numbers)
     return replace(
         join(parts),
         models=tuple(part.models[0] for part in parts),

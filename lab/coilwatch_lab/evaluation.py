@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from coilwatch.errors import BadInputError
 from coilwatch.features.model_features import Floats, centred, rms
 from coilwatch.models.bundle import Manifest
-from coilwatch.models.classifier import Classifier, Finding
+from coilwatch.models.classifier import Classifier, Workings
 from coilwatch.models.diagnosis import batches
+from coilwatch.models.inputs import branch_of
 from coilwatch.schema.verdicts import BAD_DATA, UNKNOWN, is_fault
 from coilwatch.signals.recipe import POINTS
 from coilwatch.signals.sources import Kind
@@ -68,7 +69,7 @@ class Evaluation:
     samples: dict[str, dict[Kind, Floats]] = field(default_factory=dict)
     """One window's signals for each true label."""
     skipped: dict[str, int] = field(default_factory=dict)
-    """The windows that were `bad_data` or `not_applicable`."""
+    """The windows that were `bad_data`, `not_applicable`, or `unknown` for want of a reference."""
     simulated: bool = False
     """Whether any window came from the simulator."""
 
@@ -117,15 +118,20 @@ def evaluate(classifier: Classifier, examples: Iterable[Example]) -> Evaluation:
         if any(example.generated for example in batch):
             raise ValueError("a model is never tested on generated windows")
         judged = []
-        findings = classifier.examine([example.window for example in batch])
-        for example, finding in zip(batch, findings, strict=True):
-            if finding.prediction.probabilities:
-                judged.append((example, finding))
+        workings = _examine(classifier, batch)
+        for example, working in zip(batch, workings, strict=True):
+            if working.prediction.probabilities:
+                judged.append((example, working))
                 samples.setdefault(example.label, dict(example.window.signals))
             else:
-                skipped[finding.prediction.label] = skipped.get(finding.prediction.label, 0) + 1
+                skipped[working.prediction.label] = skipped.get(working.prediction.label, 0) + 1
         if judged:
             parts.append(_tabulate(classifier, *zip(*judged, strict=True)))
+    if not parts and UNKNOWN in skipped:
+        raise NothingToJudgeError(
+            f"the {classifier.name} model judges a window against its unit's healthy reference. "
+            "Give each group other recordings with the label `normal`."
+        )
     if not parts:
         inputs = classifier.manifest.inputs
         layout = " or ".join(f"{kind} with {inputs[kind].channels} channel(s)" for kind in inputs)
@@ -149,30 +155,35 @@ def join(parts: Sequence[Evaluation]) -> Evaluation:
     return replace(parts[0], simulated=simulated, **stacked)  # type: ignore[arg-type]
 
 
+def _examine(
+    classifier: Classifier, examples: Sequence[Example], only: Sequence[Kind] = tuple(Kind)
+) -> list[Workings]:
+    windows, references = [one.window for one in examples], [one.reference for one in examples]
+    return classifier.examine(windows, only, references)
+
+
 def _tabulate(
-    classifier: Classifier, examples: Sequence[Example], findings: Sequence[Finding]
+    classifier: Classifier, examples: Sequence[Example], workings: Sequence[Workings]
 ) -> Evaluation:
-    predictions = [finding.prediction for finding in findings]
-    windows = [example.window for example in examples]
-    kinds = classifier.kinds
-    each = [classifier.examine(windows, [kind]) for kind in kinds] if kinds[1:] else [findings]
+    predictions = [working.prediction for working in workings]
+    kinds, view = classifier.kinds, classifier.manifest.view
+    each = [_examine(classifier, examples, [kind]) for kind in kinds] if kinds[1:] else [workings]
+    weights = [{branch_of(k, view): w for k, w in p.source_weights.items()} for p in predictions]
     return Evaluation(
         truth=np.array([example.label for example in examples]),
         groups=np.array([example.group for example in examples]),
         recordings=np.array([example.recording for example in examples]),
         folds=np.zeros(len(examples), np.int64),
-        likeliest=_likeliest(findings),
+        likeliest=_likeliest(workings),
         verdicts=np.array([prediction.label for prediction in predictions]),
-        by_network=np.array([finding.by_network for finding in findings]),
-        by_indicators=np.array([finding.by_indicators for finding in findings]),
+        by_network=np.array([working.by_network for working in workings]),
+        by_indicators=np.array([working.by_indicators for working in workings]),
         alone=np.stack([_likeliest(found) for found in each], axis=1),
         probabilities=np.array([list(one.probabilities.values()) for one in predictions], "f4"),
-        novelty=np.array([finding.novelty for finding in findings], "f4"),
-        source_weights=np.array(
-            [[one.source_weights.get(kind, 0) for kind in kinds] for one in predictions], "f4"
-        ),
-        inputs=np.stack([_raw(classifier, *pair) for pair in zip(examples, findings, strict=True)]),
-        embeddings=np.stack([finding.embedding for finding in findings]),
+        novelty=np.array([working.novelty for working in workings], "f4"),
+        source_weights=np.array([[one.get(kind, 0) for kind in kinds] for one in weights], "f4"),
+        inputs=np.stack([_raw(classifier, *pair) for pair in zip(examples, workings, strict=True)]),
+        embeddings=np.stack([working.embedding for working in workings]),
         labels=classifier.labels,
         kinds=kinds,
         models=(),
@@ -180,17 +191,17 @@ def _tabulate(
     )
 
 
-def _likeliest(findings: Sequence[Finding]) -> Names:
-    shares = (finding.prediction.probabilities for finding in findings)
+def _likeliest(workings: Sequence[Workings]) -> Names:
+    shares = (working.prediction.probabilities for working in workings)
     return np.array([max(share, key=share.__getitem__, default="") for share in shares])
 
 
-def _raw(classifier: Classifier, example: Example, finding: Finding) -> Floats:
+def _raw(classifier: Classifier, example: Example, working: Workings) -> Floats:
     parts = []
     for kind, source in classifier.manifest.inputs.items():
         points = np.zeros((source.channels, _RAW_POINTS), np.float32)
-        if kind in finding.prediction.source_weights:
-            signal = example.window.signals[kind][None]
+        if kind in working.prediction.source_weights.keys() & example.window.signals.keys():
+            signal = example.window.signals[kind][None, : source.channels]
             points = (centred(signal) / rms(signal))[0, :, :: POINTS // _RAW_POINTS]
         parts.append(points.ravel())
     return np.concatenate(parts)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from coilwatch.errors import BadInputError
 from coilwatch.files import Entry, ReadOptions, open_recording, read_manifest
+from coilwatch.schema.reference_tables import Reference
 from coilwatch.signals.simulated import has_simulated
 from coilwatch.signals.windows import Window
 
@@ -31,6 +32,10 @@ class Example:
     """Tells one recording from another, and names it in messages."""
     generated: bool = False
     """Such a window is only ever trained on."""
+    reference: Reference = field(default_factory=dict)
+    """For a relative model: the window beside its group's healthy recordings."""
+    pretraining: bool = False
+    """It is one of the simulated windows that the shipped models learn from."""
 
     @property
     def simulated(self) -> bool:

@@ -22,7 +22,7 @@ from coilwatch.signals.recipe import CYCLES, GUARD_CYCLES, POINTS
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.convnext import ConvNeXt
-from coilwatch_lab.networks.layers import Batch
+from coilwatch_lab.networks.layers import TrainingBatch, embed_present
 from coilwatch_lab.presets import PRESETS
 
 _KINDS = (Kind.FLUX, Kind.VIBRATION, Kind.ULTRASOUND)
@@ -63,8 +63,11 @@ class Papers:
         levels = [wave.std(dim=(1, 2), keepdim=True) for wave in waves]
         views = [wave / level for wave, level in zip(waves, levels, strict=True)]
         present = torch.ones(len(waves[0]), len(waves))
-        batch = Batch(views, [level[:, 0].log() for level in levels], present, torch.empty(0))
-        scores, _, _ = self.convnext.fusion(torch.stack(self.convnext.embed(batch), 1), present)
+        batch = TrainingBatch(
+            views, [level[:, 0].log() for level in levels], present, torch.empty(0)
+        )
+        tokens = torch.stack(embed_present(self.convnext.branches, batch), 1)
+        scores, _, _ = self.convnext.fusion(tokens, present)
         return list(scores.argmax(dim=1).tolist())
 
 

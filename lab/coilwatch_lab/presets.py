@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from coilwatch.errors import BadInputError
 from coilwatch.features.network_inputs import View
 
 AUGMENTATIONS = ("none", "noise", "classic", "diffusion")
@@ -27,7 +28,10 @@ class Preset:
     """None for all. A small network gains nothing from a second, and stalls if that is busy."""
     stem: int = 0
     hidden: int = 0
-    """Units between the fused sources and the classes; 0 for none."""
+    """Units between the features and the classes or the head; 0 for none."""
+    batch: int = 32
+    novelty_margin: float = 1.0
+    """Widens the limits for `unknown`. A relative model is meant for units that it never saw."""
     steps: tuple[int, int] | None = None
     """The least and the most, under a cosine schedule. None is the paper's schedule."""
 
@@ -80,6 +84,37 @@ PRESETS = {
         weight_decay=0.01,
         augment="none",
     ),
+    ("convnext", "relative"): Preset(
+        View.CHANGE,
+        widths=(16, 24, 32, 48),
+        embedding=64,
+        indicators=None,
+        blended=False,
+        learning_rate=5e-3,
+        weight_decay=0.05,
+        augment="none",
+        threads=1,
+        stem=2,
+        hidden=64,
+        batch=128,
+        novelty_margin=1.5,
+        steps=(150, 4000),
+    ),
+    ("gaf", "relative"): Preset(
+        View.CHANGE_FIELDS,
+        widths=(4, 8, 16),
+        embedding=16,
+        indicators=None,
+        blended=False,
+        learning_rate=5e-3,
+        weight_decay=0.05,
+        augment="none",
+        threads=1,
+        hidden=128,
+        batch=128,
+        novelty_margin=1.5,
+        steps=(150, 4000),
+    ),
 }
 
 
@@ -103,6 +138,18 @@ class Settings:
     """Above 1, a faint fault is called `normal` sooner than a healthy unit is called faulty."""
     name: str = ""
     """Of the model, in verdicts and services. With none it is called by its architecture."""
+    from_shipped: bool = False
+    """Start from the shipped model's weights, and keep its classes. The preset is `relative`."""
+
+    def __post_init__(self) -> None:
+        if self.from_shipped and self.preset != "relative":
+            raise BadInputError(
+                f"the shipped models are relative; leave out --preset {self.preset}"
+            )
+        if self.preset == "relative" and self.augmentation != "none":
+            raise BadInputError(
+                "a relative model learns from no altered copies; leave out --augment"
+            )
 
     @property
     def recipe(self) -> Preset:

@@ -6,7 +6,7 @@ from coilwatch.schema.alarms import Health, Opinion, place_of_probe
 from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import Category, meaning_of
 from coilwatch.schema.documents import unix_ns
-from coilwatch.schema.verdicts import NORMAL
+from coilwatch.schema.verdicts import NORMAL, UNKNOWN
 from coilwatch_alerting.state import Asset, Layout
 
 Verdict = Opinion | BaselineStatus
@@ -49,6 +49,9 @@ def why_not_normal(asset: Asset, now_ns: int) -> str:
         return ""
     if not labels:
         return "No verdict on its waveforms is current."
+    opinions = (opinion for layout in live.values() for opinion in layout.opinions.values())
+    if labels == {UNKNOWN} and any(opinion.awaits_reference for opinion in opinions):
+        return "A healthy reference is awaited: the baseline is still being commissioned."
     return f"Its latest verdicts are {', '.join(sorted(labels))}."
 
 

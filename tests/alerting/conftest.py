@@ -44,9 +44,10 @@ class Transformer:
             for index, said in enumerate(labels):
                 said = said if isinstance(said, dict) else {model: said}
                 confidence = details.get("confidence", 0.8)
-                weights, tentative = {Kind.VIBRATION: 1.0}, details.get("tentative", False)
+                weights = dict.fromkeys(details.get("judged", signals), 1.0)
+                shares, awaits = details.get("probabilities", {}), details.get("awaits", False)
                 predictions = [
-                    Prediction(name, "v1", verdict, confidence, {}, weights, tentative)
+                    Prediction(name, "v1", verdict, confidence, shares, weights, awaits)
                     for name, verdict in said.items()
                 ]
                 window = Window(capture, index, signals, defects)

@@ -2,8 +2,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coilwatch.baseline.commissioning import CommissioningProgress
-from coilwatch.baseline.detector import Assessment, Baseline
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import State
 from coilwatch.schema.verdicts import UNDECIDED
@@ -179,43 +177,24 @@ def test_an_alarm_carries_its_evidence_and_its_windows_are_kept(t1):
         ("gaf", "v1", "unknown"),
         ("convnext", "v1", "short_lower"),
     }
-    assert alert.evidence.models[1].source_weights == {"vibration": 1.0}
+    assert alert.evidence.models[1].source_weights["vibration"] == 1
     assert alert.evidence.confirm_with == ["turns ratio", "winding resistance"]
     assert [window.id for window, _ in kept[:3]] == alert.evidence.windows
     assert [incident for _, incident in kept] == [alert.incident] * 8
     assert list(t1.stored) == [b"T1"]
 
 
-@pytest.mark.parametrize("fault", ["axial_deformation", "arc"])
-def test_a_tentative_fault_raises_nothing_however_long_it_lasts(t1, fault):
-    t1.receives(fault, at=range(20), confidence=0.95, tentative=True)
-    assert (t1.events, t1.condition.health) == ([], "unknown")
-    assert t1.condition.models[0].label == fault
+def test_an_arc_is_raised_and_cleared_while_a_reference_is_awaited(t1):
+    t1.receives("arc", at=[0, 1, 2], judged=[Kind.ULTRASOUND])
+    quiet = {"judged": [Kind.ULTRASOUND], "probabilities": {"normal": 0.9}, "awaits": True}
+    t1.receives("unknown", at=range(3, 13), **quiet)
 
-    t1.receives(fault, at=[20, 21, 22])
-    assert t1.events == [f"{fault} raised"]
-
-
-def test_a_tentative_fault_keeps_up_the_alarm_that_its_model_raised(t1):
-    t1.receives("overload", at=[0, 1, 2])
-    for start in (10, 20, 30):
-        t1.receives("normal", at=range(start, start + 6))
-        t1.receives("overload", at=[start + 6], tentative=True)
-
-    assert t1.events == ["overload raised"]
+    assert t1.events == ["arc raised", "arc cleared"]
+    assert (t1.condition.health, t1.condition.models[0].awaits_reference) == ("unknown", True)
 
 
-@pytest.mark.parametrize(
-    ("cause", "named"), [("axial_deformation", ["axial_deformation raised"]), ("arc", [])]
-)
-def test_a_tentative_fault_counts_once_the_baseline_shows_a_change_that_fits(
-    t1, monkeypatch, cause, named
-):
-    changed = Assessment("abnormal_change", 2.0, CommissioningProgress(1.0), causes=(cause,))
-    monkeypatch.setattr(Baseline, "observe", lambda *_: changed)
+def test_a_model_that_did_not_judge_the_flux_does_not_clear_what_the_flux_showed(t1):
+    t1.receives("short_lower", at=[0, 1, 2])
+    t1.receives("normal", at=range(3, 30), judged=[Kind.VIBRATION])
 
-    t1.receives(
-        "axial_deformation", at=range(6), tentative=True, indicators={"flux/top/share": 1.0}
-    )
-
-    assert t1.events == ["abnormal_change raised", *named]
+    assert t1.events == ["short_lower raised"]

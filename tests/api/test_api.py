@@ -86,9 +86,11 @@ def test_the_functions_and_the_commands_agree(coilwatch, tmp_path):
 def test_a_clock_error_is_reported_and_changes_no_verdict(error):
     track = record(UNIT, State("loose_bolts"), 1, 0).tracks[Kind.VIBRATION]
     samples, rate_hz = track.read(0, track.length), track.source.rate_hz
+    past = record(UNIT, State(), 1, 1).tracks[Kind.VIBRATION].read(0, track.length)
 
     true, off = (
-        api.diagnose(samples, rate=rate_hz * (1 + e), signal="vibration") for e in (0, error)
+        api.diagnose(samples, api.learn([past], **flags), **flags)
+        for flags in ({"rate": rate_hz * (1 + e), "signal": "vibration"} for e in (0, error))
     )
 
     assert (true.clock_error, off.clock_error) == (
@@ -126,19 +128,15 @@ def test_two_seconds_of_arcing_in_ten_are_an_arc():
 
 
 @pytest.mark.parametrize(
-    ("pattern", "tentative", "expected"),
+    ("pattern", "expected"),
     [
-        ("." * 30 + "aaaa" + "." * 30, False, "arc"),
-        ("." * 30 + "aaaa" + "." * 30, True, "normal"),
-        ("." * 30 + "aa" + "." * 30, False, "normal"),
-        ("a.." * 20, False, "unknown"),
+        ("." * 30 + "aaaa" + "." * 30, "arc"),
+        ("." * 30 + "aa" + "." * 30, "normal"),
+        ("a.." * 20, "unknown"),
     ],
 )
-def test_a_fault_needs_most_of_a_second(pattern, tentative, expected):
-    arc, normal = (
-        Prediction("m", "1", "arc", 1, tentative=tentative),
-        Prediction("m", "1", "normal", 1),
-    )
+def test_a_fault_needs_most_of_a_second(pattern, expected):
+    arc, normal = (Prediction("m", "1", label, 1) for label in ("arc", "normal"))
     tally = Tally("m", "1")
 
     tally.add(arc if letter == "a" else normal for letter in pattern)
@@ -159,11 +157,12 @@ def test_diagnose_names_a_dead_sensor_and_goes_on_past_a_bad_file(coilwatch, tmp
 
 def test_normal_says_what_the_sensors_cannot_see():
     whole = record(UNIT, State(), 1, 0)
+    flux = replace(whole, tracks={Kind.FLUX: whole.tracks[Kind.FLUX]})
 
-    result = api.diagnose(replace(whole, tracks={Kind.FLUX: whole.tracks[Kind.FLUX]}))
+    result = api.diagnose(flux, api.learn(flux))
 
-    (verdict,) = [each for each in result.verdicts if each.label == "normal"]
-    assert "loose_bolts" in verdict.cannot_see
+    for verdict in result.verdicts:
+        assert (verdict.label, "loose_bolts" in verdict.cannot_see) == ("normal", True)
     assert "without ultrasound" in result.cannot_see["arc"]
 
 

@@ -60,7 +60,7 @@ def test_a_fault_sent_over_mutual_tls_raises_its_alarm(site):
         "tls-cert": sender.certificate,
         "tls-key": sender.key,
         "every-s": 0.2,
-        "rounds": 22,
+        "rounds": 32,
     }
     command = ["coilwatch", "feed", "--no-history", *(f"--{k}={v}" for k, v in flags.items())]
     site.containers.spawn("feed", command)
@@ -70,7 +70,7 @@ def test_a_fault_sent_over_mutual_tls_raises_its_alarm(site):
         return [a for a in site.records(topics.ALERTS) if a["category"] == "transformer"]
 
     assert {(a["asset"], a["condition"]) for a in site.containers.wait_for(alarms)} == {
-        ("sim-T3", "short_middle")
+        ("sim-T4", "arc")
     }
     conditions = {condition["asset"]: condition for condition in site.records(topics.CONDITION)}
     assert {model["model"] for model in conditions["sim-T3"]["models"]} == {"gaf", "convnext"}

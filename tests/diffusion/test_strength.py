@@ -1,12 +1,14 @@
 import numpy as np
 
 from coilwatch.signals.sources import Kind
-from coilwatch_lab.build_shipped import simulated_examples
 from coilwatch_lab.diffusion.oversampling import vary_strength
+from coilwatch_lab.examples import Example
+from coilwatch_lab.simulator.corpus import corpus
 
 
 def test_bursts_vary_severalfold_and_the_floor_and_the_other_sources_stay():
-    (arcing,) = simulated_examples([0], ["arc"])
+    (one,) = corpus([0], ["arc"], per_label=1, seconds=0.202)
+    arcing = Example(next(one.recording.windows()), one.label, one.group, one.recording.name)
     real = arcing.window.signals
     quiet = real[Kind.ULTRASOUND] <= np.median(real[Kind.ULTRASOUND])
     random = np.random.default_rng(0)

@@ -1,5 +1,8 @@
 """Both default models on real recordings, from a group that they never saw."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from coilwatch.files import ReadOptions, Signal
@@ -9,6 +12,7 @@ from coilwatch_lab.crossvalidation import group_splits
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.examples import load_examples
 from coilwatch_lab.presets import Settings
+from coilwatch_lab.references import HealthyGroups
 from coilwatch_lab.training.pipeline import train
 
 SETS = [("bearing-vibration", "vibration"), ("discharge-ultrasound", "ultrasound")]
@@ -32,9 +36,22 @@ def test_a_new_group_is_recognised(recordings, name, signal, architecture, tmp_p
 
 
 @pytest.mark.parametrize(("name", "signal"), [*SETS, ("hum-and-rain", "vibration")])
-def test_the_shipped_models_give_other_machines_no_class(recordings, name, signal):
-    windows = [example.window for example in load(recordings, name, signal)]
+def test_with_no_reference_the_shipped_models_name_only_discharges(recordings, name, signal):
+    examples = load(recordings, name, signal)
 
     for folder in find_bundles(None).values():
-        labels = [prediction.label for prediction in Classifier(folder).classify(windows)]
-        assert sum(label in ("unknown", "not_applicable") for label in labels) >= 0.99 * len(labels)
+        said = Classifier(folder).classify([example.window for example in examples])
+        for example, prediction in zip(examples, said, strict=True):
+            is_discharge = signal == "ultrasound" and example.label != "normal"
+            assert prediction.awaits_reference or (is_discharge and prediction.label == "arc")
+
+
+def test_the_shipped_models_name_real_discharges_by_other_groups_healthy_ones(recordings):
+    training, test = group_splits(load(recordings, *SETS[1]))[-1]
+    as_one_unit = HealthyGroups(replace(one, group=test[0].group) for one in training)
+    examples = [replace(one, label="arc") if one.label != "normal" else one for one in test]
+
+    for folder in find_bundles(None).values():
+        scores = evaluate(Classifier(folder), as_one_unit.referenced(examples))
+        assert np.mean(scores.verdicts == scores.truth) >= 0.9
+        assert scores.wrong_fault_share == 0

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from coilwatch.errors import BadInputError
@@ -59,8 +60,8 @@ def test_named_bundles_are_found_in_any_subfolder_and_a_copy_of_an_unnamed_one_i
         (lambda manifest: manifest.update(name="vibration"), "cannot be called"),
         (lambda manifest: manifest.update(recipe="v0"), "recipe v0"),
         (lambda manifest: manifest.pop("labels"), "labels Field required"),
-        (lambda manifest: manifest["labels"].pop(), "graphs do not fit"),
-        (lambda manifest: manifest["inputs"]["vibration"].update(channels=3), "graphs do not fit"),
+        (lambda manifest: manifest["labels"].pop(), "an offset for each label"),
+        (lambda manifest: manifest.update(view="change"), "graphs do not fit"),
         (lambda manifest: manifest["checksums"].update({"../x": ""}), "checksums must be"),
         (lambda manifest: manifest["blends"].clear(), "one blend for each"),
         (lambda manifest: manifest["blends"][0].update(doubt=float("nan")), "doubt"),
@@ -108,8 +109,10 @@ def test_the_version_follows_what_decides_and_not_the_notes(bundle):
     assert Classifier(bundle).version != before
 
 
-def test_the_shipped_bundles_are_small_and_hold_only_onnx_and_json():
+def test_the_shipped_bundles_are_small_and_hold_no_pickle():
     files = [path for path in SHIPPED.rglob("*") if path.is_file()]
 
     assert sum(path.stat().st_size for path in files) < 8_000_000
-    assert {path.suffix for path in files} == {".onnx", ".json"}
+    assert {path.suffix for path in files} == {".onnx", ".json", ".npz"}
+    for path in SHIPPED.rglob("*.npz"):
+        assert all(array.dtype == "f2" for array in np.load(path).values())

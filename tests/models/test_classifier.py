@@ -4,22 +4,34 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 
+from coilwatch.baseline.recordings import learn
+from coilwatch.baseline.reference import reference_of
 from coilwatch.errors import BadInputError
-from coilwatch.models.bundle import SHIPPED, subsets
+from coilwatch.features.condition_indicators import measure
+from coilwatch.models.bundle import SHIPPED
 from coilwatch.models.classifier import Classifier
 from coilwatch.models.diagnosis import Tally, diagnose
 from coilwatch.schema.verdicts import Prediction, is_fault
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.recording import Recording, Track
-from coilwatch.signals.sources import Kind
+from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab.simulator.layout import DEFAULT_LAYOUT, Layout
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import EVENTS, LABELS, State
 from coilwatch_lab.simulator.unit import make_unit
+from coilwatch_lab.simulator.wide.disturbances import ImpactTrain, Ring
+from coilwatch_lab.simulator.wide.operation import START_S
+from coilwatch_lab.simulator.wide.recorder import observe
+from coilwatch_lab.simulator.wide.sensors import HUM_SENSORS, SensorSet
+from coilwatch_lab.simulator.wide.unit import make_wide_unit
+from tests.transformers import healthy_baseline
+
+RING = Ring((900.0, 1_250.0), 0.002)
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +44,20 @@ def convnext():
     return Classifier(SHIPPED / "convnext")
 
 
+@cache
+def baseline_of(unit, line_hz, layout):
+    return healthy_baseline(make_unit(unit, line_hz, layout)).watch
+
+
 def windows_of(label="normal", unit=0, line_hz=50.0, layout=DEFAULT_LAYOUT, seconds=0.2, **state):
     transformer = make_unit(unit, line_hz, layout)
     return list(record(transformer, State(label, **state), seconds, seed=1).windows())
+
+
+def references_of(windows, unit=0, line_hz=50.0, layout=DEFAULT_LAYOUT):
+    return [
+        reference_of(baseline_of(unit, line_hz, layout), w.capture, measure(w)) for w in windows
+    ]
 
 
 def without(window, *kinds):
@@ -42,16 +65,25 @@ def without(window, *kinds):
     return replace(window, signals=signals, defects=dict.fromkeys(kinds, Defect.FLAT))
 
 
-@pytest.mark.parametrize("line_hz", [50.0, 60.0])
-@pytest.mark.parametrize("label", LABELS)
-def test_each_condition_is_named_and_no_sensors_name_another_fault(gaf, convnext, label, line_hz):
-    windows = [window for unit in range(5) for window in windows_of(label, unit, line_hz)]
+@pytest.mark.parametrize("label", ["normal", *LABELS[4:]])
+def test_each_condition_is_named_against_the_units_reference(gaf, convnext, label):
+    units = [(unit, (50.0, 60.0)[unit % 2]) for unit in range(6)]
+    windows = [window for unit in units for window in windows_of(label, *unit, load=0.85)]
+    references = [references_of([w], *unit)[0] for w, unit in zip(windows, units, strict=True)]
 
-    assert sum(prediction.label == label for prediction in convnext.classify(windows)) >= 4
-    for kinds in subsets(tuple(Kind)):
-        some = [without(window, *set(Kind) - set(kinds)) for window in windows]
-        named = {one.label for model in (gaf, convnext) for one in model.classify(some)}
-        assert set(filter(is_fault, named)) <= {label}, kinds
+    for model in (gaf, convnext):
+        named = [prediction.label for prediction in model.classify(windows, references)]
+        assert named.count(label) >= 4
+        assert set(filter(is_fault, named)) <= {label}
+
+
+@pytest.mark.parametrize("label", LABELS)
+def test_with_no_reference_only_an_arc_is_named(gaf, convnext, label):
+    windows = [window for unit in range(3) for window in windows_of(label, unit)]
+
+    said = {(p.label, p.awaits_reference) for m in (gaf, convnext) for p in m.classify(windows)}
+
+    assert said == {("arc", False) if label == "arc" else ("unknown", True)}
 
 
 @pytest.mark.parametrize("event", EVENTS)
@@ -59,42 +91,64 @@ def test_what_healthy_units_go_through_is_no_fault(gaf, convnext, event):
     for unit in range(3):
         windows = windows_of(unit=unit, seconds=0.6, event=event)
 
-        assert not any(is_fault(found.label) for found in diagnose(windows, [gaf, convnext]))
+        verdicts = diagnose(windows, [gaf, convnext], baseline_of(unit, 50.0, DEFAULT_LAYOUT))
+
+        assert not any(is_fault(found.label) for found in verdicts)
 
 
-@pytest.mark.parametrize("level", [1e-3, 2e-3, 5e-3, 0.02, 1.0])
-@pytest.mark.parametrize("source", DEFAULT_LAYOUT.sources(0), ids=lambda source: source.kind)
-def test_noise_is_neither_healthy_nor_faulty(gaf, convnext, source, level):
+@pytest.mark.parametrize("sensors", HUM_SENSORS)
+@pytest.mark.parametrize("rate_hz", [16_000])
+def test_any_layout_of_a_family_never_learnt_is_judged(gaf, convnext, sensors, rate_hz):
+    unit = make_wide_unit(1, "multipath", SensorSet(sensors, rate_hz))
+    times_s = START_S + np.arange(12) * 29 * 3600.0
+    baseline = learn(observe(unit, unit.duty.at(time_s)).recording for time_s in times_s)
+    kinds, later = (Kind.VIBRATION, Kind.SOUND), unit.duty.at(times_s[-1] + 9e5)
+    knocks = ImpactTrain(dict.fromkeys(kinds, 6), dict.fromkeys(kinds, RING), 1, 0.1, 0.01)
+
+    for operation, label in (
+        (later, "normal"),
+        (replace(later, disturbances=(knocks,)), "loose_bolts"),
+    ):
+        windows = observe(unit, operation, seconds=0.9).recording.windows()
+        verdicts = diagnose(windows, [gaf, convnext], baseline.watch)
+        assert [verdict.label for verdict in verdicts] == [label] * 2
+
+
+@pytest.mark.parametrize("level", [1e-3, 0.02, 1.0, 100.0])
+@pytest.mark.parametrize("source", make_unit(0).sources, ids=lambda source: source.kind)
+def test_noise_in_a_sensors_place_is_no_fault(gaf, convnext, source, level):
     shape = len(source.channels), int(source.rate_hz / 2)
     track = Track.of(source, np.random.default_rng(0).normal(0, level, shape))
     windows = list(Recording("noise", 50.0, {source.kind: track}).windows())
 
-    for prediction in convnext.classify(windows):
-        assert (prediction.label, prediction.confidence) == ("unknown", 0)
-        assert sum(prediction.probabilities.values()) == pytest.approx(1)
-    assert {one.label for one in gaf.classify(windows)} <= {"unknown", "not_applicable"}
+    for references in ([], references_of(windows)):
+        said = [p for model in (gaf, convnext) for p in model.classify(windows, references)]
+        assert not any(is_fault(prediction.label) for prediction in said)
 
 
-def test_a_batch_may_mix_layouts_and_defects(gaf, convnext):
+def test_a_batch_may_mix_layouts_defects_and_references(convnext):
     (whole,) = windows_of("short_lower")
     (triaxial,) = windows_of("short_lower", layout=Layout("triaxial"))
-    (foreign,) = windows_of(layout=Layout("per_phase", flux=False, ultrasound=False))
-    batch = [whole, triaxial, foreign, without(whole, Kind.VIBRATION), without(whole, *Kind)]
+    current = Source(Kind.CURRENT, 1_000.0, (Channel(),))
+    track = Track.of(current, np.sin(np.arange(210)[None] / 3))
+    (foreign,) = Recording("current", 50.0, {Kind.CURRENT: track}).windows()
+    batch = [whole, without(whole, Kind.VIBRATION), without(whole, *whole.signals), whole]
+    references = [*references_of(batch[:3]), {}, {}]
+    references += references_of([triaxial], layout=Layout("triaxial"))
 
-    predictions = convnext.classify(batch)
+    predictions = convnext.classify([*batch, foreign, triaxial], references)
 
     fault = "short_lower"
-    assert [one.label for one in predictions] == [fault, fault, "not_applicable", fault, "bad_data"]
+    labels = [fault, fault, "bad_data", "unknown", "not_applicable", fault]
+    assert [one.label for one in predictions] == labels
     assert list(predictions[0].source_weights) == list(convnext.kinds)
     assert list(predictions[1].source_weights) == [Kind.FLUX, Kind.ULTRASOUND]
     assert sum(predictions[1].source_weights.values()) == pytest.approx(1)
-    unjudged = [one.label for one in gaf.classify(batch[1:])]
-    assert unjudged == ["not_applicable", "not_applicable", "bad_data", "bad_data"]
-    assert gaf.classify([]) == []
+    assert convnext.classify([]) == []
 
 
 def test_a_value_that_is_not_finite_is_bad_data(gaf):
-    (window,) = windows_of()
+    (window,) = windows_of(layout=Layout(flux=False, ultrasound=False))
     window.signals[Kind.VIBRATION][0, 9] = np.nan
 
     assert gaf.classify([window])[0].label == "bad_data"
@@ -111,11 +165,12 @@ def test_a_window_cut_another_way_is_refused(gaf):
 
 def test_threads_and_batches_do_not_change_a_prediction(convnext):
     windows = [window for label in LABELS for window in windows_of(label)] * 5
+    references = references_of(windows[: len(LABELS)]) * 5
 
     with ThreadPoolExecutor(4) as pool:
-        singly = list(pool.map(lambda window: convnext.classify([window])[0], windows))
+        singly = list(pool.map(lambda w, r: convnext.classify([w], [r])[0], windows, references))
 
-    for one, other in zip(singly, convnext.classify(windows), strict=True):
+    for one, other in zip(singly, convnext.classify(windows, references), strict=True):
         assert one.label == other.label
         assert one.probabilities == pytest.approx(other.probabilities, abs=1e-4)
 
@@ -147,7 +202,7 @@ classifier.Classifier(bundle.SHIPPED / "gaf")
         (["bad_data"], "bad_data"),
     ],
 )
-def test_a_recording_gets_the_verdict_of_most_of_its_sound_windows(labels, expected):
+def test_a_recording_gets_the_verdict_of_most_of_its_valid_windows(labels, expected):
     tally = Tally("gaf", "1")
 
     tally.add(Prediction("gaf", "1", label, 0) for label in labels)

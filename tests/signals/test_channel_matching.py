@@ -3,15 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from coilwatch.models.bundle import SHIPPED
-from coilwatch.models.classifier import Classifier
+from coilwatch import diagnose
 from coilwatch.signals.channel_matching import distinct_places, match_channels
 from coilwatch.signals.recording import Track
 from coilwatch.signals.sources import Channel, Kind
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
+from tests.transformers import healthy_baseline
 
+UNIT = make_unit(2_000_001)
 HEIGHTS = distinct_places([Channel(position=place) for place in ("top", "middle", "bottom")])
 
 
@@ -46,28 +47,28 @@ def test_axes_are_matched_wherever_the_sensor_is():
 
 
 @pytest.fixture(scope="module")
-def convnext():
-    return Classifier(SHIPPED / "convnext")
+def baseline():
+    return healthy_baseline(UNIT)
 
 
-def verdict(classifier, recording, kind=None, change=None):
+def verdict(baseline, recording, kind=None, change=None):
     if kind:
         track = recording.tracks[kind]
         changed = Track.of(*change(track.source, track.read(0, track.length)))
         recording = replace(recording, tracks={**recording.tracks, kind: changed})
-    return classifier.classify(list(recording.windows()))[0]
+    return diagnose(recording, baseline).verdicts[1]
 
 
 @pytest.mark.parametrize("label", ["normal", "short_middle", "short_lower"])
-def test_flux_listed_bottom_to_top_gives_the_same_verdict(convnext, label):
-    recording = record(make_unit(2_000_001), State(label=label), 0.2, 0)
+def test_flux_listed_bottom_to_top_gives_the_same_verdict(baseline, label):
+    recording = record(UNIT, State(label=label), 0.2, 0)
 
     def upside_down(source, samples):
         return replace(source, channels=source.channels[::-1]), samples[::-1]
 
-    turned = verdict(convnext, recording, Kind.FLUX, upside_down)
+    turned = verdict(baseline, recording, Kind.FLUX, upside_down)
 
-    assert turned == verdict(convnext, recording)
+    assert turned == verdict(baseline, recording)
     assert turned.label == label
 
 
@@ -80,7 +81,7 @@ def clipped_at(share):
 
 
 @pytest.mark.parametrize("label", ["arc", "normal", "short_lower"])
-def test_clipped_ultrasound_names_an_arc_and_hides_no_other_fault(convnext, label):
-    recording = record(make_unit(2_000_002), State(label=label), 0.2, 0)
+def test_clipped_ultrasound_names_an_arc_and_hides_no_other_fault(baseline, label):
+    recording = record(UNIT, State(label=label), 0.2, 0)
 
-    assert verdict(convnext, recording, Kind.ULTRASOUND, clipped_at(0.05)).label == label
+    assert verdict(baseline, recording, Kind.ULTRASOUND, clipped_at(0.05)).label == label

@@ -70,21 +70,29 @@ def alertmanager(tmp_path_factory):
 @pytest.fixture(scope="module")
 def stack(kafka, tmp_path_factory, alertmanager):
     settings = {"COILWATCH_ALERTMANAGER": alertmanager, "COILWATCH_LATENESS_S": "300"}
+    settings |= {"COILWATCH_COMMISSIONING_DAYS": "0", "COILWATCH_COMMISSIONING_VOTES": "8"}
     with Deployment(
         kafka.address, tmp_path_factory.mktemp("stack"), partitions=3, **settings
     ).start() as stack:
-        captures = captures_of("T-healthy", ["normal"] * 8)
-        for unit, (asset, fault) in enumerate(FAULTS.items(), 1):
-            captures += captures_of(asset, ["normal"] * 2 + [fault] * 6, unit)
-        send_to_gateway(blocks_in(captures), Address.parse(stack.services["gateway"].address))
-        stack.wait_until_judged([capture for capture, _ in captures])
+        stories = {
+            asset: captures_of(asset, ["normal"] * 8 + [label] * 5, unit)
+            for unit, (asset, label) in enumerate({"T-healthy": "normal", **FAULTS}.items())
+        }
+        # The baselines are commissioned first, since the models take their reference from them.
+        for part in (slice(8), slice(8, None)):
+            captures = [capture for story in stories.values() for capture in story[part]]
+            send_to_gateway(blocks_in(captures), Address.parse(stack.services["gateway"].address))
+            stack.wait_until_judged([capture for capture, _ in captures])
         yield stack
 
 
 def test_each_simulated_fault_raises_its_own_alarm_and_the_healthy_unit_none(stack):
     raised = [a for a in stack.alerts(event="raised") if a["asset"] in {"T-healthy", *FAULTS}]
 
-    assert sorted((a["asset"], a["condition"]) for a in raised) == sorted(FAULTS.items())
+    changed = [(asset, "abnormal_change") for asset in FAULTS]
+    assert sorted((a["asset"], a["condition"]) for a in raised) == sorted(
+        [*FAULTS.items(), *changed]
+    )
     assert stack.conditions()["T-healthy"]["health"] == "normal"
 
 
@@ -206,7 +214,7 @@ def test_faust_makes_no_topic_and_opens_no_port_of_its_own(stack):
 
 @pytest.mark.parametrize("model", ["gaf", "convnext"])
 def test_grpcurl_gets_a_prediction(stack, coilwatch, tmp_path, model):
-    recording = record(make_unit(UNSEEN_UNITS), State("loose_bolts", load=0.8), 0.4, 0)
+    recording = record(make_unit(UNSEEN_UNITS), State("arc", load=0.8), 0.4, 0)
     write_recording(recording, tmp_path / "recording")
     request = json.loads(coilwatch("cut", tmp_path / "recording", "--windows", 2).stdout)
     request["windows"].insert(1, request["windows"][0] | {"recipe": "another"})
@@ -222,7 +230,7 @@ def test_grpcurl_gets_a_prediction(stack, coilwatch, tmp_path, model):
     assert call("grpc.health.v1.Health/Check", {}) == {"status": "SERVING"}
     response = call("coilwatch.v1.InferenceService/Predict", request)
     assert response["model"] == model
-    assert [p.get("label") for p in response["predictions"]] == ["loose_bolts", None, "loose_bolts"]
+    assert [p.get("label") for p in response["predictions"]] == ["arc", None, "arc"]
     assert "recipe 'another'" in response["predictions"][1]["refusal"]
 
 
@@ -247,7 +255,7 @@ def test_prometheus_scrapes_every_service(stack, tmp_path):
         assert jobs_with("coilwatch_dead_letters_total") >= {"gateway", "windowing", "alerting"}
         assert jobs_with("coilwatch_inference_seconds_sum > 0") == {"gaf", "convnext"}
         assert jobs_with('coilwatch_verdicts_total{label="normal"} > 0') == {"gaf", "convnext"}
-        assert jobs_with("coilwatch_sample_to_alarm_seconds_count == 3") == {"alerting"}
+        assert jobs_with("coilwatch_sample_to_alarm_seconds_count == 6") == {"alerting"}
         eventually(lambda: jobs_with('sum by (job) (coilwatch_assets{health="alarm"}) == 3'))
 
 
@@ -273,7 +281,9 @@ def test_the_example_control_room_resynchronises_and_acknowledges_a_test_alarm(s
 def test_alertmanager_fires_for_a_week_and_resolves_what_is_shelved(stack, alertmanager):
     def firing():
         alerts = fetch(f"{alertmanager}/api/v2/alerts")
-        return {a["labels"]["asset"]: a for a in alerts if a["labels"]["category"] == "transformer"}
+        return {
+            a["labels"]["asset"]: a for a in alerts if a["labels"]["alertname"] in FAULTS.values()
+        }
 
     eventually(lambda: set(firing()) == set(FAULTS))
     bolts = firing()["T-bolts"]
@@ -286,7 +296,7 @@ def test_alertmanager_fires_for_a_week_and_resolves_what_is_shelved(stack, alert
 
 
 def test_a_hung_model_holds_up_no_command_and_an_absent_one_no_alarm(stack):
-    gaf, incident = stack.services["gaf"], stack.alerts(asset="T-short")[0]["incident"]
+    gaf, incident = stack.services["gaf"], stack.alerts(condition="short_lower")[0]["incident"]
     waiting = captures_of("T-short", ["short_lower"], unit=1)
     gaf.process.send_signal(signal.SIGSTOP)
     stack.send(blocks_in(waiting))

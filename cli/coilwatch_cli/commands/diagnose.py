@@ -130,6 +130,8 @@ def _describe(result: Result, models: list[Manifest]) -> Iterator[str]:
 def _describe_verdict(verdict: Diagnosis) -> str:
     confidence = f"{verdict.confidence:.1%}" if verdict.confidence else ""
     line = f"  {verdict.model:<9} {verdict.label:<18} {confidence:>6}"
+    if verdict.awaits_reference:
+        line += "  awaits a healthy reference of this unit; give one with --baseline"
     if verdict.during_s:
         line += "  from {:g} to {:g} s".format(*verdict.during_s)
     if len(verdict.windows) > 1:

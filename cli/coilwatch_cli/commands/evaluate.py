@@ -32,8 +32,9 @@ def command(
 ) -> None:
     """Score a model on the recordings in MANIFEST, a CSV of path,label,group.
 
-    The scores mean something only for groups that the model was not trained on. A file that cannot
-    be read is named and left out, and the exit status is 2.
+    The scores mean something only for groups that the model was not trained on. A relative model
+    takes each group's other `normal` recordings as the reference. A file that cannot be read is
+    named and left out, and the exit status is 2.
     """
     from coilwatch.api.diagnosing import load_models, with_fallbacks
 
@@ -43,15 +44,22 @@ def command(
     from coilwatch_lab import summary
     from coilwatch_lab.evaluation import NothingToJudgeError, evaluate
     from coilwatch_lab.examples import stream_examples
+    from coilwatch_lab.references import HealthyGroups
 
     if report:
         from coilwatch_lab.report import write_report
 
     options = with_fallbacks(options, classifiers)
-    refusals, misfits = Refusals(), []
+    refusals, misfits, healthy = Refusals(), [], None
     for classifier in classifiers:
         try:
-            scores = evaluate(classifier, stream_examples(manifest, options, refusals.note))
+            examples = stream_examples(manifest, options, refusals.note)
+            if classifier.is_relative:
+                healthy = healthy or HealthyGroups(
+                    stream_examples(manifest, options, refusals.note)
+                )
+                examples = healthy.referenced(examples)
+            scores = evaluate(classifier, examples)
         except NothingToJudgeError as error:
             misfits.append(f"{manifest}: {error}")
             continue

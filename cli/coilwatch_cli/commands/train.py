@@ -31,9 +31,14 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--preset",
-    type=click.Choice(["default", "paper"]),
-    default="default",
-    help="`paper` is the paper as written: much larger and slower.",
+    type=click.Choice(["default", "relative", "paper"]),
+    help="`relative` judges a window against its unit's healthy reference, as the shipped models "
+    "do. `paper` is the paper as written: much larger and slower.",
+)
+@click.option(
+    "--from-shipped",
+    is_flag=True,
+    help="Start from the shipped model, and keep its classes. The preset is then `relative`.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
 @click.option(
@@ -96,7 +101,8 @@ def command(
     from coilwatch_lab.examples import input_files, load_examples
     from coilwatch_lab.presets import Settings
 
-    settings = Settings(**choices)
+    preset = choices.pop("preset") or ("relative" if choices["from_shipped"] else "default")
+    settings = Settings(preset=preset, **choices)
     if settings.head and settings.architecture != "gaf":
         raise BadInputError("--head chooses among the heads of --arch gaf; leave it out")
     if settings.generator_steps and settings.augment != "diffusion":
@@ -110,7 +116,7 @@ def command(
     if report:
         check_output(report, is_report, inputs)
     examples = load_examples(manifest, options)
-    if all(example.label != NORMAL for example in examples):
+    if preset != "relative" and all(example.label != NORMAL for example in examples):
         click.echo(
             f"coilwatch: {manifest} has no label `normal`, so every class counts as a fault. The "
             "model can judge files, but no service will serve it.",

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from coilwatch.features.model_features import Floats
-from coilwatch_lab.networks.layers import Batch, Standardise
+from coilwatch_lab.networks.layers import Standardise, TrainingBatch, embed_present
 from coilwatch_lab.presets import Preset
 
 DEPTHS = (1, 1, 3, 1)
@@ -112,13 +112,12 @@ class ConvNeXt(nn.Module):
         self.branches = nn.ModuleList(ConvNeXtBranch(preset, *source) for source in sources)
         self.fusion = Fusion(preset, classes)
 
-    def embed(self, batch: Batch) -> list[Tensor]:
-        sources = zip(self.branches, batch.views, batch.indicators, strict=True)
-        return [branch(view, indicators) for branch, view, indicators in sources]
+    def class_layers(self) -> list[nn.Module]:
+        return [self.fusion.classify[-1]]
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: TrainingBatch) -> tuple[Tensor, Tensor]:
         """Return the scores and the loss."""
-        tokens = torch.stack(self.embed(batch), dim=1)
+        tokens = torch.stack(embed_present(self.branches, batch), dim=1)
         scores = self.fusion(tokens, batch.present)[0]
         loss = functional.cross_entropy(scores, batch.truth)
         if self.training and len(self.branches) > 1:

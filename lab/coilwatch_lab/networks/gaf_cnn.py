@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from coilwatch.features.gaf import fields
 from coilwatch.features.model_features import Floats
-from coilwatch_lab.networks.layers import Batch, Standardise
+from coilwatch_lab.networks.layers import Standardise, TrainingBatch, embed_present
 from coilwatch_lab.presets import Preset
 
 
@@ -31,6 +31,14 @@ class GafBranch(nn.Module):
         _, images, size = shape
         self.cnns = nn.ModuleList(_cnn(preset, images, size) for _ in range(2))
         self.standardise = Standardise(indicators, preset.indicators)
+        self.read: nn.Module = nn.Identity()
+        if preset.hidden:
+            self.read = nn.Sequential(
+                nn.Linear(2 * preset.embedding + self.standardise.width, preset.hidden),
+                nn.GELU(),
+                nn.Linear(preset.hidden, preset.hidden // 2),
+                nn.GELU(),
+            )
 
     def see(self, view: Tensor) -> list[Tensor]:
         images = fields(view)
@@ -40,11 +48,15 @@ class GafBranch(nn.Module):
         return [cnn(image) for cnn, image in zip(self.cnns, images, strict=True)]
 
     def forward(self, view: Tensor, indicators: Tensor) -> Tensor:
-        return torch.cat([*self.see(view), self.standardise(indicators)], dim=1)
+        features: Tensor = self.read(torch.cat([*self.see(view), self.standardise(indicators)], 1))
+        return features
 
 
 class GafCnn(nn.Module):
-    """Trains each CNN through a softmax layer of its own, which is then thrown away."""
+    """Trains each CNN through a softmax layer of its own, which is then thrown away.
+
+    With hidden layers, a source's CNNs and indicators share one, after those.
+    """
 
     def __init__(
         self,
@@ -56,25 +68,25 @@ class GafCnn(nn.Module):
         super().__init__()
         sources = zip(shapes, indicators, strict=True)
         self.branches = nn.ModuleList(GafBranch(preset, *source) for source in sources)
+        self.per_source = 1 if preset.hidden else 2
+        self.width = preset.hidden // 2 or preset.embedding
         self.outputs = nn.ModuleList(
-            nn.Linear(preset.embedding, classes) for _ in range(2 * len(shapes))
+            nn.Linear(self.width, classes) for _ in range(self.per_source * len(shapes))
         )
 
-    def embed(self, batch: Batch) -> list[Tensor]:
-        sources = zip(self.branches, batch.views, batch.indicators, strict=True)
-        return [branch(view, indicators) for branch, view, indicators in sources]
+    def class_layers(self) -> list[nn.Module]:
+        return list(self.outputs)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Return the scores of all the CNNs together, and the mean of their losses."""
+    def forward(self, batch: TrainingBatch) -> tuple[Tensor, Tensor]:
+        """Return the scores of all the softmax layers together, and the mean of their losses."""
         features = [
             one
-            for branch, view in zip(self.branches, batch.views, strict=True)
-            if isinstance(branch, GafBranch)
-            for one in branch.see(view)
+            for embedding in embed_present(self.branches, batch)
+            for one in embedding.split(self.width, dim=1)[: self.per_source]
         ]
         each = [output(one) for output, one in zip(self.outputs, features, strict=True)]
         scores = torch.stack(each, dim=2)
-        present = batch.present.repeat_interleave(2, dim=1)
+        present = batch.present.repeat_interleave(self.per_source, dim=1)
         truth = batch.truth[:, None].expand_as(present)
         losses = functional.cross_entropy(scores, truth, reduction="none")
         return (scores * present[:, None]).sum(dim=2), (losses * present).sum() / present.sum()

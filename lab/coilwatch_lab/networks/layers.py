@@ -10,13 +10,27 @@ from coilwatch.features.model_features import Floats
 
 
 @dataclass(frozen=True)
-class Batch:
+class TrainingBatch:
     views: list[Tensor]
     """One for each source, as are the indicators. An absent source's rows are zeros."""
     indicators: list[Tensor]
     present: Tensor
     """(windows, sources), of ones and zeros."""
     truth: Tensor
+
+
+def embed_present(branches: nn.ModuleList, batch: TrainingBatch) -> list[Tensor]:
+    """Run each branch on the rows that have its source. The other rows mean nothing."""
+    embeddings = []
+    sources = zip(branches, batch.views, batch.indicators, batch.present.T, strict=True)
+    for branch, view, indicators, present in sources:
+        if present.all() or not present.any():
+            embeddings.append(branch(view, indicators))
+        else:
+            rows = present.nonzero()[:, 0]
+            some = branch(view[rows], indicators[rows])
+            embeddings.append(some.new_zeros(len(view), some.shape[1]).index_copy(0, rows, some))
+    return embeddings
 
 
 class Standardise(nn.Module):

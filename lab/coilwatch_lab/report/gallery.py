@@ -27,9 +27,9 @@ class GalleryEntry:
 
 
 def gallery(scores: Evaluation) -> dict[Kind, list[GalleryEntry]]:
-    """A GAF model's fields are those that it reads; any other gets the GAF paper's."""
+    """An absolute GAF model's fields are those that it reads; any other gets the GAF paper's."""
     view = scores.models[0].view
-    view = View.WINDOW_FIELD if view is View.WAVEFORM else view
+    view = view if view in _SERIES else View.WINDOW_FIELD
     found = {
         kind: [
             _entry(one.label, view, kind, scores.samples[one.label][kind])

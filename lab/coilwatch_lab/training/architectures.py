@@ -6,28 +6,32 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from tqdm import tqdm
 
 from coilwatch.features.model_features import Floats
 from coilwatch.features.network_inputs import View
 from coilwatch.models import bundle
-from coilwatch.models.bundle import Epoch, HeadScore
+from coilwatch.models.bundle import SHIPPED, Epoch, HeadScore
 from coilwatch.models.decision import head_scores
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.convnext import ConvNeXt
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.networks.gaf_cnn import GafCnn
+from coilwatch_lab.networks.layers import embed_present
 from coilwatch_lab.presets import HEADS, Settings
 from coilwatch_lab.training import heads
 from coilwatch_lab.training.checkpoints import SUFFIX
 from coilwatch_lab.training.export import export_fusion
 from coilwatch_lab.training.folds import Folds
-from coilwatch_lab.training.loop import BATCH, PAPER_EPOCHS, Schedule, in_batches, train_network
+from coilwatch_lab.training.loop import PAPER_EPOCHS, Schedule, in_batches, train_network
 from coilwatch_lab.training.table import Mask, TrainingTable
+from coilwatch_lab.training.weights import load_weights
 
 _PASSES = 12
 """Through the training windows, within the preset's least and most steps."""
+_REHEARSAL_PASSES = 5
+"""From the shipped weights. With more, it would learn the few simulated units by heart."""
 _EPOCHS = 15
 """The points of the training curve, at which a run can also resume."""
 _LAST_SHARE = 0.25
@@ -37,7 +41,7 @@ _LAST_RATE = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    branches: nn.ModuleList
+    network: ConvNeXt | GafCnn
     graphs: dict[str, bytes]
     """Those that follow the branches."""
     scores: dict[tuple[Kind, ...], list[Floats]]
@@ -50,10 +54,13 @@ def fit_convnext(
     table: TrainingTable, folds: Folds, settings: Settings, checkpoints: Path
 ) -> Fitted:
     rows, validation = folds.splits[0]
-    channels = list(table.channels.values())
+    channels = [views.shape[1] for views in table.views.values()]
     network = ConvNeXt(settings.recipe, channels, _indicators(table, rows), len(table.labels))
     schedule = _schedule(settings, rows)
-    last_steps = 0 if schedule.plateau else int(schedule.steps * _LAST_SHARE)
+    if settings.from_shipped:
+        load_weights(network, SHIPPED / settings.architecture, table.labels)
+    is_plentiful = schedule.plateau or table.pretraining.all()
+    last_steps = 0 if is_plentiful else int(schedule.steps * _LAST_SHARE)
     first = replace(schedule, steps=schedule.steps - last_steps)
     curve = train_network(network, table, rows, validation, first, checkpoints / f"first{SUFFIX}")
     tokens = torch.stack(_embed(network, table, np.flatnonzero(validation)), dim=1)
@@ -70,7 +77,7 @@ def fit_convnext(
         )
         curve += [epoch.model_copy(update={"step": first.steps + epoch.step}) for epoch in ending]
     graphs = {bundle.FUSION: export_fusion(network.fusion)}
-    return Fitted(network.branches, graphs, scores, curve, [])
+    return Fitted(network, graphs, scores, curve, [])
 
 
 def fit_gaf(table: TrainingTable, folds: Folds, settings: Settings, checkpoints: Path) -> Fitted:
@@ -78,6 +85,8 @@ def fit_gaf(table: TrainingTable, folds: Folds, settings: Settings, checkpoints:
     rows, validation = folds.splits[0]
     shapes = [views.shape[1:] for views in table.views.values()]
     network = GafCnn(settings.recipe, shapes, _indicators(table, rows), len(table.labels))
+    if settings.from_shipped:
+        load_weights(network, SHIPPED / settings.architecture, table.labels)
     schedule = _schedule(settings, rows)
     curve = train_network(
         network, table, rows, validation, schedule, checkpoints / f"first{SUFFIX}"
@@ -101,18 +110,20 @@ def fit_gaf(table: TrainingTable, folds: Folds, settings: Settings, checkpoints:
         pipeline = heads.fit(pipeline, features, table.truth, present)
         graphs[bundle.head_file(kind)] = heads.export(pipeline)
     scores = {kinds: [alone[kind] for kind in kinds] for kinds in bundle.subsets(table.kinds)}
-    return Fitted(network.branches, graphs, scores, curve, searched)
+    return Fitted(network, graphs, scores, curve, searched)
 
 
 def _schedule(settings: Settings, rows: Mask) -> Schedule:
     preset = settings.recipe
-    steps = PAPER_EPOCHS * math.ceil(rows.sum() / BATCH)
+    steps = PAPER_EPOCHS * math.ceil(rows.sum() / preset.batch)
     if preset.steps:
-        steps = int(np.clip(_PASSES * len(rows) / BATCH, *preset.steps))
+        passes = _REHEARSAL_PASSES if settings.from_shipped else _PASSES
+        steps = int(np.clip(passes * len(rows) / preset.batch, *preset.steps))
     return Schedule(
         steps=settings.steps or steps,
+        batch=preset.batch,
         epochs=_EPOCHS if preset.steps else PAPER_EPOCHS,
-        learning_rate=preset.learning_rate,
+        learning_rate=preset.learning_rate / (2 if settings.from_shipped else 1),
         weight_decay=preset.weight_decay,
         plateau=preset.steps is None,
         shift=settings.augmentation == "classic" and preset.view is View.WAVEFORM,
@@ -126,5 +137,5 @@ def _indicators(table: TrainingTable, rows: Mask) -> list[Floats]:
 
 @torch.no_grad()
 def _embed(network: ConvNeXt | GafCnn, table: TrainingTable, rows: Integers) -> list[Tensor]:
-    pieces = [network.embed(batch) for batch in in_batches(table, rows, network)]
+    pieces = [embed_present(network.branches, batch) for batch in in_batches(table, rows, network)]
     return [torch.cat(source) for source in zip(*pieces, strict=True)]

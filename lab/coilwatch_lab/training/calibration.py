@@ -11,7 +11,8 @@ from sklearn.metrics import roc_auc_score
 
 from coilwatch.features.model_features import Floats
 from coilwatch.models.bundle import Blend
-from coilwatch.models.decision import Doubles, distance_scores, mix
+from coilwatch.models.decision import Doubles, distance_scores, favour_normal, mix, weigh
+from coilwatch.schema.conditions import Severity, meaning_of
 from coilwatch.schema.verdicts import NORMAL, is_fault
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.distances import (
@@ -21,6 +22,7 @@ from coilwatch_lab.networks.distances import (
     Ranges,
     fit_distances,
 )
+from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.folds import Folds
 from coilwatch_lab.training.table import Mask, TrainingTable
 
@@ -28,6 +30,11 @@ _ENOUGH_FOR_LIMIT = 50
 """Recordings of a class, for it to have limits of its own. The others share theirs."""
 _ENOUGH_FOR_BLINDNESS = 10
 _SEPARABLE_AUC = 0.85
+_BARRED = -100.0
+_FALSE_SHARE = 0.001
+"""Of the healthy windows left out, those that may get each fault which is not critical."""
+_LEAST_FIRM = 0.1
+"""The most probability that a relative model's fault may leave to `normal`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +46,9 @@ class DistanceFit:
     """Each row's distances, by a model that did not see its fold. NaN if no fold tested it."""
 
 
-def fit_distance_limits(table: TrainingTable, kind: Kind, folds: Folds) -> DistanceFit:
+def fit_distance_limits(
+    table: TrainingTable, kind: Kind, folds: Folds, margin: float
+) -> DistanceFit:
     indicators, present = table.indicators[kind], table.present[kind]
     classes = len(table.labels)
 
@@ -57,7 +66,7 @@ def fit_distance_limits(table: TrainingTable, kind: Kind, folds: Folds) -> Dista
     limits = np.array(
         [_limits(table, distances, 0.98), np.maximum(_limits(table, oddest, 0.995), 1)]
     )
-    return DistanceFit(ClassDistances(*fit(present), limits), left_out[0])
+    return DistanceFit(ClassDistances(*fit(present), margin * limits), left_out[0])
 
 
 def _limits(table: TrainingTable, own: Floats, share: float) -> list[float]:
@@ -80,33 +89,79 @@ def fit_blend(
     rows: Integers,
     network: Sequence[Floats],
     distances: Sequence[Floats],
-    blended: bool,
+    settings: Settings,
 ) -> Blend:
     """Weigh the scores that the left-out `rows` got, to make their labels likeliest."""
-    scores = [*network, *map(distance_scores, distances if blended else [])]
+    is_relative, labels = settings.recipe.view.is_relative, table.labels
+    unseen = _unseen(table, kinds) if is_relative else []
+    # A hum shows a short much as it shows looseness, so it must not take a side between them.
+    is_barred = np.isin(labels, unseen) & (Kind.VIBRATION in kinds)
+    blended = distances if settings.recipe.blended else []
+    kept = ~is_barred[table.truth[rows]]
+    scores = [one[kept] for one in (*network, *map(distance_scores, blended))]
+    rows, count = rows[kept], len(scores)
     truth = table.truth[rows]
     # A recording's windows are near copies, so together they count as one piece of evidence.
     _, recording, sizes = np.unique(table.recordings[rows], return_inverse=True, return_counts=True)
     shares = 1 / sizes[recording]
+    if settings.from_shipped:
+        # Or the site's few windows would be lost among the simulated ones.
+        odds = table.odds(np.isin(np.arange(len(table.truth)), rows))[rows]
+        shares = odds * shares.sum() / odds.sum()
+
+    def unpack(point: Doubles) -> tuple[list[float], float, tuple[float, ...]]:
+        offsets = np.where(is_barred, _BARRED, point[count + 1 :]) if is_relative else point[:0]
+        return np.exp(point[:count]).tolist(), float(expit(point[count])), tuple(offsets.tolist())
 
     def cost(point: Doubles) -> float:
-        probabilities = mix(scores, np.exp(point[:-1]).tolist(), expit(point[-1]))
-        likelihood = shares @ np.log(probabilities[np.arange(len(rows)), truth])
+        likelihood = shares @ np.log(mix(scores, *unpack(point))[np.arange(len(rows)), truth])
         # Without priors, a few faultless recordings would make the model infinitely sure.
-        prior = -(point[:-1] ** 2).sum() / 2 + 0.1 * np.log(expit(point[-1]))
-        return float(-likelihood - prior - 2 * np.log(expit(-point[-1])))
+        prior = -(np.delete(point, count) ** 2).sum() / 2 + 0.1 * np.log(expit(point[count]))
+        return float(-likelihood - prior - 2 * np.log(expit(-point[count])))
 
-    start = np.append(np.zeros(len(scores)), -3.0)
-    bounds = [(-8, 4)] * len(scores) + [(-9, 2)]
+    free = len(labels) * is_relative
+    start = np.array([0.0] * count + [-3.0] + [0.0] * free)
+    bounds = [(-8, 4)] * count + [(-9, 2)] + [(-9, 9)] * free
     point = minimize(cost, start, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-3}).x
-    weights, doubt = np.exp(point[:-1]).round(4).tolist(), round(float(expit(point[-1])), 5)
-    return Blend(
+    weights, doubt, offsets = unpack(point)
+    weights, offsets = np.round(weights, 4).tolist(), tuple(np.round(offsets, 3).tolist())
+    blind = {*unseen, *_blind(table, rows, mix(scores, weights, doubt, offsets))}
+    blend = Blend(
         kinds=kinds,
-        network=weights[: len(network)],
-        indicators=weights[len(network) :] or (0.0,) * len(kinds),
-        doubt=doubt,
-        blind=_blind(table, rows, mix(scores, weights, doubt)),
+        network=tuple(weights[: len(network)]),
+        indicators=tuple(weights[len(network) :]) or (0.0,) * len(kinds),
+        doubt=round(doubt, 5),
+        blind=tuple(label for label in labels if label in blind),
+        offsets=offsets,
     )
+    if not is_relative:
+        return blend
+    healthy = table.truth[rows] == labels.index(NORMAL)
+    parts = ([one[kept][healthy] for one in some] for some in (network, distances))
+    probabilities = favour_normal(weigh(blend, labels, *parts), labels, settings.normal_odds)
+    return blend.model_copy(update={"firm_below": _firm_below(blend, labels, probabilities)})
+
+
+def _unseen(table: TrainingTable, kinds: tuple[Kind, ...]) -> list[str]:
+    """Return the faults that another of the model's sources is made for, and none of these."""
+    shown, own = ({f for k in some for f in k.definition.faults} for some in (table.kinds, kinds))
+    return [label for label in table.labels if label in shown - own]
+
+
+def _firm_below(blend: Blend, labels: Sequence[str], probabilities: Doubles) -> dict[str, float]:
+    """Return how sure each fault must be, for hardly any of these healthy windows to get it.
+
+    A model that errs on one window in a hundred errs on one unit in a hundred, at every capture.
+    No count of votes removes that.
+    """
+    limits = {}
+    for column, label in enumerate(labels):
+        if is_fault(label) and label not in blend.blind:
+            left = np.sort(probabilities[probabilities.argmax(axis=1) == column, 0])
+            is_critical = meaning_of(label).severity is Severity.CRITICAL
+            allowed = 0 if is_critical else int(_FALSE_SHARE * len(probabilities))
+            limits[label] = float(f"{min([*left[allowed:], _LEAST_FIRM]):.3g}")
+    return limits
 
 
 def _blind(table: TrainingTable, rows: Integers, probabilities: Doubles) -> tuple[str, ...]:

@@ -13,7 +13,8 @@ from coilwatch_lab.training.table import check_layout
 
 def usual_places(examples: Sequence[Example], kind: Kind) -> tuple[Place, ...]:
     """Return the commonest list of places that the windows state, or nothing if none does."""
-    sources = Counter(e.window.capture.source(kind) for e in examples if kind in e.window.signals)
+    having = (one for one in examples if kind in one.window.signals or kind in one.reference)
+    sources = Counter(one.window.capture.source(kind) for one in having)
     stated: Counter[tuple[Place, ...]] = Counter()
     for source, count in sources.items():
         stated[distinct_places(source.channels)] += count

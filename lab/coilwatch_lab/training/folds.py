@@ -87,7 +87,8 @@ def _split(examples: Sequence[Example], units: list[Hashable]) -> list[tuple[Mas
     )
     # A copy is left out with the window that it was made from, or it would give that one away.
     folds = np.array([fold_of.get(unit, _NO_FOLD) for unit in units])
-    present = [np.array([kind in e.window.signals for e in examples]) for kind in Kind]
+    kinds = [example.window.signals.keys() | example.reference.keys() for example in examples]
+    present = [np.array([kind in some for some in kinds]) for kind in Kind]
     splits = []
     for fold in sorted(set(fold_of.values())):
         out = folds == fold

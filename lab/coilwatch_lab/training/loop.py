@@ -15,21 +15,22 @@ from tqdm import tqdm
 from coilwatch.models.bundle import Epoch
 from coilwatch.signals.recipe import POINTS
 from coilwatch_lab.networks.distances import Integers
-from coilwatch_lab.networks.layers import Batch
+from coilwatch_lab.networks.layers import TrainingBatch
 from coilwatch_lab.training.checkpoints import Checkpoint, warm_cosine, warm_up
 from coilwatch_lab.training.table import Mask, TrainingTable
 
-BATCH = 32
 PAPER_EPOCHS = 50
 _WARM_UP = 0.1
 _PATIENCE = 3
 _LEAST_RATE = 1e-6
 _VALIDATION_WINDOWS = 256
+_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Schedule:
     steps: int
+    batch: int
     epochs: int
     learning_rate: float
     weight_decay: float
@@ -79,15 +80,14 @@ def train_network(
     )
     curve = [Epoch(**epoch) for epoch in checkpoint.restore() or []]
     ends = np.unique(np.linspace(0, schedule.steps, schedule.epochs + 1).astype(int)).tolist()
-    # Every class is drawn equally often, so a common one does not become the safe guess.
-    odds = rows / np.maximum(np.bincount(table.truth, rows), 1)[table.truth]
+    odds = table.odds(rows)
     with tqdm(desc="training", total=ends[-1], initial=ends[len(curve)], unit="step") as bar:
         for epoch in range(len(curve), len(ends) - 1):
             # Seeding each epoch afresh makes a resumed run equal an unbroken one.
             random = np.random.default_rng([schedule.seed, schedule.steps, epoch])
             torch.manual_seed(random.integers(2**31))
             steps = range(ends[epoch], ends[epoch + 1])
-            drawn = random.choice(len(rows), (len(steps), BATCH), p=odds / odds.sum())
+            drawn = random.choice(len(rows), (len(steps), schedule.batch), p=odds / odds.sum())
             network.train()
             scores = []
             for picked in drawn:
@@ -119,13 +119,15 @@ def train_network(
     return curve
 
 
-def in_batches(table: TrainingTable, rows: Integers, network: nn.Module) -> Iterator[Batch]:
+def in_batches(table: TrainingTable, rows: Integers, network: nn.Module) -> Iterator[TrainingBatch]:
     device = next(network.parameters()).device
-    for start in range(0, len(rows), 2 * BATCH):
-        yield table.batch(rows[start : start + 2 * BATCH], device)
+    for start in range(0, len(rows), _AT_ONCE):
+        yield table.batch(rows[start : start + _AT_ONCE], device)
 
 
-def _step(network: nn.Module, optimiser: torch.optim.AdamW, batch: Batch) -> tuple[float, float]:
+def _step(
+    network: nn.Module, optimiser: torch.optim.AdamW, batch: TrainingBatch
+) -> tuple[float, float]:
     scores, loss = network(batch)
     optimiser.zero_grad()
     loss.backward()
@@ -133,7 +135,9 @@ def _step(network: nn.Module, optimiser: torch.optim.AdamW, batch: Batch) -> tup
     return loss.item(), (scores.argmax(dim=1) == batch.truth).float().mean().item()
 
 
-def _shifted(batch: Batch, table: TrainingTable, random: np.random.Generator) -> Batch:
+def _shifted(
+    batch: TrainingBatch, table: TrainingTable, random: np.random.Generator
+) -> TrainingBatch:
     """Roll the views, but for those of flux and current, which always start at a crest."""
     shift = int(random.integers(POINTS))
     pairs = zip(table.kinds, batch.views, strict=True)

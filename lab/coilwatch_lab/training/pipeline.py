@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -18,12 +18,14 @@ from coilwatch.models import bundle
 from coilwatch.models.bundle import Blend, Input, Manifest, Provenance
 from coilwatch.models.decision import weigh
 from coilwatch.signals.sources import Kind
+from coilwatch_lab import pretraining
 from coilwatch_lab.augmentation import augment
 from coilwatch_lab.caching import training_code_key
 from coilwatch_lab.diffusion.designs import choose_design
 from coilwatch_lab.diffusion.oversampling import fill_classes
 from coilwatch_lab.examples import Example, cap_classes
 from coilwatch_lab.presets import Settings
+from coilwatch_lab.references import with_own_references
 from coilwatch_lab.training.architectures import Fitted, fit_convnext, fit_gaf
 from coilwatch_lab.training.calibration import DistanceFit, fit_blend, fit_distance_limits
 from coilwatch_lab.training.channel_order import in_one_order, usual_places
@@ -33,6 +35,7 @@ from coilwatch_lab.training.folds import inner_folds
 from coilwatch_lab.training.loop import torch_threads
 from coilwatch_lab.training.quantising import quantise_if_accurate
 from coilwatch_lab.training.table import Mask, TrainingTable, tabulate
+from coilwatch_lab.training.weights import dump_weights
 
 _UNFINISHED = "unfinished"
 
@@ -47,9 +50,14 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
     if settings.name:
         bundle.check_model_name(settings.name)
     run = fingerprint(examples, settings)
-    examples = in_one_order(examples)
+    is_relative = settings.recipe.view.is_relative
+    examples = with_own_references(examples) if is_relative else in_one_order(examples)
     if settings.windows_per_class:
         examples = cap_classes(examples, settings.windows_per_class, settings.seed)
+    if settings.from_shipped:
+        examples = [*examples, *pretraining.examples(pretraining.REHEARSAL_UNITS)]
+        shipped = bundle.read_bundle(bundle.SHIPPED / settings.architecture)
+        settings = replace(settings, normal_odds=shipped.normal_odds)
     sizes = Counter(example.label for example in examples)
     settings = settings.suited_to(min(sizes.values(), default=0))
     if settings.augmentation == "diffusion":
@@ -67,13 +75,16 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
     fit = fit_convnext if settings.architecture == "convnext" else fit_gaf
     with torch_threads(settings.recipe.threads):
         fitted = fit(table, folds, settings, checkpoints)
-        distance_fits = {kind: fit_distance_limits(table, kind, folds) for kind in table.kinds}
+        margin = settings.recipe.novelty_margin
+        distance_fits = {k: fit_distance_limits(table, k, folds, margin) for k in table.kinds}
     blends, accuracy = _calibrate(table, folds.splits[0][1], fitted, distance_fits, settings)
+    if settings.from_shipped:
+        blends = list(map(_no_less_firm, blends, shipped.blends))
 
     graphs = dict(fitted.graphs)
     sample = table.batch(np.arange(2), torch.device("cpu"))
     for place, kind in enumerate(table.kinds):
-        parts = fitted.branches[place], distance_fits[kind].model
+        parts = fitted.network.branches[place], distance_fits[kind].model
         feed = sample.views[place], sample.indicators[place]
         graphs[bundle.branch_file(kind)] = export_branch(*parts, *feed)
     real = [example for example in examples if not example.generated]
@@ -84,7 +95,7 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
         labels=table.labels,
         line_hz=tuple(sorted({example.window.capture.line_hz for example in real})),
         inputs={
-            kind: Input(channels=count, places=usual_places(real, kind))
+            kind: Input(channels=count, places=usual_places(real, kind) if count > 1 else ())
             for kind, count in table.channels.items()
         },
         blends=tuple(blends),
@@ -106,7 +117,8 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
         ),
     )
     manifest, served = quantise_if_accurate(manifest, graphs, table, folds.splits[0][1], examples)
-    bundle.write_bundle(out, manifest, served)
+    weights = {bundle.WEIGHTS: dump_weights(fitted.network)} if is_relative else {}
+    bundle.write_bundle(out, manifest, {**served, **weights})
     shutil.rmtree(checkpoints)
     return manifest
 
@@ -129,6 +141,7 @@ def fingerprint(examples: Sequence[Example], settings: Settings) -> str:
     for example in examples:
         recording = numbers.setdefault(example.recording, len(numbers))
         digest.update(repr((example.label, example.group, recording, example.generated)).encode())
+        digest.update(b"".join(table.tobytes() for table in example.reference.values()))
         for kind, signal in example.window.signals.items():
             digest.update(
                 example.window.capture.source(kind).fingerprint.encode() + signal.tobytes()
@@ -158,6 +171,12 @@ def _checkpoint_folder(out: Path, architecture: str, run: str) -> Path:
     return checkpoints
 
 
+def _no_less_firm(blend: Blend, shipped: Blend) -> Blend:
+    """The shipped model's limits come from far more healthy units than this run has."""
+    limits = {f: min(own, shipped.firm_below.get(f, 1)) for f, own in blend.firm_below.items()}
+    return blend.model_copy(update={"firm_below": limits})
+
+
 def _calibrate(
     table: TrainingTable,
     validation: Mask,
@@ -172,7 +191,7 @@ def _calibrate(
         rows = np.flatnonzero(validation & having)
         network = [score[having[validation]] for score in scores]
         distances = [distance_fits[kind].left_out[rows] for kind in kinds]
-        blend = fit_blend(table, kinds, rows, network, distances, settings.recipe.blended)
+        blend = fit_blend(table, kinds, rows, network, distances, settings)
         blends.append(blend)
         if len(rows):
             likeliest = weigh(blend, table.labels, network, distances).argmax(axis=1)

@@ -9,15 +9,15 @@ import torch
 from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
-from coilwatch.features.model_features import Floats, measure
-from coilwatch.features.network_inputs import View, prepare
+from coilwatch.features.model_features import Floats
+from coilwatch.features.network_inputs import View
 from coilwatch.models.diagnosis import batches
+from coilwatch.models.inputs import SourceInput, network_feed, relative_sources
 from coilwatch.schema.verdicts import BAD_DATA, NORMAL, NOT_APPLICABLE, UNKNOWN
-from coilwatch.signals.recipe import POINTS
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.examples import Example
 from coilwatch_lab.networks.distances import Integers
-from coilwatch_lab.networks.layers import Batch
+from coilwatch_lab.networks.layers import TrainingBatch
 
 Mask = NDArray[np.bool_]
 
@@ -35,14 +35,25 @@ class TrainingTable:
     groups: Integers
     recordings: Integers
     real: Mask
+    pretraining: Mask
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
         return tuple(self.channels)
 
-    def batch(self, rows: Integers, device: torch.device) -> Batch:
+    def odds(self, rows: Mask) -> NDArray[np.float64]:
+        """Return how often to draw each row, so that no common class becomes the safe guess.
+
+        A site's few windows of a class count as much as all the pretraining ones. Those keep their
+        own mix, in which health takes the most forms.
+        """
+        own, stock = rows & ~self.pretraining, rows & self.pretraining
+        odds = own / np.maximum(np.bincount(self.truth, own), 1)[self.truth]
+        return np.asarray(odds + stock * len(self.labels) / max(stock.sum(), 1))
+
+    def batch(self, rows: Integers, device: torch.device) -> TrainingBatch:
         present = np.stack([mask[rows] for mask in self.present.values()], axis=1)
-        return Batch(
+        return TrainingBatch(
             [torch.from_numpy(views[rows]).to(device) for views in self.views.values()],
             [torch.from_numpy(values[rows]).to(device) for values in self.indicators.values()],
             torch.from_numpy(present).to(device, torch.float32),
@@ -51,35 +62,46 @@ class TrainingTable:
 
 
 def tabulate(examples: Sequence[Example], view: View) -> TrainingTable:
-    labels, channels = check_labels(examples), check_layout(examples)
-    views, indicators, present = {}, {}, {}
-    for kind, count in channels.items():
-        present[kind] = np.array([kind in example.window.signals for example in examples])
-        blank = np.zeros((1, count, POINTS), np.float32)
-        views[kind] = np.zeros((len(examples), *prepare(view, kind, blank).shape[1:]), np.float32)
-        indicators[kind] = np.zeros((len(examples), measure(kind, blank).shape[1]), np.float32)
+    labels, sources = check_labels(examples), [sources_of(one, view) for one in examples]
+    if view.is_relative:
+        kinds = {kind for some in sources for kind in some}
+        channels = {kind: 3 if kind is Kind.FLUX else 1 for kind in Kind if kind in kinds}
+    else:
+        channels = check_layout(examples)
+    arrays: dict[str, dict[Kind, Floats]] = {"view": {}, "indicators": {}}
+    present = {kind: np.array([kind in some for some in sources]) for kind in channels}
+    for kind in channels:
         for rows in batches(np.flatnonzero(present[kind]).tolist()):
-            signals = np.stack([examples[row].window.signals[kind] for row in rows], dtype="f4")
-            views[kind][rows] = prepare(view, kind, signals)
-            indicators[kind][rows] = measure(kind, signals)
+            for name, part in network_feed(view, kind, [sources[n][kind] for n in rows]).items():
+                if kind not in arrays[name]:
+                    arrays[name][kind] = np.zeros((len(examples), *part.shape[1:]), np.float32)
+                arrays[name][kind][rows] = part
     return TrainingTable(
         labels,
         channels,
-        views,
-        indicators,
+        arrays["view"],
+        arrays["indicators"],
         present,
         truth=np.array([labels.index(example.label) for example in examples]),
         groups=np.unique([example.group for example in examples], return_inverse=True)[1],
         recordings=np.unique([example.recording for example in examples], return_inverse=True)[1],
         real=np.array([not example.generated for example in examples]),
+        pretraining=np.array([example.pretraining for example in examples]),
     )
+
+
+def sources_of(example: Example, view: View) -> dict[Kind, SourceInput]:
+    signals = example.window.signals
+    if view.is_relative:
+        return relative_sources(signals.get(Kind.ULTRASOUND), example.reference)
+    return {kind: SourceInput(kind, signal) for kind, signal in signals.items()}
 
 
 def check_labels(examples: Sequence[Example]) -> tuple[str, ...]:
     """Return the classes, `normal` first."""
     first = {example.label: example for example in reversed(examples)}
     for label in (UNKNOWN, BAD_DATA, NOT_APPLICABLE):
-        if label in first:
+        if label in first and not first[label].pretraining:
             raise BadInputError(
                 f"{first[label].recording}: {label!r} is a verdict of Coilwatch's own and cannot "
                 "be a class. Rename the label, or remove its rows."

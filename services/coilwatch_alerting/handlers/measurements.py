@@ -54,7 +54,7 @@ def on_window(
     if (layout := sensors.admit_layout(asset, window.capture, arrived_ns)) is None:
         return
     id_, said = layout_of(window.capture), models.by_model(predictions)
-    labels = {model: models.ballot_label(asset, id_, one) for model, one in said.items()}
+    labels = {model: models.ballot_label(one) for model, one in said.items()}
     count = _count(
         asset, window, sensor_checks.defect_labels(window) | labels, indicators, arrived_ns
     )

@@ -9,7 +9,7 @@ from coilwatch.schema.alarms import Opinion
 from coilwatch.schema.conditions import ARC, Category, meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.schema.reference_tables import NO_REFERENCE, Reference
-from coilwatch.schema.verdicts import NOT_APPLICABLE, UNKNOWN, Prediction
+from coilwatch.schema.verdicts import NORMAL, NOT_APPLICABLE, UNKNOWN, Prediction
 from coilwatch.signals.captures import is_name
 from coilwatch.signals.windows import Window
 from coilwatch_alerting.handlers import votes
@@ -43,22 +43,16 @@ def reference_for(asset: Asset, window: Window, indicators: Mapping[str, float])
         return NO_REFERENCE
 
 
-def ballot_label(asset: Asset, layout_id: str, prediction: Prediction) -> str:
+def ballot_label(prediction: Prediction) -> str:
     """Return the label that a prediction counts as.
 
-    Some healthy units look slightly faulty all their lives, so repetition proves nothing. A
-    tentative fault counts only if the unit has also changed in a way that fits it, or if the model
-    has already found it. And a model speaks of the transformer, never of the monitoring.
+    A model speaks of the transformer, never of the monitoring. One that awaits a reference can
+    still find an arc, so it can also tell that an arc has stopped.
     """
-    label = prediction.label
-    if meaning_of(label).category is not Category.TRANSFORMER:
-        return UNKNOWN
-    if not prediction.tentative:
-        return label
-    baseline = asset.state.baselines.get(layout_id)
-    is_borne_out = baseline is not None and label in baseline.likely_causes
-    is_found = asset.state.debouncer.has_found(label, detector_key(prediction.model, layout_id))
-    return label if is_borne_out or is_found else UNKNOWN
+    if prediction.awaits_reference and prediction.probabilities.get(NORMAL, 0) > 0.5:
+        return NORMAL
+    is_of_the_unit = meaning_of(prediction.label).category is Category.TRANSFORMER
+    return prediction.label if is_of_the_unit else UNKNOWN
 
 
 def note_opinions(
@@ -69,20 +63,18 @@ def note_opinions(
     time_ns: int,
 ) -> None:
     """Count the sure arc windows in a row, and note each opinion that decides a vote."""
-    id_ = layout_of(window.capture)
-    layout = asset.state.layouts[id_]
+    layout = asset.state.layouts[layout_of(window.capture)]
     for model, prediction in predictions.items():
         streak = layout.arc_streaks.pop(model, 0) + 1
-        if prediction.confidence >= ARC_CONFIDENCE and ballot_label(asset, id_, prediction) == ARC:
+        if prediction.confidence >= ARC_CONFIDENCE and prediction.label == ARC:
             layout.arc_streaks[model] = streak
         earlier = layout.opinions.get(model)
         if earlier and asset.timing is Timing.OUT_OF_ORDER:
             continue
         if model in decided or layout.arc_streaks.get(model) == ARC_WINDOWS:
-            cast = [
-                *(earlier.votes if earlier else ()),
-                *([decided[model]] if model in decided else ()),
-            ]
+            cast = list(earlier.votes if earlier else ())
+            if model in decided:
+                cast.append(UNKNOWN if prediction.awaits_reference else decided[model])
             layout.opinions[model] = _opinion(prediction, decided.get(model), cast, time_ns)
 
 
@@ -96,8 +88,9 @@ def cast_votes(
 ) -> None:
     id_ = layout_of(window.capture)
     for model, prediction in predictions.items():
-        # A model may name a fault from a clipped source, or from a source's valid channels.
-        kinds = window.signals.keys() | (window.partial.keys() & prediction.source_weights.keys())
+        # Only the sources that the model judged, or a `normal` from the hum would clear a short.
+        kinds = window.signals.keys() | window.partial.keys()
+        kinds = kinds & prediction.source_weights.keys() or set(window.signals)
         sensors = frozenset(sensor_name(window.capture.source(kind)) for kind in kinds)
         vote = Vote(model, id_, sensors, decided.get(model, UNKNOWN), time_ns, window.id)
         if model in decided:
@@ -124,7 +117,7 @@ def withdraw_others(asset: Asset, models: Collection[str]) -> None:
 
 def _opinion(prediction: Prediction, vote: str | None, cast: list[str], time_ns: int) -> Opinion:
     """A split ballot is `unknown`, whatever its last window was called."""
-    is_split = vote == UNKNOWN and not prediction.tentative
+    is_split = vote == UNKNOWN
     return Opinion(
         model=prediction.model,
         version=prediction.version,
@@ -133,4 +126,5 @@ def _opinion(prediction: Prediction, vote: str | None, cast: list[str], time_ns:
         source_weights={kind: round(share, 4) for kind, share in prediction.source_weights.items()},
         votes=cast[-_VOTES_SHOWN:],
         time=utc(time_ns),
+        awaits_reference=prediction.awaits_reference,
     )

@@ -12,7 +12,7 @@ from coilwatch.api.clock_errors import at_true_rates, clock_errors
 from coilwatch.api.reading import Readable, as_recording
 from coilwatch.api.resolution import coarse_channels
 from coilwatch.api.result import ChannelDefect, DefectCounter, Result, in_true_units
-from coilwatch.baseline.recordings import BaselineFile, compare, unseen
+from coilwatch.baseline.recordings import BaselineFile, as_learnt, compare, unseen
 from coilwatch.files import ReadOptions
 from coilwatch.models import diagnosis
 from coilwatch.models.bundle import common_line_hz, find_bundles
@@ -33,9 +33,9 @@ def diagnose(
 ) -> Result:
     """Return each model's verdict, and with a baseline whether the asset has changed.
 
-    `baseline` is one from `learn`, or its file. `models` are folders from `coilwatch train`; the
-    default is the shipped ones, and `[]` is none. `progress` wraps the windows, given their number.
-    `flags` are those of `read`.
+    `baseline` is one from `learn`, or its file. It also gives the models their reference.
+    `models` are folders from `coilwatch train`; the default is the shipped ones, and `[]` is none.
+    `progress` wraps the windows, given their number. `flags` are those of `read`.
     """
     classifiers = load_models(models)
     if isinstance(baseline, str | PathLike):
@@ -45,11 +45,12 @@ def diagnose(
     assessment = compare(recording, baseline) if baseline else None
     errors = clock_errors(recording)
     recording = at_true_rates(recording, errors)
+    recording = as_learnt(recording, baseline) if baseline else recording
     capture = recording.capture()
     defects = DefectCounter()
     windows = defects.counting(recording.windows(capture))
     shown = progress(windows, capture.windows) if progress else windows
-    verdicts = tuple(diagnosis.diagnose(shown, classifiers))
+    verdicts = tuple(diagnosis.diagnose(shown, classifiers, baseline.watch if baseline else None))
     if assessment:
         departures = in_true_units(assessment.departures, capture.sources)
         assessment = replace(assessment, departures=departures)

@@ -191,8 +191,7 @@ def compare(recording: Recording, baseline: BaselineFile) -> Assessment:
             f"{recording.name} holds {' and '.join(recording.tracks)}, and the baseline knows "
             f"{' and '.join(baseline.kinds) or 'nothing'}. Check --signal, or use another baseline."
         )
-    channels = {kind: baseline.channels(kind) for kind in baseline.kinds}
-    recording = _fitted(recording, baseline.line_hz, channels, "the baseline")
+    recording = as_learnt(recording, baseline)
     votes = (baseline.watch.judge(second, OperatingReadings()) for second in _seconds(recording))
     recent: deque[Assessment] = deque(maxlen=_LASTING_VOTES)
     candidates: list[Assessment] = []
@@ -261,6 +260,12 @@ def _majority(votes: Iterable[Assessment]) -> Assessment:
 
 def _gravity(vote: Assessment) -> tuple[bool, bool, bool, float]:
     return vote.fault_score >= 1, vote.score >= 1, vote.label == NORMAL, vote.score
+
+
+def as_learnt(recording: Recording, baseline: BaselineFile) -> Recording:
+    """Return the recording with its channels in the baseline's order, and under its names."""
+    channels = {kind: baseline.channels(kind) for kind in baseline.kinds}
+    return _fitted(recording, baseline.line_hz, channels, "the baseline")
 
 
 def _fitted(

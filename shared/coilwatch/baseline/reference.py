@@ -31,8 +31,6 @@ _PHASES = (("a", ""), ("b", ""), ("c", ""))
 _MOST_COMPONENTS = 3
 """A healthy hum moves with the load, the voltage and the temperature."""
 _SAMPLES_PER_COMPONENT = 4
-_LEAKAGE = 1e-5
-"""Of the hum's power. Below it lie the sidelobes of strong lines."""
 _UNLOADED = 0.1
 """Of the usual load. Below it the windings are silent, and the flux is that of stray fields."""
 _KNOWN_SHARE = 0.6
@@ -175,13 +173,13 @@ def _summarise(reservoir: Reservoir, columns: _Columns) -> _Summary:
     values = np.where(np.isfinite(values), values, usual)
     values[:, counts < _KNOWN_SHARE * len(rows)] = nan
 
-    scales, floors = np.maximum(usual, TINY), np.full(len(usual), _LEAKAGE)
+    scales, floors = np.maximum(usual, TINY), np.full(len(usual), tables.LEAKAGE)
     if reservoir.kind in HUM_KINDS:
         power = np.nan_to_num(usual) ** 2
         hum = power[tables.LINES].sum() + TINY
         scales[: tables.PATTERNS.start] = hum**0.5
         floors[tables.TONES] += power[tables.NOISE] / hum @ tables.NOISE_FLOORS
-        floors[tables.NOISE] /= 10
+        floors[tables.NOISE] = tables.LEAKAGE / 10
         floors[tables.LOADS] = _UNLOADED**2
     elif reservoir.kind is Kind.FLUX:
         scales[:] = scales[tables.SHAPE.stop]

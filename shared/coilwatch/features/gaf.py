@@ -22,7 +22,11 @@ def angles(series: Floats, size: int) -> Floats:
     low = series.min(axis=(-2, -1), keepdims=True)
     high = series.max(axis=(-2, -1), keepdims=True)
     span = np.where(high > low, high - low, 1)
-    cosines = np.clip(((series - low) - (high - series)) / span, -1, 1)
+    return pixel_means(np.clip(((series - low) - (high - series)) / span, -1, 1), size)
+
+
+def pixel_means(cosines: Floats, size: int) -> Floats:
+    """Return what `angles` does, of a series that already lies in [-1, 1]."""
     both = np.stack([cosines, np.sqrt(1 - cosines**2)], axis=-3)
     means: Floats = both.reshape(*both.shape[:-1], size, -1).mean(axis=-1)
     return means

@@ -20,10 +20,18 @@ class View(StrEnum):
     """The angles of a 64-pixel field of each channel's whole window."""
     SPECTRUM_AND_CYCLE_FIELDS = "spectrum_and_cycle_fields"
     """The angles of two 32-pixel fields for each channel: its log spectrum and its mean cycle."""
+    CHANGE = "change"
+    """How a source differs from the unit's healthy reference, as `models.inputs` makes it."""
+    CHANGE_FIELDS = "change_fields"
+    """The angles of the fields of that."""
+
+    @property
+    def is_relative(self) -> bool:
+        return self in (View.CHANGE, View.CHANGE_FIELDS)
 
 
 def prepare(view: View, kind: Kind, signals: Floats | Scaled) -> Floats:
-    """Turn (windows, channels, POINTS) into a network's input."""
+    """Turn (windows, channels, POINTS) into the input of an absolute model."""
     scaled = signals if isinstance(signals, Scaled) else Scaled.of(signals)
     wave = scaled.wave
     if view is View.WINDOW_FIELD:

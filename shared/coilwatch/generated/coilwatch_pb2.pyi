@@ -263,7 +263,7 @@ class PredictRequest(_message.Message):
     def __init__(self, windows: _Optional[_Iterable[_Union[Window, _Mapping]]] = ..., references: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ("label", "confidence", "probabilities", "source_weights", "refusal", "tentative")
+    __slots__ = ("label", "confidence", "probabilities", "source_weights", "refusal", "awaits_reference")
     class ProbabilitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -283,14 +283,14 @@ class Prediction(_message.Message):
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     SOURCE_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_FIELD_NUMBER: _ClassVar[int]
-    TENTATIVE_FIELD_NUMBER: _ClassVar[int]
+    AWAITS_REFERENCE_FIELD_NUMBER: _ClassVar[int]
     label: str
     confidence: float
     probabilities: _containers.ScalarMap[str, float]
     source_weights: _containers.ScalarMap[str, float]
     refusal: str
-    tentative: bool
-    def __init__(self, label: _Optional[str] = ..., confidence: _Optional[float] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., source_weights: _Optional[_Mapping[str, float]] = ..., refusal: _Optional[str] = ..., tentative: _Optional[bool] = ...) -> None: ...
+    awaits_reference: bool
+    def __init__(self, label: _Optional[str] = ..., confidence: _Optional[float] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., source_weights: _Optional[_Mapping[str, float]] = ..., refusal: _Optional[str] = ..., awaits_reference: _Optional[bool] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ("model", "version", "predictions")

@@ -21,6 +21,8 @@ FORMAT = 1
 """Changes with the manifest's meaning, the graphs' interface, the views or the indicators."""
 MANIFEST = "bundle.json"
 FUSION = "fusion.onnx"
+WEIGHTS = "weights.npz"
+"""A relative model's weights, from which another can start. Serving does not read them."""
 SHIPPED = Path(__file__).parent / "shipped"
 
 _NAME = re.compile(r"[a-z]([a-z0-9-]{0,28}[a-z0-9])?")
@@ -61,7 +63,9 @@ class Blend(_Record):
     blind: tuple[str, ...] = ()
     """Faults that these sources cannot tell from `normal`, and therefore count as it."""
     firm_below: dict[str, Share] = Field(default_factory=dict)
-    """By fault: a verdict is tentative unless it leaves `normal` less probability than this."""
+    """By fault: it is named only if it leaves `normal` less probability than this."""
+    offsets: tuple[float, ...] = Field(default=(), exclude_if=lambda offsets: not offsets)
+    """Added to each class's score. Empty stands for zeros."""
 
 
 class Epoch(_Record):
@@ -97,7 +101,7 @@ class Provenance(_Record):
     data: str
     fingerprint: str
     """Of the training windows and the settings."""
-    settings: dict[str, str | int | float | None]
+    settings: dict[str, str | bool | int | float | None]
     windows: dict[str, int]
     generated_windows: int
     groups: int
@@ -137,6 +141,8 @@ class Manifest(_Record):
         check_model_name(self.name)
         if [blend.kinds for blend in self.blends] != subsets(self.kinds):
             raise ValueError("there must be one blend for each set of inputs")
+        if any(len(blend.offsets) not in (0, len(self.labels)) for blend in self.blends):
+            raise ValueError("a blend must have an offset for each label, or none")
         if set(self.checksums) != set(self.graphs):
             raise ValueError(f"the checksums must be those of {', '.join(self.graphs)}")
         return self
@@ -246,7 +252,7 @@ def read_graphs(directory: Path, manifest: Manifest) -> dict[str, bytes]:
 
 def write_bundle(directory: Path, manifest: Manifest, graphs: Mapping[str, bytes]) -> None:
     """Replace the bundle in a folder. The manifest comes last, so no half of one ever loads."""
-    for name in (MANIFEST, FUSION, *map(branch_file, Kind), *map(head_file, Kind)):
+    for name in (MANIFEST, FUSION, WEIGHTS, *map(branch_file, Kind), *map(head_file, Kind)):
         (directory / name).unlink(missing_ok=True)
     for name, graph in graphs.items():
         (directory / name).write_bytes(graph)

@@ -3,23 +3,31 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from coilwatch.errors import BadInputError
-from coilwatch.features.model_features import Floats, Scaled, measure
-from coilwatch.features.network_inputs import prepare
+from coilwatch.features.condition_indicators import top_order
+from coilwatch.features.model_features import Floats
 from coilwatch.models import bundle, decision
-from coilwatch.schema.reference_tables import Reference
+from coilwatch.models.inputs import SourceInput, branch_of, network_feed, relative_sources
+from coilwatch.schema.reference_tables import (
+    COLUMNS,
+    HUM_KINDS,
+    LEAST_ORDER,
+    NO_REFERENCE,
+    Reference,
+    Row,
+)
 from coilwatch.schema.verdicts import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction, is_fault
 from coilwatch.signals.captures import Capture
 from coilwatch.signals.channel_matching import match_channels
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.recipe import POINTS
-from coilwatch.signals.sources import Kind
+from coilwatch.signals.sources import Kind, Source
 from coilwatch.signals.windows import Window
 
 # onnxruntime reads this as it is imported, and otherwise reports to its maker.
@@ -32,11 +40,12 @@ BATCH = 32
 _LARGEST_ENERGY = 1e37
 """A sum of squares that float32 can hold. That of a signal with a NaN is not below it."""
 
-_Signals = dict[Kind, Floats]
+_Sources = dict[Kind, SourceInput]
+"""By branch."""
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Workings:
     """A prediction with its workings, which are empty when the model could not run."""
 
     prediction: Prediction
@@ -59,6 +68,8 @@ class Classifier:
         self.version = self.manifest.version
         self.labels = self.manifest.labels
         self.kinds = self.manifest.kinds
+        self.is_relative = self.manifest.view.is_relative
+        """It judges a window against the unit's healthy reference."""
         self._blends = {blend.kinds: blend for blend in self.manifest.blends}
         graphs = bundle.read_graphs(directory, self.manifest)
         try:
@@ -71,39 +82,53 @@ class Classifier:
         self, windows: Sequence[Window], references: Sequence[Reference] = ()
     ) -> list[Prediction]:
         """`references` holds one for each window, or none. An absolute model ignores them."""
-        return [finding.prediction for finding in self.examine(windows)]
+        return [one.prediction for one in self.examine(windows, references=references)]
 
     def examine(
-        self, windows: Sequence[Window], only: Collection[Kind] = tuple(Kind)
-    ) -> list[Finding]:
+        self,
+        windows: Sequence[Window],
+        only: Collection[Kind] = tuple(Kind),
+        references: Sequence[Reference] = (),
+    ) -> list[Workings]:
         """Judge each window by those of its sources that fit the model, and that `only` names."""
-        inputs = [self._inputs(window, only) for window in windows]
-        findings = self._judge_all([valid for valid, _ in inputs])
+        pairs = zip(windows, references or [NO_REFERENCE] * len(windows), strict=True)
+        inputs = [self._inputs(window, reference, only) for window, reference in pairs]
+        judged = self._judge_all([valid for valid, _ in inputs])
         for place, (valid, clipped) in enumerate(inputs):
             # A clipped source may name a fault, and has no say in any other verdict.
-            if valid is not None and clipped:
-                (finding,) = self._judge_all([valid | clipped])
-                if is_fault(finding.prediction.label):
-                    findings[place] = finding
-        return findings
+            if clipped:
+                (one,) = self._judge_all([clipped if isinstance(valid, str) else valid | clipped])
+                if is_fault(one.prediction.label):
+                    judged[place] = one
+        return judged
 
     def fitting_channels(self, capture: Capture) -> dict[Kind, tuple[int, ...]]:
         """Return, for each source that fits the model, which of its channels it takes, in order."""
-        inputs = self.manifest.inputs
-        matches = {
-            source.kind: match_channels(source.channels, taken.channels, taken.places)
-            for source in capture.sources
-            if (taken := inputs.get(source.kind))
-        }
-        return {kind: match for kind in self.kinds if (match := matches.get(kind))}
+        matches = {source.kind: self._match(source, capture.line_hz) for source in capture.sources}
+        return {kind: match for kind in Kind if (match := matches.get(kind))}
 
-    def _inputs(self, window: Window, only: Collection[Kind]) -> tuple[_Signals | None, _Signals]:
-        """Return the valid sources, or None if none fits, and the clipped ones that can be used."""
+    def _match(self, source: Source, line_hz: float) -> tuple[int, ...] | None:
+        taken = self.manifest.inputs.get(branch_of(source.kind, self.manifest.view))
+        if taken is None:
+            return None
+        if not self.is_relative or source.kind is Kind.FLUX:
+            return match_channels(source.channels, taken.channels, taken.places)
+        is_too_slow = source.kind in HUM_KINDS and top_order(source, line_hz) < LEAST_ORDER
+        return None if is_too_slow else tuple(range(len(source.channels)))
+
+    def _inputs(
+        self, window: Window, reference: Reference, only: Collection[Kind]
+    ) -> tuple[_Sources | str, _Sources]:
+        """Return the valid sources, or with none the verdict, and the clipped ones of any use."""
         self._check(window)
-        fitting = {k: v for k, v in self.fitting_channels(window.capture).items() if k in only}
+        view = self.manifest.view
+        fitting = self.fitting_channels(window.capture)
+        fitting = {kind: some for kind, some in fitting.items() if branch_of(kind, view) in only}
         valid, clipped = {}, {}
         for kind, channels in fitting.items():
             partial = window.partial.get(kind)
+            if partial and self.is_relative and kind is not Kind.FLUX:
+                channels = tuple(n for n in channels if not partial.defects[n]) or channels
             points = partial.points if partial else window.signals.get(kind)
             if points is None or not _is_finite(signal := points[list(channels)]):
                 continue
@@ -112,27 +137,34 @@ class Classifier:
                 valid[kind] = signal
             elif defects == {Defect.CLIPPED} and kind.definition.faults_survive_clipping:
                 clipped[kind] = signal
-        return valid if fitting else None, clipped
+        is_whole = bool(valid.keys() - window.defects.keys())
+        otherwise = UNKNOWN if is_whole else BAD_DATA if fitting else NOT_APPLICABLE
+        sources, clipped_sources = (self._sources(some, reference) for some in (valid, clipped))
+        return sources or otherwise, clipped_sources
 
-    def _judge_all(self, inputs: Sequence[_Signals | None]) -> list[Finding]:
-        findings: dict[int, Finding] = {}
-        alike: dict[tuple[Kind, ...], dict[int, _Signals]] = defaultdict(dict)
-        for place, signals in enumerate(inputs):
-            if signals:
-                alike[tuple(kind for kind in self.kinds if kind in signals)][place] = signals
+    def _sources(self, signals: dict[Kind, Floats], reference: Reference) -> _Sources:
+        if not self.is_relative:
+            return {kind: SourceInput(kind, signal) for kind, signal in signals.items()}
+        tables = {kind: table for kind, table in reference.items() if kind in signals}
+        return relative_sources(signals.get(Kind.ULTRASOUND), tables)
+
+    def _judge_all(self, inputs: Sequence[_Sources | str]) -> list[Workings]:
+        judged: dict[int, Workings] = {}
+        alike: dict[tuple[Kind, ...], dict[int, _Sources]] = defaultdict(dict)
+        for place, sources in enumerate(inputs):
+            if isinstance(sources, str):
+                awaits = sources == UNKNOWN
+                said = Prediction(self.name, self.version, sources, 0.0, awaits_reference=awaits)
+                judged[place] = Workings(said)
             else:
-                label = NOT_APPLICABLE if signals is None else BAD_DATA
-                findings[place] = Finding(Prediction(self.name, self.version, label, 0.0))
+                alike[tuple(kind for kind in self.kinds if kind in sources)][place] = sources
         for kinds, by_place in alike.items():
             places = list(by_place)
             for start in range(0, len(places), BATCH):
                 batch = places[start : start + BATCH]
-                stacks = {
-                    kind: np.array([by_place[place][kind] for place in batch], np.float32)
-                    for kind in kinds
-                }
-                findings.update(zip(batch, self._judge(stacks), strict=True))
-        return [findings[place] for place in range(len(inputs))]
+                stacks = {kind: [by_place[place][kind] for place in batch] for kind in kinds}
+                judged.update(zip(batch, self._judge(stacks), strict=True))
+        return [judged[place] for place in range(len(inputs))]
 
     def _check(self, window: Window) -> None:
         if window.recipe != self.manifest.recipe:
@@ -149,15 +181,11 @@ class Classifier:
                     "for each channel that its capture lists"
                 )
 
-    def _judge(self, signals: dict[Kind, Floats]) -> list[Finding]:
-        blend = self._blends[tuple(signals)]
+    def _judge(self, stacks: dict[Kind, list[SourceInput]]) -> list[Workings]:
+        blend = self._blends[tuple(stacks)]
         embeddings, distances, novelties = {}, [], []
-        for kind, signal in signals.items():
-            scaled = Scaled.of(signal)
-            feed = {
-                "view": prepare(self.manifest.view, kind, scaled),
-                "indicators": measure(kind, scaled),
-            }
+        for kind, sources in stacks.items():
+            feed = network_feed(self.manifest.view, kind, sources)
             embeddings[kind], distance, novel = self._run(bundle.branch_file(kind), feed)
             distances.append(distance)
             novelties.append(novel)
@@ -170,23 +198,25 @@ class Classifier:
         novelty = np.max(novelties, axis=0)[np.arange(len(best)), best].tolist()
         by_network = np.sum(scores, axis=0).argmax(axis=1)
         by_indicators = np.prod(distances, axis=0).argmin(axis=1)
-        findings = []
+        judged = []
         for row, shares in enumerate(probabilities.tolist()):
-            likeliest, share = self.labels[best[row]], shares[best[row]]
-            label = decision.verdict(likeliest, share, novelty[row])
             by_label = dict(zip(self.labels, shares, strict=True))
+            label = decision.verdict(blend, self.labels[best[row]], by_label, novelty[row])
+            used = [sources[row] for sources in stacks.values()]
             prediction = Prediction(
                 self.name,
                 self.version,
                 label,
-                0.0 if label == UNKNOWN else share,
+                0.0 if label == UNKNOWN else shares[best[row]],
                 by_label,
-                dict(zip(signals, weights[row].tolist(), strict=True)),
-                decision.is_tentative(blend, label, by_label),
+                dict(zip((one.kind for one in used), weights[row].tolist(), strict=True)),
             )
+            # `normal` is a claim that the unit is as it was, and so needs a reference.
+            if self.is_relative and not is_fault(label) and all(one.table is None for one in used):
+                prediction = replace(prediction, label=UNKNOWN, confidence=0, awaits_reference=True)
             parts = self.labels[by_network[row]], self.labels[by_indicators[row]]
-            findings.append(Finding(prediction, joined[row], novelty[row], *parts))
-        return findings
+            judged.append(Workings(prediction, joined[row], novelty[row], *parts))
+        return judged
 
     def _fuse(self, embeddings: dict[Kind, Floats]) -> tuple[list[Floats], Floats, Floats]:
         tokens = np.stack(list(embeddings.values()), axis=1)
@@ -219,9 +249,16 @@ class Classifier:
     def _rehearse(self) -> None:
         """Run every path once, so that a mismatch shows at start-up and not on a live window."""
         wave = np.sin(np.arange(POINTS, dtype=np.float32))
-        inputs = self.manifest.inputs
+        sources = {
+            kind: SourceInput(
+                kind,
+                np.tile(wave, (taken.channels, 1)),
+                np.ones((len(Row), len(COLUMNS.get(kind, ()))), np.float16),
+            )
+            for kind, taken in self.manifest.inputs.items()
+        }
         for kinds in self._blends:
-            self._judge({kind: np.tile(wave, (1, inputs[kind].channels, 1)) for kind in kinds})
+            self._judge({kind: [sources[kind]] for kind in kinds})
 
 
 def open_graph(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:

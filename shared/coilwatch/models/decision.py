@@ -34,10 +34,12 @@ def softmax(scores: Doubles | Floats) -> Doubles:
     return shares
 
 
-def mix(scores: Sequence[Floats], weights: Sequence[float], doubt: float) -> Doubles:
+def mix(
+    scores: Sequence[Floats], weights: Sequence[float], doubt: float, offsets: Sequence[float] = ()
+) -> Doubles:
     """Return the probabilities that several (windows, classes) scores give together."""
     total = np.sum([score * weight for score, weight in zip(scores, weights, strict=True)], axis=0)
-    mixed: Doubles = (1 - doubt) * softmax(total) + doubt / total.shape[1]
+    mixed: Doubles = (1 - doubt) * softmax(total + (offsets or 0)) + doubt / total.shape[1]
     return mixed
 
 
@@ -45,7 +47,7 @@ def weigh(
     blend: Blend, labels: Sequence[str], network: Sequence[Floats], distances: Sequence[Floats]
 ) -> Doubles:
     scores = [*network, *map(distance_scores, distances)]
-    probabilities = mix(scores, blend.network + blend.indicators, blend.doubt)
+    probabilities = mix(scores, blend.network + blend.indicators, blend.doubt, blend.offsets)
     for column in map(labels.index, blend.blind):
         probabilities[:, labels.index(NORMAL)] += probabilities[:, column]
         probabilities[:, column] = 0
@@ -59,11 +61,8 @@ def favour_normal(probabilities: Doubles, labels: Sequence[str], odds: float) ->
     return shares
 
 
-def is_tentative(blend: Blend, label: str, probabilities: Mapping[str, float]) -> bool:
-    return label in blend.firm_below and probabilities.get(NORMAL, 0) >= blend.firm_below[label]
-
-
-def verdict(label: str, probability: float, novelty: float) -> str:
+def verdict(blend: Blend, label: str, probabilities: Mapping[str, float], novelty: float) -> str:
     """Return the likeliest class if the window is like it and clearly no other, else `unknown`."""
-    needed = _SURE_OF_FAULT if is_fault(label) else _MAJORITY
-    return label if novelty <= 1 and probability >= needed else UNKNOWN
+    is_sure = probabilities[label] >= (_SURE_OF_FAULT if is_fault(label) else _MAJORITY)
+    is_firm = probabilities.get(NORMAL, 0) < blend.firm_below.get(label, np.inf)
+    return label if novelty <= 1 and is_sure and is_firm else UNKNOWN

@@ -2,11 +2,16 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeVar
 
+from coilwatch.baseline.detector import Baseline
+from coilwatch.baseline.reference import reference_of
+from coilwatch.features.condition_indicators import measure_all
 from coilwatch.models.classifier import BATCH, Classifier
+from coilwatch.models.inputs import branch_of
+from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import BAD_DATA, NORMAL, UNKNOWN, Prediction, is_fault, majority
 from coilwatch.signals.recipe import CYCLES, DEFAULT_LINE_HZ
 from coilwatch.signals.sources import Kind
@@ -35,6 +40,10 @@ class Diagnosis:
     """From the first to the last sign of a fault that only a part of the recording shows."""
     cannot_see: tuple[str, ...] = ()
     """With `normal`, the model's own faults that the sources which it judged would not show."""
+    awaits_reference: bool = False
+    """The label is `unknown` only because no baseline gave a reference."""
+    source_weights: dict[Kind, float] = field(default_factory=dict)
+    """The mean share that each source had in the windows' verdicts."""
 
 
 class Tally:
@@ -45,6 +54,8 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._probabilities: dict[str, float] = defaultdict(float)
         self._confidences: dict[str, float] = defaultdict(float)
+        self._awaiting = 0
+        self._weights: dict[Kind, float] = defaultdict(float)
         self._recent: deque[str] = deque(maxlen=_RUN)
         self._spans: dict[str, range] = {}
         self.sources: Counter[frozenset[Kind]] = Counter()
@@ -53,12 +64,19 @@ class Tally:
     def add(self, predictions: Iterable[Prediction]) -> None:
         for prediction in predictions:
             self._counts[prediction.label] += 1
+            self._awaiting += prediction.awaits_reference
             self._confidences[prediction.label] += prediction.confidence
             for label, probability in prediction.probabilities.items():
                 self._probabilities[label] += probability
             if prediction.source_weights:
                 self.sources[frozenset(prediction.source_weights)] += 1
+            for kind, weight in prediction.source_weights.items():
+                self._weights[kind] += weight
             self._follow(prediction)
+
+    @property
+    def source_weights(self) -> dict[Kind, float]:
+        return {kind: round(sum_ / self.sources.total(), 4) for kind, sum_ in self._weights.items()}
 
     def diagnosis(self, window_s: float = CYCLES / DEFAULT_LINE_HZ) -> Diagnosis:
         counts = dict(self._counts.most_common())
@@ -74,12 +92,14 @@ class Tally:
         faulty = sum(count for name, count in valid.items() if is_fault(name))
         if label == NORMAL and faulty >= max(_RUN / 2, _DOUBTFUL_SHARE * valid.total()):
             label = UNKNOWN
-        confidence = self._probabilities.get(label, 0) / valid.total()
-        return Diagnosis(self._model, self._version, label, confidence, counts)
+        confidence = 0.0 if label == UNKNOWN else self._probabilities.get(label, 0) / valid.total()
+        awaits = label == UNKNOWN and 2 * self._awaiting > valid.total()
+        said = Diagnosis(self._model, self._version, label, confidence, counts)
+        return replace(said, awaits_reference=awaits)
 
     def _follow(self, prediction: Prediction) -> None:
-        """Note where a fault has the majority of a second. A tentative one is too weak for that."""
-        self._recent.append(UNKNOWN if prediction.tentative else prediction.label)
+        """Note where a fault has the majority of a second."""
+        self._recent.append(prediction.label)
         label, end = self._recent[-1], self._counts.total()
         if (
             is_fault(label)
@@ -90,22 +110,37 @@ class Tally:
             self._spans[label] = range(first, end)
 
 
-def diagnose(windows: Iterable[Window], classifiers: Sequence[Classifier]) -> list[Diagnosis]:
+def diagnose(
+    windows: Iterable[Window], classifiers: Sequence[Classifier], baseline: Baseline | None = None
+) -> list[Diagnosis]:
+    """The windows' channels must have the names that `baseline` learnt them by."""
     tallies = {each: Tally(each.name, each.version) for each in classifiers}
     line_hz = DEFAULT_LINE_HZ
     for batch in batches(windows):
         line_hz = batch[0].capture.line_hz
+        references = references_for(batch, classifiers, baseline)
         for classifier, tally in tallies.items():
-            tally.add(classifier.classify(batch))
+            tally.add(classifier.classify(batch, references))
     return [_verdict(classifier, tally, line_hz) for classifier, tally in tallies.items()]
 
 
+def references_for(
+    windows: Sequence[Window], classifiers: Sequence[Classifier], baseline: Baseline | None
+) -> list[Reference]:
+    """Return a reference for each window of a file, or none if none is to be had or needed."""
+    if baseline is None or not any(classifier.is_relative for classifier in classifiers):
+        return []
+    measured = zip(windows, measure_all(windows), strict=True)
+    return [reference_of(baseline, w.capture, found) for w, found in measured]
+
+
 def _verdict(classifier: Classifier, tally: Tally, line_hz: float) -> Diagnosis:
-    verdict = tally.diagnosis(CYCLES / line_hz)
+    verdict = replace(tally.diagnosis(CYCLES / line_hz), source_weights=tally.source_weights)
     if verdict.label != NORMAL:
         return verdict
     ((usual, _),) = tally.sources.most_common(1)
-    blends = [blend for blend in classifier.manifest.blends if set(blend.kinds) == usual]
+    branches = {branch_of(kind, classifier.manifest.view) for kind in usual}
+    blends = [blend for blend in classifier.manifest.blends if set(blend.kinds) == branches]
     return replace(verdict, cannot_see=tuple(fault for blend in blends for fault in blend.blind))
 
 

@@ -85,6 +85,8 @@ class Opinion(Form):
     """When the data that it judged was taken."""
     stale: bool = False
     """It says nothing of the present: it is old, or the model has missed newer data."""
+    awaits_reference: bool = False
+    """Its `unknown` will last until the baseline is commissioned. It can still name an arc."""
 
 
 class Evidence(Form):

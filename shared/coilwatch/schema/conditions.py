@@ -92,6 +92,7 @@ _MEANINGS = {
         "Loose winding", Severity.MEDIUM, ("torque check", "frequency response")
     ),
     "loose_bolts": Meaning("Loose bolts", Severity.MEDIUM, ("torque check",)),
+    "loose_core": Meaning("Loose core laminations", Severity.MEDIUM, ("torque check",)),
     OVERLOAD: Meaning("Overload", Severity.MEDIUM, _HEAT_TESTS),
     ABNORMAL_CHANGE: Meaning(
         "Lasting change from its own baseline", Severity.MEDIUM, ("visual inspection",), learnt=True

@@ -107,16 +107,15 @@ def write_prediction(prediction: Prediction) -> pb.Prediction:
         confidence=prediction.confidence,
         probabilities=prediction.probabilities,
         source_weights={str(kind): share for kind, share in prediction.source_weights.items()},
-        tentative=prediction.tentative,
+        awaits_reference=prediction.awaits_reference,
     )
 
 
 def read_prediction(message: pb.Prediction, model: str, version: str) -> Prediction:
     weights = {Kind(kind): share for kind, share in message.source_weights.items()}
     probabilities = dict(message.probabilities)
-    return Prediction(
-        model, version, message.label, message.confidence, probabilities, weights, message.tentative
-    )
+    said = message.label, message.confidence, probabilities, weights, message.awaits_reference
+    return Prediction(model, version, *said)
 
 
 def write_reading(reading: Reading) -> pb.Reading:

@@ -60,6 +60,8 @@ COLUMNS: Mapping[Kind, tuple[str, ...]] = {
     Kind.ULTRASOUND: ("level", "pattern"),
 }
 
+LEAKAGE = 1e-5
+"""The least floor, as a share of the hum's power. Below it lie the sidelobes of strong lines."""
 _NOISE_MARGIN = 4.0
 """A line counts as changed only as far as it stands over this many times the noise's power."""
 

@@ -9,7 +9,7 @@ ARCHITECTURES = ("gaf", "convnext")
 
 NORMAL = "normal"
 UNKNOWN = "unknown"
-"""Unlike anything that the model learnt."""
+"""Unlike anything that the model learnt, or not to be judged without a reference."""
 DE_ENERGISED = "de_energised"
 TRANSIENT = "transient"
 BAD_DATA = "bad_data"
@@ -42,5 +42,5 @@ class Prediction:
     probabilities: Mapping[str, float] = field(default_factory=dict)
     """Of each class. Filled for `unknown` too; empty when the model could not run."""
     source_weights: Mapping[Kind, float] = field(default_factory=dict)
-    tentative: bool = False
-    """The label is a fault, but the model has been as sure of it on a healthy transformer."""
+    awaits_reference: bool = False
+    """The label is `unknown` only because the unit's healthy reference is not known yet."""
