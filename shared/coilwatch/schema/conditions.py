@@ -74,11 +74,13 @@ class Meaning:
         return self.category is Category.TRANSFORMER and self.severity is not Severity.LOW
 
 
-def _advisory(words: str, test: str) -> Meaning:
-    return Meaning(words, Severity.LOW, (test,), learnt=True)
+def _advisory(words: str, *tests: str) -> Meaning:
+    return Meaning(words, Severity.LOW, tests, learnt=True)
 
 
 _SHORT_TESTS = ("turns ratio", "winding resistance")
+_OTHERWISE = "torque check if that finds nothing"
+"""From the hum alone, looseness can look like a change of the supply."""
 _HEAT_TESTS = ("load and cooling check", "thermal imaging")
 _COOLING_TESTS = ("fan and airflow check", "thermal imaging")
 _MEANINGS = {
@@ -119,11 +121,13 @@ _MEANINGS = {
     INDICATOR_LIMIT: Meaning(
         "Indicator past the site's limit", Severity.MEDIUM, ("visual inspection",)
     ),
-    DC_BIAS: _advisory("Core biased by direct current", "neutral DC current measurement"),
-    HARMONIC_LOAD: _advisory("Load current rich in harmonics", "power quality survey"),
+    DC_BIAS: _advisory(
+        "Core biased by direct current", "neutral DC current measurement", _OTHERWISE
+    ),
+    HARMONIC_LOAD: _advisory("Load current rich in harmonics", "power quality survey", _OTHERWISE),
     UNBALANCED_LOAD: _advisory("Load unbalanced between phases", "phase current check"),
     HUM_CHANGE: _advisory(
-        "Hum changed as load or a neighbour could change it", "switching log check"
+        "Hum changed as load or a neighbour could change it", "switching log check", _OTHERWISE
     ),
     FLOW_CHANGE: _advisory("Power factor or direction of flow changed", "power quality survey"),
     DRIFT: _advisory("Drifting from its own baseline", "visual inspection"),
