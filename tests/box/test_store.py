@@ -105,7 +105,7 @@ def test_at_the_bound_the_oldest_history_goes_aloud_and_no_alert_does(log, tmp_p
 
     assert log.offsets(topics.ALERTS) == range(30)
     for topic in (topics.EVIDENCE, topics.TRENDS):
-        assert 16 * DAY_NS < log.appended_ns(topic, 0) < 22 * DAY_NS
+        assert 18 * DAY_NS < log.appended_ns(topic, 0) < 25 * DAY_NS
     assert {line["topic"] for line in logged} == {"evidence", "trends"}
 
 

@@ -16,9 +16,10 @@ from coilwatch_cli.box.forwarder import StoreForwarder
 from coilwatch_cli.local.pipeline import LocalPipeline
 
 _TICK_S = 1.0
-_GATHER_S = 0.7
-"""The least time between batches that are not full. A window costs twice as much alone."""
-_LOOK_EVERY_S = 0.1
+_GATHER_S, _MOST_GATHER_S = 0.08, 1.0
+"""A window costs much more alone, so a batch that is not full waits for more: this long for each
+window of the last batch. A small site hardly waits."""
+_LOOK_EVERY_S = 0.25
 """For commands, and for samples that another process stores."""
 _RETRY_S = 3.0
 _RETURN_S = 20.0
@@ -66,8 +67,9 @@ class Processing:
         is_due = hurry or time.monotonic() >= self._next_batch_s
         has_samples = samples >= WINDOWING.batch or (samples and is_due) or windowing.is_refilling
         if has_samples and windows < ALERTING.batch:
-            self._next_batch_s = time.monotonic() + _GATHER_S
             await windowing.drain(one_batch=True)
+            gather_s = _GATHER_S * max(1, store.waiting(topics.WINDOWS))
+            self._next_batch_s = time.monotonic() + min(gather_s, _MOST_GATHER_S)
         if has_samples or windows:
             await alerting.drain(one_batch=True)
         if time.monotonic() >= self._next_tick_s:
@@ -111,7 +113,8 @@ class Processing:
         self._returned_s, self._next_tick_s = time.monotonic() + _RETURN_S, 0.0
 
     def _wake_if_due(self) -> None:
-        if self._store.waiting(topics.SAMPLES) >= WINDOWING.batch and not self._has_failed:
+        is_full = self._store.waiting(topics.SAMPLES) >= WINDOWING.batch
+        if (is_full or time.monotonic() >= self._next_batch_s) and not self._has_failed:
             self._has_batch.set()
 
     async def _pause(self, at_most_s: float) -> None:

@@ -18,17 +18,20 @@ from coilwatch.stream.local import ReadPosition
 
 FILE_NAME = "topics.sqlite"
 VERSION = 1
-JOURNAL_BYTES = 16 * 2**20
-"""The write-ahead log is copied into the file, and used again, at half of this size."""
+JOURNAL_BYTES = 32 * 2**20
+"""The write-ahead log is copied into the file, and used again, before it is this large.
+
+Only a page's last version is copied, and samples reuse their pages, so a long log spares the disk.
+"""
 
 _PAGE_BYTES = 2**14
 _BATCH_BYTES = 6 * 2**20
 _LOCK_WAIT_S = 20
-_KEPT_AFTER_USE = 32
+_KEPT_AFTER_USE = 16
 """Samples and windows are deleted once processed, but for so many, which `doctor` looks at."""
 _SETTINGS = f"""
     PRAGMA synchronous = FULL;
-    PRAGMA wal_autocheckpoint = {JOURNAL_BYTES // _PAGE_BYTES // 2};
+    PRAGMA wal_autocheckpoint = {JOURNAL_BYTES // _PAGE_BYTES * 3 // 4};
     PRAGMA journal_size_limit = {JOURNAL_BYTES};
     PRAGMA secure_delete = OFF;  -- some builds would write every deleted sample again, as zeros
 """
@@ -136,6 +139,11 @@ class SqliteLog:
     def end(self, topic: Topic) -> int:
         """Return the offset of the topic's next record."""
         return self._value("SELECT next FROM topics WHERE name = ?", topic.name)
+
+    def ends(self) -> dict[str, int]:
+        """Return `end` for every topic, by name, at the cost of one."""
+        with self._explained():
+            return dict(self._db.execute("SELECT name, next FROM topics"))
 
     def offsets(self, topic: Topic) -> range:
         end = self.end(topic)

@@ -19,7 +19,7 @@ SHORT_QUEUE = 192
 
 _BATCH = 200
 _STUCK_AFTER_S = 120
-_LOOK_EVERY_S = 0.2
+_LOOK_EVERY_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class SqliteReader:
 
     def poll(self, topics: Sequence[Topic], timeout_s: float) -> list[Record]:
         deadline_s = time.monotonic() + timeout_s
-        while not (records := [record for topic in topics for record in self._take(topic)]):
+        while not (records := self._take_new(topics)):
             if (left_s := deadline_s - time.monotonic()) <= 0:
                 break
             time.sleep(min(left_s, self._look_every_s))
@@ -89,6 +89,11 @@ class SqliteReader:
         deadline_s = time.monotonic() + for_s
         while (left_s := deadline_s - time.monotonic()) > 0:
             yield from self.poll([topic], left_s)
+
+    def _take_new(self, topics: Sequence[Topic]) -> list[Record]:
+        ends = self._log.ends()
+        grown = (topic for topic in topics if ends[topic.name] > self._next.get(topic, 0))
+        return [record for topic in grown for record in self._take(topic)]
 
     def _take(self, topic: Topic) -> list[Record]:
         if records := self._log.read(topic, self._next.get(topic, 0), _BATCH):
