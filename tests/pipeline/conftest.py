@@ -1,4 +1,4 @@
-"""The two back ends behind one face: topics in memory, and Apache Kafka with real services."""
+"""The back ends behind one face: memory, `coilwatch run`, and Apache Kafka with the services."""
 
 import asyncio
 import json
@@ -14,6 +14,7 @@ from coilwatch.serving.rpc import open_channel
 from coilwatch.signals.windows import Window
 from coilwatch_cli.local.pipeline import LocalPipeline
 from tests.deployment import Deployment, eventually
+from tools.local_box import LocalBox
 from tools.services import stop_all
 
 
@@ -58,6 +59,14 @@ class InMemory(BackEnd):
         return found
 
 
+class OnBox(BackEnd):
+    wait_for = staticmethod(eventually)
+
+    def __init__(self, box):
+        self.records, self.produce = box.records, box.produce
+        self.push, self.restart = box.push, box.restart
+
+
 class ThroughKafka(BackEnd):
     wait_for = staticmethod(eventually)
 
@@ -89,6 +98,12 @@ def through_kafka(kafka, tmp_path_factory):
         yield ThroughKafka(deployment.start("gateway", "windowing", "alerting"))
 
 
-@pytest.fixture(params=["in_memory", "through_kafka"])
+@pytest.fixture(scope="module")
+def on_box(tmp_path_factory):
+    with LocalBox(tmp_path_factory.mktemp("box"), "--no-models", "--lateness-s", 300) as box:
+        yield OnBox(box)
+
+
+@pytest.fixture(params=["in_memory", "on_box", "through_kafka"])
 def pipeline(request):
     return request.getfixturevalue(request.param)

@@ -1,4 +1,4 @@
-"""What holds of the pipeline in memory and through Kafka alike."""
+"""What holds of the pipeline in memory, on a box and through Kafka alike."""
 
 import time
 
@@ -21,17 +21,20 @@ def events(pipeline, asset, count):
     ]
 
 
-def test_the_same_input_gives_the_same_windows_and_alerts(in_memory, through_kafka):
+def test_the_same_input_gives_the_same_windows_and_alerts(in_memory, on_box, through_kafka):
     items = blocks_in(captures_of("same", ["normal", "arc"])) + overheating("same")
-    for pipeline in (in_memory, through_kafka):
+    for pipeline in (in_memory, on_box, through_kafka):
         assert pipeline.push(items) == []
         assert events(pipeline, "same", 1) == [(1, "winding_hot", "raised")]
 
-    assert len(in_memory.windows("same")) == 2
-    assert in_memory.values(topics.WINDOWS, "same") == through_kafka.values(topics.WINDOWS, "same")
-    (ours,), (theirs,) = (one.json(topics.ALERTS, "same") for one in (in_memory, through_kafka))
-    for field in ("id", "incident", "time", "severity", "evidence"):
-        assert ours[field] == theirs[field]
+    windows = through_kafka.values(topics.WINDOWS, "same")
+    (theirs,) = through_kafka.json(topics.ALERTS, "same")
+    for pipeline in (in_memory, on_box):
+        assert len(pipeline.windows("same")) == 2
+        assert pipeline.values(topics.WINDOWS, "same") == windows
+        (ours,) = pipeline.json(topics.ALERTS, "same")
+        for field in ("id", "incident", "time", "severity", "evidence"):
+            assert ours[field] == theirs[field]
 
 
 def test_what_is_sent_twice_counts_once(pipeline):
