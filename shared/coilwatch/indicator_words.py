@@ -35,7 +35,7 @@ _OPERATING = {
 _OF_A_WINDING = {
     thermal_status.MEASURED: (
         "Temperature",
-        "Heat that load and ambient do not explain is a sign.",
+        "Expected is what load and ambient explain.",
     ),
     thermal_status.EXPECTED: ("Expected temperature", "What load and ambient explain."),
 }
@@ -48,12 +48,12 @@ _BY_QUANTITY = {
     "complexity": ("Spread of the hum", "It rises as the hum spreads over more harmonics."),
     "rattle": ("Rattle", "Loose parts raise it."),
     "impacts": ("Irregular impacts", "Loose parts raise it."),
-    "pattern": ("Discharge pattern", "Discharges keep to the phase; rain and leaks do not."),
+    "pattern": ("Discharge pattern", "Discharges do; rain and air leaks do not."),
     "clock_error": ("Clock error", ""),
     "even": ("Second harmonic", ""),
     "asymmetry": ("End-to-end asymmetry", "A shifted or shorted winding changes it."),
     "thd": ("Distortion", "It follows the load current."),
-    "share": ("Share of the leakage flux", "Shorted turns near the sensor change it."),
+    "share": ("Leakage flux share", "Shorted turns near the sensor change it."),
     "in_phase": ("Flux in step", "A change in the field's shape moves it."),
     "quadrature": ("Flux out of step", "The current in shorted turns moves it."),
     "unbalance": ("Unbalance", ""),

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 
 from coilwatch.features.condition_indicators import measure
 from coilwatch.files import open_recording, read_manifest
+from coilwatch.reports.formatting import number
 from coilwatch_console.escaping import link
-from coilwatch_console.pages.wording import number
 from coilwatch_console.web.users import set_user
 from tests.console.room import AWKWARD_NAMES
 from tests.console.site import COOL, PASSWORD, TOO_HOT, on_kafka, on_one_box
@@ -78,7 +78,7 @@ def test_one_fault_is_one_card_in_plain_words_and_one_click(site, shorted, page)
     page.goto(site.url + link("", search=shorted))
     card = page.locator("#cards article")
     expect(card).to_have_count(1)
-    for words in ("Shorted turns", "Act now", "is usual at this load", "Call the duty engineer"):
+    for words in ("Shorted turns", "Act at once", "lower than usual", "Call the duty engineer"):
         expect(card).to_contain_text(words)
     assert not any(word in page.inner_text("main") for word in ("convnext", "gaf", "Lasting"))
     card.get_by_role("button", name="Acknowledge").click()
@@ -205,7 +205,7 @@ def test_a_heat_alarm_shows_its_limit_and_fits_768_px_under_a_banner(site, page)
     page.unroute("**/*")
     page.locator("#cards").get_by_role("link", name="Evidence").click()
     expect(page.locator("#figures table")).to_contain_text("Limit")
-    expect(page.locator("#figures path.limit")).to_have_count(1)
+    expect(page.locator("#trends path.limit")).to_have_count(1)
     expect(page.locator(".departures")).to_have_count(0)
     expect(page.locator("#hottest")).to_be_in_viewport()
 

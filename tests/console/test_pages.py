@@ -114,6 +114,7 @@ def test_an_advisory_puts_a_unit_on_the_watch_list_and_asks_for_no_acknowledgeme
     [
         ([alarm("abnormal_change", ["short_lower"]), alarm("short_middle")], [2]),
         ([alarm("abnormal_change"), alarm("loose_bolts"), alarm("loose_winding")], [3]),
+        ([alarm("hum_change"), alarm("loose_bolts"), alarm("arc")], [1, 2]),
         ([alarm("winding_hot"), alarm("overload"), alarm("winding_overheated")], [3]),
         ([alarm("abnormal_change", ["loose_bolts"]), alarm("arc")], [1, 1]),
         ([alarm("abnormal_change"), alarm("winding_hot")], [1, 1]),

@@ -100,12 +100,16 @@ def test_a_full_disk_holds_the_history_back_and_never_an_alarm():
 def test_a_correction_counts_once_its_incident_is_closed(is_read_first):
     view, arc, closing_s = ReadModel(1), alarm("arc"), 60
     closed = {"closed": True, "finding": "arc", "time": NOW + timedelta(seconds=closing_s)}
-    events = [record(topics.ALERTS, e) for e in (alert("T", arc), alert("T", arc, "closed", **closed))]
+    events = [
+        record(topics.ALERTS, e) for e in (alert("T", arc), alert("T", arc, "closed", **closed))
+    ]
     fields = {"asset": "T", "action": "correct_finding", "by": "e", "incident": arc.incident}
 
     def finding_after(finding, seconds):
         sent = [record(topics.COMMANDS, Command(id=finding, finding=finding, **fields), seconds)]
-        view.take_batch(sent + events if is_read_first else events + sent, closed["time"].replace(year=2031))
+        view.take_batch(
+            sent + events if is_read_first else events + sent, closed["time"].replace(year=2031)
+        )
         (incident,) = view.database.alarms.incidents(IncidentQuery(), 10)
         return incident.finding
 

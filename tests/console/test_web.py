@@ -63,7 +63,7 @@ def test_with_users_every_path_needs_a_password_and_the_user_is_who_acts(room, t
     set_user(path, "opérateur", "pass:wörd 1")
     right = signed("opérateur", "pass:wörd 1")
     with room.console(Users(path)) as url:
-        assert "<b>opérateur</b>, operator" in ask(url, **right).text
+        assert "<b>opérateur</b>" in ask(url, **right).text
         for wrong in ({}, signed("opérateur", ""), signed("x", "y"), {"Authorization": "Basic *"}):
             assert ask(url, **wrong).status == 401
         for place in ("/asset?name=T1", "/trends.csv?name=T1", "/static/console.js"):

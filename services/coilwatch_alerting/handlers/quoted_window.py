@@ -1,7 +1,8 @@
 """Makes an alarm's figures those of one kept window, and drops those that do not bear on it."""
 
+from coilwatch.baseline.model import THRESHOLD
 from coilwatch.errors import BadInputError
-from coilwatch.features.catalogue import ALL, describe
+from coilwatch.features.catalogue import ALL, JOINER, describe
 from coilwatch.features.condition_indicators import measure
 from coilwatch.indicator_words import channel_words, words_of
 from coilwatch.schema.alarms import Evidence
@@ -37,14 +38,14 @@ def quote_window(
     ]
     kinds = {describe(one.indicator).kind for one in moved} or kinds
     sensors = [sensor_name(source) for source in sources if source.kind in kinds]
+    words = meaning_of(condition).words
+    places = ", ".join(dict.fromkeys(p for one in moved for p in _places(one)) or sensors)
     update = {
         "indicators": moved,
         "sensors": sensors,
+        "summary": evidence.summary.replace(f"{words}.", f"{words}, on {places}.", 1),
         "quoted_window": None if medians else window.id,
     }
-    if is_named:
-        places = ", ".join(dict.fromkeys(map(_place, moved)) or sensors)
-        update["summary"] = f"{meaning_of(condition).words}, on {places}."
     return evidence.model_copy(update=update)
 
 
@@ -60,13 +61,14 @@ def _departures(asset: Asset, window: Window) -> list[Departure]:
 
 
 def _moved(departures: list[Departure], kinds: set[Kind]) -> list[Departure]:
-    return [
-        one
-        for one in departures
-        if abs(one.deviations) >= _MOVED_DEVIATIONS and describe(one.indicator).kind in kinds
-    ]
+    """Of hundreds of indicators, a few are 3 deviations out by chance: prefer those well past."""
+    own = [one for one in departures if describe(one.indicator).kind in kinds]
+    clear = [one for one in own if abs(one.deviations) >= THRESHOLD]
+    return clear or [one for one in own if abs(one.deviations) >= _MOVED_DEVIATIONS]
 
 
-def _place(departure: Departure) -> str:
+def _places(departure: Departure) -> list[str]:
     about = describe(departure.indicator)
-    return about.kind if about.channel == ALL else channel_words(about.kind, about.channel)
+    if about.channel == ALL:
+        return [about.kind]
+    return [channel_words(about.kind, channel) for channel in about.channel.split(JOINER)]

@@ -8,7 +8,7 @@ from math import isfinite
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coilwatch_console.pages.charts import Floats, Scale, Tick, upward
+from coilwatch.reports.charts import Floats, Scale, Tick, upward
 
 WIDTH, HEIGHT = 1000, 200
 """Of the paths' grid. Ticks and markers are placed in percent."""

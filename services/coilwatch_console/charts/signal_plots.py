@@ -8,13 +8,13 @@ import numpy as np
 from coilwatch.features.catalogue import channel_names
 from coilwatch.features.condition_indicators import top_order
 from coilwatch.indicator_words import channel_unit, channel_words
+from coilwatch.reports.charts import Floats
+from coilwatch.reports.formatting import number
+from coilwatch.reports.gaf_images import gaf_images
 from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Window
 from coilwatch_console.charts.plot import Axis, Plot, make_plot, round_axis
-from coilwatch_console.pages.charts import Floats
-from coilwatch_console.pages.gaf_images import gaf_images
-from coilwatch_console.pages.wording import number
 
 _CYCLE = POINTS // CYCLES
 _CYCLES_DRAWN = 2
@@ -65,8 +65,9 @@ def draw_channel(
     source, points = window.capture.source(kind), _points(window, kind, channel.place)
     assert points is not None
     usual = _points(healthy, kind, channel.place) if healthy else None
-    series = {"healthy": np.full(POINTS, np.nan) if usual is None else _aligned(usual, points)}
-    series[key] = points
+    if healthy and usual is not None:
+        usual = np.roll(usual, _lag(window, healthy, kind))
+    series = {"healthy": np.full(POINTS, np.nan) if usual is None else usual, key: points}
     unit, is_envelope = channel_unit(kind, source.channels[channel.place]), kind is Kind.ULTRASOUND
     is_hum = kind in (Kind.VIBRATION, Kind.SOUND)
     top = top_order(source, line_hz) if not is_envelope else _TOP_ORDER_OF_SLOW_SIGNALS
@@ -134,10 +135,13 @@ def _phase_plot(series: dict[str, Floats], unit: str) -> Plot:
     return plot
 
 
-def _aligned(usual: Floats, points: Floats) -> Floats:
-    """Windows start at any phase, so shift the healthy one to where it agrees best."""
-    agreement = np.fft.irfft(np.fft.rfft(points) * np.fft.rfft(usual).conj())
-    return np.roll(usual, int(agreement[:_CYCLE].argmax()))
+def _lag(window: Window, healthy: Window, kind: Kind) -> int:
+    """Windows start at any phase, so find the shift at which the two agree best.
+
+    It is one shift for all the channels, or it would hide that one has changed its phase.
+    """
+    own, usual = (np.fft.rfft(_signal(one, kind)) for one in (window, healthy))
+    return int(np.fft.irfft((own * usual.conj()).sum(axis=0))[:_CYCLE].argmax())
 
 
 def _axis_to(end: float, unit: str) -> Axis:
@@ -146,5 +150,12 @@ def _axis_to(end: float, unit: str) -> Axis:
 
 
 def _points(window: Window, kind: Kind, place: int) -> Floats | None:
+    points = _signal(window, kind)[place]
+    return points if points.any() else None
+
+
+def _signal(window: Window, kind: Kind) -> Floats:
+    """Return (channels, POINTS), with zeros for a channel that has no points."""
     signal = window.partial[kind].points if kind in window.partial else window.signals.get(kind)
-    return signal[place].astype(float) if signal is not None and signal[place].any() else None
+    empty = np.zeros((len(window.capture.source(kind).channels), POINTS))
+    return empty if signal is None else signal.astype(float)

@@ -8,14 +8,14 @@ import numpy as np
 
 from coilwatch.baseline.regression import robust_scatter
 from coilwatch.indicator_words import words_of
+from coilwatch.reports.charts import Floats
+from coilwatch.reports.formatting import number
 from coilwatch.schema.alarms import Alarm
-from coilwatch.schema.conditions import meaning_of
+from coilwatch.schema.conditions import Severity, meaning_of
 from coilwatch.schema.thermal_status import MEASURED
 from coilwatch.schema.trends import LOAD, SCORE, TEMPERATURE
 from coilwatch.signals.sources import Source
 from coilwatch_console.charts.plot import Axis, Plot, make_plot, round_axis
-from coilwatch_console.pages.charts import Floats
-from coilwatch_console.pages.wording import number
 from coilwatch_console.store.trend_table import Hours, expected_name
 
 DAY_S, HOUR_S = 86_400, 3_600
@@ -73,11 +73,11 @@ def against_time(scene: TrendScene, name: str) -> Plot | None:
     plot.line("limit", f"limit {number(limit)}", [scene.start_s, scene.end_s], [limit, limit])
     plot.line("measured", "measured", *_joined(xs, means))
     plot.dots("point", f"{scene.points_key} {number(point)}", [scene.points_s], [point])
-    for alarm in scene.alarms:
-        plot.mark(alarm.severity, meaning_of(alarm.condition).words, alarm.raised.timestamp())
     if scene.onset and (name == SCORE or name.count("/") > 1):
         plot.mark("onset", "Onset", scene.onset.timestamp())
         plot.note = _rate(scene, name, plot.unit)
+    for alarm in sorted(scene.alarms, key=lambda one: -list(Severity).index(one.severity)):
+        plot.mark(alarm.severity, meaning_of(alarm.condition).words, alarm.raised.timestamp())
     highest = {"highest hour": highs} if step_s > HOUR_S else {}
     plot.read_out(xs, "time", {"measured": means, "expected": expected, **highest})
     return plot

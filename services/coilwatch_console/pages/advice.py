@@ -1,17 +1,13 @@
 """A fault in an operator's words: what is seen, how soon to act, and what to do next."""
 
+from coilwatch.features.catalogue import JOINER
 from coilwatch.indicator_words import words_of
+from coilwatch.reports.formatting import ACT_WHEN, number
 from coilwatch.schema import conditions
+from coilwatch.schema.baseline_status import Departure
 from coilwatch.schema.conditions import Category, Severity, meaning_of
-from coilwatch.schema.faults import HEAT, Fault, family_of
-from coilwatch_console.pages.wording import number
+from coilwatch.schema.faults import HEAT, UNNAMED, Fault, family_of
 
-_HOW_SOON = {
-    Severity.CRITICAL: "Act now",
-    Severity.HIGH: "Act in this shift",
-    Severity.MEDIUM: "Act within a week",
-    Severity.LOW: "Check when convenient",
-}
 _TAKE_OFF = "Call the duty engineer, and prepare to take the unit off load."
 _COOL = "Check that the fans run and the air paths are clear."
 _NEXT = {
@@ -35,7 +31,8 @@ _NEXT_BY_CATEGORY = {
 
 
 def how_soon(fault: Fault) -> str:
-    return _HOW_SOON[fault.lead.severity]
+    severity = fault.lead.severity
+    return f"{'Check' if severity is Severity.LOW else 'Act'} {ACT_WHEN[severity]}"
 
 
 def next_step(fault: Fault) -> str:
@@ -47,8 +44,10 @@ def next_step(fault: Fault) -> str:
     return step
 
 
-def confirming_tests(fault: Fault) -> list[str]:
-    return fault.lead.evidence.confirm_with
+def also_found(fault: Fault) -> list[str]:
+    """Return the words of its other incidents that name something, and are present."""
+    named = (one for one in fault.alarms[1:] if one.active and one.condition not in UNNAMED)
+    return [meaning_of(one.condition).words for one in named]
 
 
 def what_is_seen(fault: Fault) -> str:
@@ -60,10 +59,24 @@ def what_is_seen(fault: Fault) -> str:
         return detail[:1].upper() + detail[1:]
     if lead.category is not Category.TRANSFORMER:
         return evidence.summary.removeprefix(f"{words}.").strip()
-    moved = (one for alarm in fault.alarms for one in alarm.evidence.indicators[:1])
-    if (worst := next((one for one in moved if abs(one.deviations) >= 3), None)) is None:
-        return f"Its pattern shows in the signal of: {', '.join(evidence.sensors)}."
-    value, usual = (f"{number(n)} {worst.unit}".rstrip() for n in (worst.value, worst.expected))
-    seen = f"{words_of(worst.indicator).title}: {value}, where {usual} is usual at this load."
+    quoted = (one for alarm in fault.alarms for one in alarm.evidence.indicators)
+    moved = [one for one in quoted if abs(one.deviations) >= 3]
+    if not moved:
+        kinds = dict.fromkeys(name.partition(" ")[0] for name in evidence.sensors)
+        return f"Its pattern shows in the {' and '.join(kinds)} signal."
+    # One channel's indicator is easier to picture than a pair's.
+    seen = _in_words(min(moved, key=lambda one: JOINER in one.indicator))
     causes = [meaning_of(cause).words.lower() for cause in evidence.likely_causes[:2]]
     return f"{seen} This could be {', or '.join(causes)}." if causes else seen
+
+
+def _in_words(moved: Departure) -> str:
+    what = words_of(moved.indicator).title.replace(", ", " at ", 1)
+    if moved.unit == "dB" or min(moved.value, moved.expected) <= 0:
+        value, usual = (f"{number(n)} {moved.unit}".rstrip() for n in (moved.value, moved.expected))
+        return f"{what} is {value}, against {usual} when healthy."
+    ratio = moved.value / moved.expected
+    if ratio >= 2:
+        return f"{what} is {number(round(ratio, 1))} times the usual for this load."
+    way = "higher" if ratio > 1 else "lower"
+    return f"{what} is {abs(ratio - 1):.0%} {way} than usual for this load."

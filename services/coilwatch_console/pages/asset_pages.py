@@ -60,8 +60,9 @@ def trends_page(view: ReadModel, visit: Visit, row: FleetRow, choice: TrendChoic
     snapshots = view.database.windows.snapshots(row.asset)
     names = view.database.trends.names(row.asset, choice.since_s(visit.now))
     own = [name for name in choice.series if name in names]
-    shown = choice.showing(own or usual_series(names, _moved(row)))
-    titles = ((words_of(name).title, name) for name in names if name not in shown.series)
+    series = own or usual_series(names, _moved(row))
+    shown = choice.showing(name for name in series if not (choice.against_load and name == LOAD))
+    titles = ((words_of(name).title, name) for name in names if name not in series)
     return frame(
         "trends",
         view,
@@ -104,7 +105,7 @@ def _draw(
         start_s,
         now_s,
         sources_of(snapshots),
-        [fault.lead for fault in group_faults(incidents)],
+        incidents,
         onset_of(row),
         _latest(view, visit, row, snapshots),
         now_s,

@@ -53,7 +53,6 @@ def incident_page(view: ReadModel, visit: Visit, asset: str, fault: Fault, chann
         fault=fault,
         quoted=quoted,
         figures=figures,
-        is_heat=family_of(fault.lead.condition) == HEAT,
         sources=sources,
         window=window
         and view_window(
@@ -96,13 +95,13 @@ def _trends(
 ) -> list[Plot]:
     """Draw the days around the alarm, and on to the present while it is open."""
     evidence, raised_s = quoted.evidence, fault.first.raised.timestamp()
-    points = {one.indicator: one.value for one in _figures(quoted)[:2]}
+    points = {one.indicator: one.value for one in _figures(quoted)[:3]}
     if family_of(fault.lead.condition) == HEAT:
         hottest = sorted(evidence.temperatures_c.items(), key=lambda pair: -pair[1])[:1]
         points = points or {MEASURED + place: degrees for place, degrees in hottest}
         names = [*(points or [TEMPERATURE]), LOAD]
     else:
-        names = [*points, SCORE, LOAD] if evidence.windows else []
+        names = [*(points or [SCORE]), LOAD] if evidence.windows else []
     is_open = not fault.lead.closed and asset in view.rows
     onset, now_s = onset_of(view.rows[asset]) if is_open else None, visit.now.timestamp()
     start_s = min(raised_s, onset.timestamp() if onset else raised_s) - _BEFORE_S
@@ -112,11 +111,11 @@ def _trends(
         start_s,
         max(raised_s, now_s if is_open else min(now_s, raised_s + _AFTER_S)),
         sources,
-        [fault.lead],
+        fault.alarms,
         onset,
         points | ({} if evidence.load_pu is None else {LOAD: evidence.load_pu}),
         (evidence.taken or quoted.raised).timestamp(),
-        "at the alarm",
+        "quoted",
         fault.lead.evidence.limit_c,
     )
     return list(filter(None, (against_time(scene, name) for name in names)))

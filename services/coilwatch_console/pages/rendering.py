@@ -1,15 +1,14 @@
-"""Fills the templates, for the console's pages and for the report."""
+"""Fills the templates of the console's pages."""
 
 from functools import cache
-from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from coilwatch.indicator_words import words_of
-from coilwatch.schema.faults import is_live, is_unacknowledged
+from coilwatch.reports import formatting
 from coilwatch_console.escaping import link
 from coilwatch_console.findings import FINDINGS, finding_words
-from coilwatch_console.pages import advice, charts, wording
+from coilwatch_console.pages import advice, wording
 from coilwatch_console.roles import SHELVES_HOURS
 
 
@@ -28,24 +27,21 @@ def environment() -> Environment:
         auto_reload=False,
     )
     made.filters |= {
-        "number": wording.number,
-        "clock": wording.clock,
+        "number": formatting.number,
+        "clock": formatting.clock,
         "ago": wording.ago,
-        "duration": wording.duration,
+        "duration": formatting.duration,
         "words": wording.condition_words,
-        "plain": wording.plain,
-        "series": wording.series_words,
+        "plain": formatting.plain,
         "indicator": words_of,
         "minute": wording.minute,
         "finding": finding_words,
         "how_soon": advice.how_soon,
         "what_is_seen": advice.what_is_seen,
         "next_step": advice.next_step,
-        "tests": advice.confirming_tests,
+        "also_found": advice.also_found,
         "thousands": "{:,}".format,
         "percent": "{:.0%}".format,
     }
-    made.tests |= {"live": is_live, "unacknowledged": is_unacknowledged}
-    made.globals |= {"link": link, "frame": charts, "version": version("coilwatch")}
-    made.globals |= {"offered_findings": FINDINGS, "shelves": SHELVES_HOURS}
+    made.globals |= {"link": link, "offered_findings": FINDINGS, "shelves": SHELVES_HOURS}
     return made

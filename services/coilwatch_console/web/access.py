@@ -18,7 +18,7 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_OPEN = ("/sign-in", "/sign-out", "/static/pages.css")
+_OPEN = ("/sign-in", "/sign-out", "/static/console.css")
 _API = "/api/"
 """It checks its own tokens."""
 

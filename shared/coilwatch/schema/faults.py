@@ -14,9 +14,10 @@ from coilwatch.schema.conditions import Category, Severity
 
 HEAT = "heat"
 
+_LOOSENESS = "looseness"
 _FAMILIES = {
     **dict.fromkeys(("short_middle", "short_lower", "axial_deformation"), "winding"),
-    **dict.fromkeys(("loose_winding", "loose_bolts"), "looseness"),
+    **dict.fromkeys(("loose_winding", "loose_bolts"), _LOOSENESS),
     **dict.fromkeys(
         (
             conditions.OVERLOAD,
@@ -30,7 +31,7 @@ _FAMILIES = {
         HEAT,
     ),
 }
-_UNNAMED = (conditions.ABNORMAL_CHANGE, conditions.DRIFT)
+UNNAMED = (conditions.ABNORMAL_CHANGE, conditions.DRIFT, conditions.HUM_CHANGE)
 """They say that the signals have changed, and not which fault changed them."""
 _SEVERITIES = {severity: rank for rank, severity in enumerate(Severity)}
 _STATES = {state: rank for rank, state in enumerate(State)}
@@ -88,7 +89,7 @@ def urgency(alarm: Alarm) -> tuple[bool, int, bool, int, float]:
 def group_faults(alarms: Iterable[Alarm]) -> list[Fault]:
     """Group the incidents of one asset. The most urgent fault comes first."""
     groups: list[list[Alarm]] = []
-    for alarm in sorted(alarms, key=lambda one: (one.condition in _UNNAMED, urgency(one))):
+    for alarm in sorted(alarms, key=lambda one: (one.condition in UNNAMED, urgency(one))):
         home = next((group for group in groups if _belongs(alarm, group)), None)
         if home is None:
             groups.append([alarm])
@@ -103,7 +104,7 @@ def _asks_for_action(alarm: Alarm) -> bool:
 
 
 def _precedence(alarm: Alarm) -> tuple[object, ...]:
-    return *urgency(alarm)[:2], alarm.condition in _UNNAMED, alarm.raised
+    return *urgency(alarm)[:2], alarm.condition in UNNAMED, alarm.raised
 
 
 def _belongs(alarm: Alarm, group: list[Alarm]) -> bool:
@@ -115,10 +116,12 @@ def _belongs(alarm: Alarm, group: list[Alarm]) -> bool:
     if not any(_overlap(alarm, one) for one in group):
         return False
     family = family_of(head.condition)
-    if alarm.condition not in _UNNAMED:
+    if alarm.condition not in UNNAMED:
         return family_of(alarm.condition) == family
-    if head.condition in _UNNAMED:
+    if head.condition in UNNAMED:
         return True
+    if alarm.condition == conditions.HUM_CHANGE:
+        return family == _LOOSENESS
     if causes := alarm.evidence.likely_causes:
         return family in map(family_of, causes)
     return family != HEAT and not head.is_advisory and alarm.condition != conditions.DRIFT
