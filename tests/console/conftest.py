@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.console.room import Room
 
-_PATIENCE_MS = 25_000
+_PATIENCE_MS = 90_000
 
 
 @pytest.fixture

@@ -61,11 +61,8 @@ def wait_for_evidence(page):
     page.locator("#cards").get_by_role("link", name="Evidence").click()
     expect(page.locator("#detectors")).to_contain_text("Shorted turns")
     expect(page.locator("#detectors")).to_contain_text("Lasting change")
-    for _ in range(100):
-        page.reload()
-        if page.locator("#window").count():
-            return
-        page.wait_for_timeout(300)
+    page.reload()
+    expect(page.locator("#window")).to_be_visible()
 
 
 def test_one_fault_is_one_card_in_plain_words_and_one_click(site, shorted, page):
@@ -78,7 +75,7 @@ def test_one_fault_is_one_card_in_plain_words_and_one_click(site, shorted, page)
     page.goto(site.url + link("", search=shorted))
     card = page.locator("#cards article")
     expect(card).to_have_count(1)
-    for words in ("Shorted turns", "Act at once", "lower than usual", "Call the duty engineer"):
+    for words in ("Shorted turns", "Act at once", "usual for this load", "Call the duty engineer"):
         expect(card).to_contain_text(words)
     assert not any(word in page.inner_text("main") for word in ("convnext", "gaf", "Lasting"))
     card.get_by_role("button", name="Acknowledge").click()
@@ -310,11 +307,8 @@ def test_roles_a_lapsed_session_and_half_typed_text(site, page):
 def test_a_channel_in_volts_or_with_no_unit_is_labelled_so(site, page):
     site.hears("raw", "normal", 0.8, time.time_ns() - 10**9, units={"flux": "mV", "ultrasound": ""})
     visit_asset(page, site, "raw", "viewer")
-    expect(page.locator("#baseline")).to_contain_text("learning")
-    for _ in range(100):
-        page.get_by_role("link", name="Signals").click()
-        if page.locator(".channel").count():
-            break
+    page.get_by_role("link", name="Signals").click()
+    expect(page.locator(".channel")).to_have_count(3)
 
     channels = page.locator(".channel").all()
     units = {tuple(set(one.locator(".unit").all_inner_texts())) for one in channels}

@@ -20,7 +20,8 @@ let hiding;
 
 async function refresh() {
   const number = ++newestRefresh;
-  const isFull = Date.now() - fullAt > FULL_REFRESH_MS || document.title.startsWith("NOT UPDATED");
+  const isAwaited = document.querySelector("[data-pending], #lost:not([hidden])");
+  const isFull = Boolean(isAwaited) || Date.now() - fullAt > FULL_REFRESH_MS;
   let page, status;
   try {
     const headers = { "X-Requested-With": isFull ? "full" : "brief" };

@@ -17,7 +17,7 @@ from coilwatch.storage.topic_store import TopicStore
 from coilwatch_console.store.read_model import ReadModel
 
 _BATCH = 200
-_WAIT_MS = 500
+_WAIT_MS = 1000
 _POLL_S = 1
 """The thread cannot be stopped while it waits."""
 _RETRY_S = 5
