@@ -65,8 +65,8 @@ class Plot:
         self.readout = json.dumps(whole, separators=(",", ":"))
 
     def _points(self, xs: Floats, ys: Floats) -> str:
-        pixels = zip(self.x(xs).round().tolist(), self.y(ys).round().tolist(), strict=True)
-        return " ".join(f"{x:.0f},{y:.0f}" for x, y in pixels)
+        pixels = np.column_stack([self.x(xs), self.y(ys)]).round().astype(int)
+        return ("%d,%d " * len(pixels) % tuple(pixels.ravel().tolist())).rstrip()
 
     def _add(self, style: str, key: str, path: str) -> None:
         if path:

@@ -50,7 +50,7 @@ class TrendScene:
 def against_time(scene: TrendScene, name: str) -> Plot | None:
     hours, point = scene.hours, scene.points.get(name, np.nan)
     hourly, hourly_expected = hours.of(name), hours.of(expected_name(name))
-    if not np.isfinite([*hourly, point]).any():
+    if not (np.isfinite(hourly).any() or np.isfinite(point)):
         return None
     step_s = HOUR_S * next(
         (h for h in _STEPS_H if scene.end_s - scene.start_s <= h * HOUR_S * _MOST_STEPS), 168
@@ -115,11 +115,12 @@ def _summarise(places: np.ndarray, values: Floats, count: int) -> tuple[Floats, 
     """Return the least, the mean and the greatest of the values at each place, or NaN."""
     kept = np.isfinite(values) & (places >= 0) & (places < count)
     places, values = places[kept], values[kept]
-    lows, highs = np.full((2, count), np.nan)
-    np.fmin.at(lows, places, values)
-    np.fmax.at(highs, places, values)
     counts = np.bincount(places, minlength=count)
-    return lows, np.bincount(places, values, count) / np.where(counts, counts, np.nan), highs
+    empty = np.where(counts, 0, np.nan)
+    lows, highs = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(lows, places, values)
+    np.maximum.at(highs, places, values)
+    return lows + empty, np.bincount(places, values, count) / (counts + empty), highs + empty
 
 
 def _joined(xs: Floats, *columns: Floats) -> list[Floats]:

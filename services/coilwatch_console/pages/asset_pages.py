@@ -39,7 +39,7 @@ def overview_page(view: ReadModel, visit: Visit, row: FleetRow, choice: TrendCho
         view,
         visit,
         row=row,
-        others=group_faults(row.others),
+        others=group_faults(one.alarm for one in row.others),
         plots=list(filter(None, plots.values())),
         sources=sources_of(snapshots),
         outlier=view.like_units.outliers.get(row.asset),

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Self
+from operator import attrgetter
+from typing import Any, Self
 
 from coilwatch_console.escaping import link
 from coilwatch_console.pages.paging import page_number
@@ -20,12 +21,12 @@ STATES = {
     "unlike": "Unlike like units",
     "monitoring": "With a monitoring alarm",
 }
-SORTS: dict[str, Callable[[FleetRow], str | float | None]] = {
-    "asset": lambda row: row.name_order,
+SORTS: dict[str, Callable[[FleetRow], Any]] = {
+    "asset": attrgetter("name_order"),
     "site": lambda row: natural_order(row.site) if row.site else None,
-    "score": lambda row: row.score,
-    "load": lambda row: row.condition.load_pu,
-    "winding": lambda row: row.hottest_c,
+    "score": attrgetter("score"),
+    "load": attrgetter("load_pu"),
+    "winding": attrgetter("hottest_c"),
 }
 """By column. A row with no value comes last, either way."""
 
@@ -73,4 +74,4 @@ class FleetChoice:
 
 
 def sites_of(rows: Iterable[FleetRow]) -> list[str]:
-    return sorted({row.site for row in rows} - {""}, key=natural_order)
+    return sorted(set(map(attrgetter("site"), rows)) - {""}, key=natural_order)

@@ -1,20 +1,21 @@
 """The fleet's page: the faults that need action, the monitoring's troubles, and every unit."""
 
-from collections.abc import Callable
-from operator import attrgetter, itemgetter
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import chain
+from operator import attrgetter, countOf, itemgetter
 
 from coilwatch.schema.alarms import SYSTEM_ASSET
 from coilwatch_console.pages.fleet_choice import SORTS, STATES, FleetChoice, sites_of
 from coilwatch_console.pages.monitoring_groups import group_by_cause
 from coilwatch_console.pages.paging import slice_of
 from coilwatch_console.pages.visit import Visit, frame
-from coilwatch_console.store.fleet_row import FleetRow
+from coilwatch_console.store.fleet_row import FleetRow, RankedFault
 from coilwatch_console.store.heartbeats import PipelineHealth
 from coilwatch_console.store.like_units import LikeUnits
 from coilwatch_console.store.read_model import ReadModel
 
 _ROWS, _CARDS = 50, 5
-_COUNTED = ("alarm", "unacknowledged", "watch_list", "unsure", "out_of_service", "normal")
 
 _Test = Callable[[FleetRow], object]
 
@@ -22,13 +23,12 @@ _Test = Callable[[FleetRow], object]
 def fleet_page(view: ReadModel, visit: Visit, choice: FleetChoice) -> str:
     pipeline = view.heartbeats.health(visit.now)
     tests, scope = _state_tests(pipeline, view.like_units), choice.in_scope(view.rows.values())
-    units = [row for row in scope if row.is_transformer]
+    units = list(filter(attrgetter("is_transformer"), scope))
     rows = list(filter(tests[choice.state], units)) if choice.state else units
     rows = sorted(rows, key=attrgetter("name_order"))
-    faults = [(rank, row, fault) for row in rows for rank, fault in row.pressing]
-    faults.sort(key=itemgetter(0))
-    ordered = _by_column(rows, choice.sort) if choice.sort else by_need(rows, pipeline, view)
-    everywhere = sum(len(row.pressing) for row in view.rows.values()) if choice.is_narrowed else 0
+    faults = sorted(_pressing(rows), key=itemgetter(0))
+    ordered = _by_column(rows, choice.sort) if choice.sort else _by_need(rows, pipeline, view)
+    everywhere = len(_pressing(view.rows.values())) if choice.is_narrowed else 0
     return frame(
         "fleet",
         view,
@@ -38,17 +38,38 @@ def fleet_page(view: ReadModel, visit: Visit, choice: FleetChoice) -> str:
         sites=sites_of(view.rows.values()),
         total=len(units),
         is_empty=not any(row.is_transformer for row in view.rows.values()),
-        counts={state: len(list(filter(tests[state], units))) for state in _COUNTED},
+        counts=_count(units, pipeline),
         faults=slice_of(faults, choice.faults_page, _CARDS),
         faults_elsewhere=max(0, everywhere - len(faults)),
         groups=group_by_cause(scope),
         rows=slice_of(ordered, choice.page, _ROWS),
         like_units=view.like_units,
+        conditions=view.conditions,
         system=SYSTEM_ASSET,
     )
 
 
-def by_need(rows: list[FleetRow], pipeline: PipelineHealth, view: ReadModel) -> list[FleetRow]:
+def _pressing(rows: Iterable[FleetRow]) -> list[RankedFault]:
+    return list(chain.from_iterable(map(attrgetter("pressing"), rows)))
+
+
+def _count(units: list[FleetRow], pipeline: PipelineHealth) -> dict[str, int]:
+    """Count the states that head the page. `_state_tests` finds their rows."""
+    healths = Counter(map(attrgetter("health"), units))
+    normal = healths["normal"]
+    if normal and pipeline.impaired:
+        normal = sum(row.status(pipeline) == "normal" for row in units)
+    return {
+        "alarm": healths["alarm"],
+        "unacknowledged": len(units) - countOf(map(attrgetter("unacknowledged"), units), ()),
+        "watch_list": sum(map(attrgetter("watch_list"), units)),
+        "unsure": healths["unknown"] + healths["normal"] - normal,
+        "out_of_service": healths["out_of_service"],
+        "normal": normal,
+    }
+
+
+def _by_need(rows: list[FleetRow], pipeline: PipelineHealth, view: ReadModel) -> list[FleetRow]:
     """Order rows by their need of attention. Those of equal need keep their order."""
     tiers: list[list[FleetRow]] = [[], [], [], [], []]
     for row in rows:
@@ -67,16 +88,16 @@ def by_need(rows: list[FleetRow], pipeline: PipelineHealth, view: ReadModel) -> 
 
 def _by_column(rows: list[FleetRow], sort: str) -> list[FleetRow]:
     value_of = SORTS[sort.removeprefix("-")]
-    valued = [(value, row) for row in rows if (value := value_of(row)) is not None]
-    valued.sort(key=itemgetter(0), reverse=sort.startswith("-"))
-    return [row for _, row in valued] + [row for row in rows if value_of(row) is None]
+    valued = [row for row in rows if value_of(row) is not None]
+    valued.sort(key=value_of, reverse=sort.startswith("-"))
+    return valued + [row for row in rows if value_of(row) is None]
 
 
 def _state_tests(pipeline: PipelineHealth, like_units: LikeUnits) -> dict[str, _Test]:
     return {
         "alarm": lambda row: row.health == "alarm",
         "unacknowledged": attrgetter("unacknowledged"),
-        "watch_list": attrgetter("condition.watch_list"),
+        "watch_list": attrgetter("watch_list"),
         "unsure": lambda row: row.status(pipeline) in ("unknown", "not_watched"),
         "out_of_service": lambda row: row.health == "out_of_service",
         "normal": lambda row: row.health == "normal" and row.is_watched(pipeline),

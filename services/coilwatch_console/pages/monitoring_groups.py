@@ -1,14 +1,14 @@
 """Monitoring alarms by their cause: one broken link may raise one on every asset behind it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from heapq import nsmallest
+from itertools import chain
+from operator import attrgetter
 
-from coilwatch.schema.alarms import Alarm
 from coilwatch.schema.conditions import Severity
-from coilwatch.schema.faults import is_live, is_unacknowledged
-from coilwatch_console.store.fleet_row import FleetRow
+from coilwatch_console.store.fleet_row import FleetRow, MonitoringAlarm
 
 _NAMED = 5
 
@@ -25,15 +25,14 @@ class MonitoringGroup:
     """When the last was raised. Acknowledging them all leaves out any that comes later."""
     sites: list[tuple[str, int]]
     """The most affected first."""
-    examples: list[tuple[FleetRow, Alarm]]
+    examples: list[MonitoringAlarm]
 
 
 def group_by_cause(rows: Iterable[FleetRow]) -> list[MonitoringGroup]:
     """The order depends on no count and no state, so acknowledging one moves none."""
-    by_cause: dict[str, list[tuple[FleetRow, Alarm]]] = {}
-    for row in rows:
-        for alarm in row.others:
-            by_cause.setdefault(alarm.condition, []).append((row, alarm))
+    by_cause: defaultdict[str, list[MonitoringAlarm]] = defaultdict(list)
+    for one in _alarms(rows):
+        by_cause[one.cause].append(one)
     groups = [_group(cause, found) for cause, found in by_cause.items()]
     return sorted(groups, key=lambda group: (list(Severity).index(group.severity), group.cause))
 
@@ -43,23 +42,24 @@ def unacknowledged_of_cause(
 ) -> list[tuple[str, str]]:
     """Return the asset and the incident of each."""
     return [
-        (row.asset, alarm.incident)
-        for row in rows
-        for alarm in row.others
-        if alarm.condition == cause and is_unacknowledged(alarm)
-        if alarm.raised.timestamp() <= newest_s
+        (one.asset, one.alarm.incident)
+        for one in _alarms(rows)
+        if one.cause == cause and one.is_unacknowledged and one.raised_s <= newest_s
     ]
 
 
-def _group(cause: str, found: list[tuple[FleetRow, Alarm]]) -> MonitoringGroup:
-    alarms = [alarm for _, alarm in found]
+def _alarms(rows: Iterable[FleetRow]) -> Iterable[MonitoringAlarm]:
+    return chain.from_iterable(map(attrgetter("others"), rows))
+
+
+def _group(cause: str, found: list[MonitoringAlarm]) -> MonitoringGroup:
     return MonitoringGroup(
         cause,
-        alarms[0].severity,
+        found[0].alarm.severity,
         len(found),
-        sum(map(is_unacknowledged, alarms)),
-        any(map(is_live, alarms)),
-        max(alarm.raised for alarm in alarms).timestamp(),
-        Counter(row.site for row, _ in found if row.site).most_common(_NAMED),
-        nsmallest(_NAMED, found, key=lambda pair: pair[0].name_order),
+        sum(map(attrgetter("is_unacknowledged"), found)),
+        any(one.is_live for one in found),
+        max(map(attrgetter("raised_s"), found)),
+        Counter(filter(None, map(attrgetter("site"), found))).most_common(_NAMED),
+        nsmallest(_NAMED, found, key=attrgetter("name_order")),
     )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
+from operator import attrgetter
 
 from coilwatch.schema.conditions import Severity
 from coilwatch_console.pages.rendering import render
@@ -32,7 +34,7 @@ class Visit:
 
 
 def frame(name: str, view: ReadModel, visit: Visit, **content: object) -> str:
-    unseen = [rank for row in view.rows.values() for rank in row.unacknowledged]
+    unseen = list(chain.from_iterable(map(attrgetter("unacknowledged"), view.rows.values())))
     return render(
         f"templates/{name}.html",
         page=name,
@@ -43,6 +45,6 @@ def frame(name: str, view: ReadModel, visit: Visit, **content: object) -> str:
         unreadable=view.unreadable,
         disk_error=view.disk_error,
         unacknowledged=len(unseen),
-        worst_unacknowledged=list(Severity)[min(rank[1] for rank in unseen)] if unseen else None,
+        worst_unacknowledged=min(set(unseen), key=list(Severity).index, default=None),
         **content,
     )

@@ -1,23 +1,44 @@
-"""What the fleet's page needs of one asset, worked out once for each condition record."""
+"""What the fleet's page needs of one asset, worked out once for each condition record.
+
+A page passes over every row several times, so what it compares is held flat, as plain values.
+"""
 
 import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from sys import intern
+from typing import NamedTuple
 
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.schema.alarms import Alarm, AssetCondition, is_system_asset
 from coilwatch.schema.baseline_status import BaselineStatus
-from coilwatch.schema.conditions import Category
-from coilwatch.schema.faults import Fault, group_faults, is_live, urgency
+from coilwatch.schema.conditions import Category, Severity
+from coilwatch.schema.faults import Fault, group_faults, is_live, is_unacknowledged, urgency
 from coilwatch_console.store.heartbeats import PipelineHealth
-
-Rank = tuple[bool, int, bool, int, float]
 
 _NOT_DECOMPOSED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"}
     | dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-")
 )
+
+
+class RankedFault(NamedTuple):
+    rank: float
+    """The lower, the more urgent."""
+    asset: str
+    fault: Fault
+
+
+class MonitoringAlarm(NamedTuple):
+    cause: str
+    is_unacknowledged: bool
+    is_live: bool
+    raised_s: float
+    site: str
+    name_order: str
+    asset: str
+    alarm: Alarm
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +50,19 @@ class FleetRow:
     """Otherwise it carries the alarms about Coilwatch itself."""
     faults: list[Fault]
     """Of the transformer, advisories too. The most urgent comes first."""
-    pressing: list[tuple[Rank, Fault]]
-    """The faults that ask for action, each with its urgency. No advisory does."""
-    unacknowledged: list[Rank]
-    """The urgency of each pressing fault that no one has seen."""
-    rank: Rank | None
-    """The urgency of its first fault."""
-    others: list[Alarm]
+    pressing: tuple[RankedFault, ...]
+    """The faults that ask for action. No advisory does."""
+    unacknowledged: tuple[Severity, ...]
+    """Of each pressing fault that no one has seen."""
+    rank: float | None
+    """Of its first fault."""
+    others: tuple[MonitoringAlarm, ...]
     """Monitoring and test alarms, which say nothing against the transformer."""
     score: float | None
     """Its worst baseline's, if any could judge lately."""
     hottest_c: float | None
+    load_pu: float | None
+    watch_list: bool
     health: str
     """The condition's, or `shelved` if every alarm that is present has been put aside."""
     partition: int
@@ -69,28 +92,43 @@ def fleet_row(condition: AssetCondition, partitions: int) -> FleetRow:
     asset, plate = condition.asset, condition.nameplate
     own = [alarm for alarm in condition.alarms if alarm.category is Category.TRANSFORMER]
     faults = group_faults(own)
-    pressing = [
-        (_rank(fault), fault)
-        for fault in faults
-        if fault.asks_for_action and not fault.lead.is_advisory
-    ]
+    site, name_order = intern(plate.site), natural_order(asset)
+    pressing = [fault for fault in faults if fault.asks_for_action and not fault.lead.is_advisory]
+    others = (
+        MonitoringAlarm(
+            intern(one.condition),
+            is_unacknowledged(one),
+            is_live(one),
+            one.raised.timestamp(),
+            site,
+            name_order,
+            asset,
+            one,
+        )
+        for one in condition.alarms
+        if one.category is not Category.TRANSFORMER
+    )
     is_live_alarm = any(is_live(alarm) and not alarm.is_advisory for alarm in own)
     judged = (one.score for one in condition.baselines if one.score > 0 and not one.stale)
     return FleetRow(
         condition=condition,
         asset=asset,
-        site=plate.site,
+        site=site,
         is_transformer=not is_system_asset(asset),
         faults=faults,
-        pressing=pressing,
-        unacknowledged=[rank for rank, fault in pressing if fault.is_unacknowledged],
+        pressing=tuple(RankedFault(_rank(fault), asset, fault) for fault in pressing),
+        unacknowledged=tuple(one.lead.severity for one in pressing if one.is_unacknowledged),
         rank=_rank(faults[0]) if faults else None,
-        others=[alarm for alarm in condition.alarms if alarm.category is not Category.TRANSFORMER],
+        others=tuple(others),
         score=max(judged, default=None),
         hottest_c=max(condition.temperatures_c.values(), default=None),
-        health="shelved" if condition.health == "alarm" and not is_live_alarm else condition.health,
+        load_pu=condition.load_pu,
+        watch_list=condition.watch_list,
+        health="shelved"
+        if condition.health == "alarm" and not is_live_alarm
+        else intern(condition.health),
         partition=_partition_of(asset, partitions),
-        name_order=natural_order(asset),
+        name_order=name_order,
         searched=folded("\n".join([asset, plate.name, plate.site, plate.design])),
     )
 
@@ -109,9 +147,11 @@ def natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), folded(name)) + "\0" + name
 
 
-def _rank(fault: Fault) -> Rank:
+def _rank(fault: Fault) -> float:
+    """Pack its urgency into one number, which sorts many times faster than a tuple."""
     later, severity, _, state, raised_s = urgency(fault.lead)
-    return later, severity, not fault.is_unacknowledged, state, raised_s
+    digits = later, severity, not fault.is_unacknowledged, state
+    return sum(digit * 10 ** (13 - place) for place, digit in enumerate(digits)) + raised_s
 
 
 _partition_of = lru_cache(maxsize=65_536)(partition_of)

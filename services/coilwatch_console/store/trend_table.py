@@ -92,8 +92,9 @@ class TrendTable:
             packed = np.frombuffer(b"".join(cells for _, cells in rows), _CELL)
             packed = packed.reshape(len(rows), len(named[heading]))
             hours = np.searchsorted(times_s, [time_s for time_s, _ in rows])
-            for name, one in zip(named[heading], packed.T, strict=True):
+            for name, strided in zip(named[heading], packed.T, strict=True):
                 if name in column:
+                    one = strided.copy()
                     weights = one["count"].astype(float)
                     sums[column[name]] += np.bincount(hours, one["mean"] * weights, len(times_s))
                     counts[column[name]] += np.bincount(hours, weights, len(times_s))
