@@ -170,12 +170,9 @@ def _explain(status: BaselineStatus, condition: str) -> Evidence:
     meaning = meaning_of(condition)
     causes = status.likely_causes if condition == ABNORMAL_CHANGE else []
     tests = [test for cause in causes for test in meaning_of(cause).confirm_with]
-    channels = dict.fromkeys(
-        one.channel for one in status.departures if abs(one.deviations) >= _NOTABLE_DEVIATIONS
-    )
     spell = "".join(_in_words(one) for one in status.changes if one.condition == condition)
     return Evidence(
-        summary=f"{meaning.words}, on {', '.join(channels or status.sensors)}.{spell}",
+        summary=f"{meaning.words}.{spell}",
         sensors=status.sensors,
         indicators=status.departures,
         likely_causes=causes,
