@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from coilwatch.broker.admin import check_topics
 from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
+from coilwatch.features.condition_indicators import measure_all
 from coilwatch.schema import topics
 from coilwatch.serving import metrics
 from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health
+from coilwatch.stream.batcher import shared
 from coilwatch.stream.jobs import ALERTING
 from coilwatch.stream.worker import Worker
 from coilwatch_alerting.exporters.alertmanager import AlertmanagerSettings, make_exporters
@@ -36,13 +38,13 @@ class Settings:
 async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None:
     partitions = await asyncio.to_thread(check_topics, settings.cluster)
     clients = [InferenceClient(model, at, settings.tls) for model, at in settings.models.items()]
-    shared = list(map(SharedCalls, clients))
+    models, measure = list(map(SharedCalls, clients)), shared(measure_all)
 
     def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
         assignment, store = Assignment(partition, partitions), Store(state, settings.fleet)
         if partition >= partitions or not all(map(assignment.holds, store.assets)):
             raise BadInputError(f"partitions were added to the topics. {topics.WAY_TO_REPARTITION}")
-        return Alerting(assignment, store, shared)
+        return Alerting(assignment, store, models, measure=measure)
 
     worker = Worker(settings.cluster, ALERTING, make_processor)
     metrics.PARTITIONS.set(partitions)

@@ -26,6 +26,7 @@ from coilwatch.serving import metrics
 from coilwatch.signals.captures import check_clock, check_name
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Window
+from coilwatch.stream.batcher import Stage, alone
 from coilwatch_alerting.handlers import commands, measurements, models, monitoring, timers
 from coilwatch_alerting.state import Asset
 from coilwatch_alerting.state_store import SERVICE, Store
@@ -84,7 +85,9 @@ class Alerting:
         store: Store,
         clients: Sequence[ModelClient],
         clock: Callable[[], int] | None = None,
+        measure: Stage[Window, dict[str, float]] | None = None,
     ) -> None:
+        self._measure = measure or alone(measure_all)
         self._now_ns = clock or (lambda: time.time_ns())
         self.assignment = assignment
         self.store = store
@@ -113,7 +116,7 @@ class Alerting:
             if isinstance(item, Window) and not item.capture.backfill:
                 live[item] = message
         windows = [item for _, item in items if isinstance(item, Window)]
-        indicators = dict(zip(windows, measure_all(windows), strict=True))
+        indicators = dict(zip(windows, await self._measure(windows), strict=True))
         references = [self._reference(window, indicators[window]) for window in live]
         answers = await asyncio.gather(*(_predict(c, live, references) for c in self._clients))
         predictions = {window: [a[n] for a in answers] for n, window in enumerate(live)}

@@ -1,13 +1,12 @@
 """Lets the partitions of one replica share their calls to a model."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.signals.windows import Window
-from coilwatch.stream.batcher import Batcher
+from coilwatch.stream.batcher import Batcher, split
 from coilwatch_alerting.processor import ModelClient
 
 _MOST_WINDOWS = 128
@@ -44,8 +43,7 @@ class SharedCalls:
         answers = await self._client.predict(joined, references)
         if len(answers) != len(joined):
             raise ValueError(f"{len(answers)} predictions for {len(joined)} windows")
-        left = iter(answers)
-        return [list(islice(left, len(windows))) for windows, _ in calls]
+        return split(answers, (windows for windows, _ in calls))
 
 
 def _share_of(call: _Call) -> float:

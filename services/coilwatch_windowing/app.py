@@ -9,6 +9,8 @@ from coilwatch.serving import metrics
 from coilwatch.serving.health import Health
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.sources import Kind
+from coilwatch.signals.windows import cut_windows
+from coilwatch.stream.batcher import shared
 from coilwatch.stream.jobs import WINDOWING
 from coilwatch.stream.worker import Worker
 from coilwatch_windowing.aligner import BufferLimits
@@ -21,7 +23,8 @@ async def serve(
     metrics.PARTITIONS.set(await asyncio.to_thread(check_topics, cluster))
     for kind, defect in product(Kind, Defect):
         metrics.DEFECTS.labels(kind, defect)
-    worker = Worker(cluster, WINDOWING, lambda _, state: Windowing(limits, state))
+    cut = shared(cut_windows)
+    worker = Worker(cluster, WINDOWING, lambda _, state: Windowing(limits, state, cut))
     metrics.BUFFERED_BYTES.set_function(
         lambda: sum(processor.aligner.size_bytes for processor in worker.processors)
     )

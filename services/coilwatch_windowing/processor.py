@@ -1,7 +1,7 @@
 """Windowing's work on one partition: records of samples in, records of windows out."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import structlog
 
@@ -12,6 +12,7 @@ from coilwatch.serving import metrics
 from coilwatch.signals.captures import blocks_in, check_clock
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.windows import Due, Window, cut_windows
+from coilwatch.stream.batcher import Stage, alone
 from coilwatch.stream.jobs import WINDOWING
 from coilwatch_windowing.aligner import Aligner, BufferLimits
 from coilwatch_windowing.progress import CutProgress
@@ -22,7 +23,13 @@ log = structlog.get_logger()
 
 
 class Windowing:
-    def __init__(self, limits: BufferLimits, state: Mapping[bytes, bytes]) -> None:
+    def __init__(
+        self,
+        limits: BufferLimits,
+        state: Mapping[bytes, bytes],
+        cut: Stage[Due, Window] | None = None,
+    ) -> None:
+        self._cut = cut or alone(cut_windows)
         progress = {}
         self._unreadable: list[Output] = []
         """Sets aside the keys that could not be read, with the first step."""
@@ -58,15 +65,17 @@ class Windowing:
             log.warning("buffers are full: windows were cut early", asset=asset, windows=count)
             metrics.WINDOWS_CUT_EARLY.inc(count)
         self.aligner.cut_early.clear()
-        return self._step(results)
+        # No command can come meanwhile, so the state may change before this await.
+        return self._step(results, await self._cut([r for r in results if isinstance(r, Due)]))
 
     def on_tick(self, tick: Tick) -> Step:
         self._delayed = tick.delayed
         self.aligner.delay({key.decode(errors="replace") for key in tick.delayed})
         if tick.log_time_ns is None or self._latest_ns is None:
-            return self._step([])
+            return self._step([], [])
         self._latest_ns = max(self._latest_ns, tick.log_time_ns)
-        return self._step(self.aligner.expire(tick.log_time_ns - self._unwatched_ns))
+        expired = self.aligner.expire(tick.log_time_ns - self._unwatched_ns)
+        return self._step(expired, cut_windows(expired))
 
     def _time_of(self, record: Record) -> int:
         """Return the broker's time, less the pauses in the log that nobody saw to be silence.
@@ -94,8 +103,8 @@ class Windowing:
         elif not record.reread:
             yield _publish(item)
 
-    def _step(self, results: Sequence[Due | Output]) -> Step:
-        windows = cut_windows(one for one in results if isinstance(one, Due))
+    def _step(self, results: Sequence[Due | Output], cut: Iterable[Window]) -> Step:
+        windows = iter(cut)
         outputs, self._unreadable = self._unreadable, []
         outputs += [_publish(next(windows)) if isinstance(one, Due) else one for one in results]
         for asset, progress in self.aligner.take_changed().items():

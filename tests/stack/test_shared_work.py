@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from coilwatch.schema.records import Output
-from coilwatch.stream.batcher import Batcher
+from coilwatch.stream.batcher import Batcher, shared
 from coilwatch.stream.jobs import WINDOWING
 from coilwatch.stream.partition_log import PartitionLog
 from coilwatch.stream.position import Position
@@ -74,6 +74,21 @@ def test_a_batch_keeps_its_order_and_its_size_and_each_caller_gets_its_own_resul
 
     assert list(map(repr, asyncio.run(submit()))) == ["-1", "ValueError(2)", "-3", "-4", "-9"]
     assert batches == [[1, 2, 3], [4], [9]]
+
+
+def test_a_shared_computation_fails_only_for_the_partition_that_causes_it():
+    sizes = []
+
+    def invert(items):
+        sizes.append(len(items))
+        return [1 / item for item in items]
+
+    async def compute(*calls):
+        return await asyncio.gather(*map(shared(invert), calls), return_exceptions=True)
+
+    assert (asyncio.run(compute([1, 2], [], [4])), sizes) == ([[1, 0.5], [], [0.25]], [3])
+    good, bad = asyncio.run(compute([2], [0]))
+    assert (good, type(bad)) == ([0.5], ZeroDivisionError)
 
 
 def test_each_partition_gets_its_own_predictions_from_one_call():

@@ -1,7 +1,8 @@
 """Joins calls that a worker's partitions make at the same time, to share one request's cost."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence, Sized
+from itertools import islice
 from typing import Generic, TypeVar
 
 _Item = TypeVar("_Item")
@@ -61,3 +62,41 @@ class Batcher(Generic[_Item, _Result]):
             count += 1
         batch, self._waiting = self._waiting[:count], self._waiting[count:]
         return batch
+
+
+Stage = Callable[[Sequence[_Item]], Awaitable[Sequence[_Result]]]
+"""Computes a result for each item."""
+
+
+def alone(compute: Callable[[Sequence[_Item]], Iterable[_Result]]) -> Stage[_Item, _Result]:
+    async def stage(items: Sequence[_Item]) -> list[_Result]:
+        return list(compute(items))
+
+    return stage
+
+
+def shared(compute: Callable[[Sequence[_Item]], Iterable[_Result]]) -> Stage[_Item, _Result]:
+    """Compute the partitions' items together, since numpy is quicker on more at once.
+
+    If that raises, each partition's are computed alone, so that only the cause's fails.
+    """
+
+    def attempt(items: Sequence[_Item]) -> list[_Result] | Exception:
+        try:
+            return list(compute(items))
+        except Exception as error:
+            return error
+
+    async def run(calls: Sequence[Sequence[_Item]]) -> Sequence[list[_Result] | Exception]:
+        results = attempt([item for items in calls for item in items])
+        return (
+            list(map(attempt, calls)) if isinstance(results, Exception) else split(results, calls)
+        )
+
+    return Batcher[Sequence[_Item], list[_Result]](run).submit
+
+
+def split(results: Iterable[_Result], calls: Iterable[Sized]) -> list[list[_Result]]:
+    """Give each call as many of the results as it had items."""
+    left = iter(results)
+    return [list(islice(left, len(items))) for items in calls]

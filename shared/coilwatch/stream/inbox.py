@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from coilwatch.schema.records import Record
 
-_BATCH_BYTES = 6 * 2**20
+_BATCH_BYTES = 3 * 2**20
 
 
 class Inbox:

@@ -31,7 +31,7 @@ class Job:
 
 WINDOWING = Job("windowing", topics.SAMPLES, topics.WINDOWING_STATE, batch=128, gather_ms=250)
 ALERTING = Job(
-    "alerting", topics.WINDOWS, topics.ALERTING_STATE, 128, 100, WINDOWING, takes_commands=True
+    "alerting", topics.WINDOWS, topics.ALERTING_STATE, 64, 100, WINDOWING, takes_commands=True
 )
 JOBS = {job.service: job for job in (WINDOWING, ALERTING)}
 
