@@ -54,6 +54,16 @@ def test_a_healthy_plant_is_predicted_and_raises_nothing(plant):
     assert watched.rms_k < 4
 
 
+def test_fans_that_cycle_within_a_few_rows_are_found_without_a_signal():
+    """Taken for scatter, they would double the tolerance."""
+    plant = replace(FANNED, thermostat_c=(85, 65), winding_h=0.7, row_s=3600)
+
+    model = watch(plant, 15).monitor.model
+
+    assert 85 <= model.fans.on_above_c <= 91
+    assert model.scatter.common < 4
+
+
 def test_the_thermostat_is_found_without_a_signal():
     fans = watch(FANNED, 15).monitor.model.fans
 

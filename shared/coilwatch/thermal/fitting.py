@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from math import isnan
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.lapack import dtbtrs
 from scipy.optimize import minimize, nnls
 
+from coilwatch.thermal.fan_states import FEWEST_SAMPLES, Mask, Steps, switches
 from coilwatch.thermal.model import (
     ASSUMED_AMBIENT_C,
     CORE_TIME_CONSTANT_H,
@@ -27,10 +27,10 @@ from coilwatch.thermal.training_set import Column, TrainingSet
 
 _TIME_CONSTANTS_H = (0.1, 10.0)
 """From a small winding under a fan to a probe on a large core."""
-_FEWEST_SAMPLES = 12
-"""Of each state of the fans, for it to be learnt."""
 _FANS_LEAVE = 0.75
 """Unsignalled fans are believed in if they leave at most this share of the RMS error."""
+_POOR_FIT_K = 3.0
+"""With more RMS error than this, fans are looked for even where no thermostat fits."""
 _REFITS = 4
 """Each takes the fans' states from the model before it."""
 _THERMOSTAT_K = 3.0
@@ -39,8 +39,6 @@ _NO_THERMOSTAT_K = 20.0
 """Fans on a timer or on the load may stay off in weather this much warmer."""
 _RESOLUTION_K = 0.3
 """The standard deviation of rounding to whole degrees."""
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def fit_model(training: TrainingSet) -> ThermalModel | None:
         ambient_c[:] = ASSUMED_AMBIENT_C
     probes = {p: c for p in training.probes if _is_mostly_known(c := training.probe(p))}
     kept = np.isfinite(loads[0] + ambient_c) & np.isfinite(list(probes.values())).any(0)
-    if kept.sum() < 2 * _FEWEST_SAMPLES or not (full_load := float(loads[:, kept].max())):
+    if kept.sum() < 2 * FEWEST_SAMPLES or not (full_load := float(loads[:, kept].max())):
         return None
     hours = (training.input("hours") * np.r_[False, kept[:-1]])[kept]
     shares = loads[:, kept] / full_load
@@ -100,27 +98,36 @@ def fit_model(training: TrainingSet) -> ThermalModel | None:
         )
         return model, error_k
 
+    def refitted(fans_on: Mask) -> tuple[ThermalModel | None, float]:
+        fits: list[tuple[ThermalModel, float]] = []
+        while len(fits) <= _REFITS and switches(fans_on, hours):
+            fits.append(model_of(fans_on))
+            fans_on = np.array([tracker.fans_on for tracker in _track(fits[-1][0], data, signal)])
+        warm = (fit for fit in fits if fit[0].fans and fit[0].fans.on_above_c > FANS_OFF_C)
+        return min(warm, key=lambda fit: fit[1], default=(None, np.inf))
+
+    def with_hidden_fans(error_k: float) -> ThermalModel | None:
+        most_k = _FANS_LEAVE * error_k
+        steps = Steps.of(data.probes_c, data.shares[3], data.ambient_c, hours)
+        model, left_k = refitted(steps.by_thermostat())
+        if left_k < most_k:
+            return model
+        if error_k < _POOR_FIT_K:
+            return None
+        # A free choice for each step fits any unit better, so this one is judged as it will run.
+        model, _ = refitted(steps.by_cooling())
+        return model if model and _scatter(model, data, signal).overall < most_k else None
+
     never = np.zeros(len(hours), bool)
     if has_signal:
         fans_on = signal == 1
-        model, _ = model_of(fans_on if _switches(data, fans_on) else never)
+        model, _ = model_of(fans_on if switches(fans_on, hours) else never)
         if model.fans is None:
             model = replace(model, only_fan_state=bool(fans_on.mean() > 0.5))
     else:
         model, error_k = model_of(never)
-        if _switches(data, fans_on := _best_thermostat(data)):
-            switched, left_k = model_of(fans_on)
-            latest = switched
-            for _ in range(_REFITS):
-                fans_on = np.array([tracker.fans_on for tracker in _track(latest, data, signal)])
-                if not _switches(data, fans_on):
-                    break
-                latest, latest_k = model_of(fans_on)
-                if latest_k < left_k:
-                    switched, left_k = latest, latest_k
-            is_plausible = switched.fans is not None and switched.fans.on_above_c > FANS_OFF_C
-            if is_plausible and left_k < _FANS_LEAVE * error_k and error_k > 2 * _RESOLUTION_K:
-                model = switched
+        if error_k > 2 * _RESOLUTION_K:
+            model = with_hidden_fans(error_k) or model
     return replace(model, scatter=_scatter(model, data, signal))
 
 
@@ -168,37 +175,6 @@ def _fit_coolings(data: _Data, fans_on: Mask) -> tuple[list[Cooling], float]:
         )
         for n, (_, exponent) in enumerate(states)
     ], error_k
-
-
-def _best_thermostat(data: _Data) -> Mask:
-    """Return the fans' states under the start and stop temperatures that best explain each step."""
-    mean_c = np.nanmean(list(data.probes_c.values()), axis=0)
-    before = np.roll(mean_c, 1)
-    drivers = np.array([np.ones_like(mean_c), data.shares[3] ** 2, before - data.ambient_c])
-    rows = np.vstack([drivers * data.hours, (mean_c - before) * (data.hours > 0)]).T
-    products = (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
-    total = products.sum(0)
-
-    def squares_left(fans_on: Mask) -> float:
-        if not _switches(data, fans_on):
-            return np.inf
-        when_on = fans_on @ products
-        grams = np.array([when_on, total - when_on]).reshape(2, 4, 4) + 1e-9 * np.eye(4)
-        return float((1 / np.linalg.inv(grams)[:, -1, -1]).sum())
-
-    levels = np.linspace(np.percentile(data.hottest_c, 2), np.percentile(data.hottest_c, 99.5), 30)
-    candidates = (
-        _thermostat(data.hottest_c, start_c, stop_c)
-        for n, start_c in enumerate(levels)
-        for stop_c in levels[: n + 1]
-    )
-    return min(candidates, key=squares_left)
-
-
-def _thermostat(hottest_c: Column, start_c: float, stop_c: float) -> Mask:
-    decides = (hottest_c >= start_c) | (hottest_c <= stop_c)
-    decided = np.maximum.accumulate(np.arange(len(hottest_c)) * decides)
-    return np.append(False, hottest_c[decided][:-1] >= start_c)
 
 
 def _fans(data: _Data, fans_on: Mask, coolings: list[Cooling]) -> Fans:
@@ -261,11 +237,6 @@ def _recur(decay: Column, driven: Column) -> Column:
     bands = np.array([np.ones_like(decay), -np.roll(decay, -1)])
     solved: Column = dtbtrs(bands, driven, uplo="L", diag="U")[0]
     return solved
-
-
-def _switches(data: _Data, fans_on: Mask) -> bool:
-    follows = data.hours > 0
-    return bool(min((fans_on & follows).sum(), (~fans_on & follows).sum()) >= _FEWEST_SAMPLES)
 
 
 def _is_mostly_known(column: Column) -> bool:
