@@ -53,12 +53,14 @@ def command(
     from coilwatch.baseline.commissioning import DAY_S, Commissioning
     from coilwatch.errors import BadInputError
     from coilwatch.files.outputs import check_output, is_report, write_output
+    from coilwatch.serving.heap import settle_heap
     from coilwatch_alerting.fleet_file import read_fleet
     from coilwatch_alerting.rules.policy import Policy
     from coilwatch_cli.history.backtest import run_backtest
     from coilwatch_cli.history.inputs import read_history
     from coilwatch_cli.history.summary import summary_lines
 
+    settle_heap()
     if report:
         check_output(report, is_report, [*inputs.paths, *filter(None, [fleet])])
     policy = Policy(commissioning=Commissioning(commissioning_days * DAY_S))

@@ -58,13 +58,13 @@ def run_backtest(
     history: AssetHistory, policy: Policy, models: Path | None, trends: bool
 ) -> Backtest:
     inputs = history.inputs
-    fleet = Fleet(replace(policy, nameplate=inputs.rate(policy.nameplate)))
+    fleet = Fleet(replace(policy, nameplate=inputs.rate(policy.nameplate), keeps_trends=trends))
     alerts, hours = [], []
 
     def publish(record: Record) -> None:
         if record.topic is topics.ALERTS:
             alerts.append(Alert.from_bytes(record.value))
-        elif trends and record.topic is topics.TRENDS:
+        elif record.topic is topics.TRENDS:
             hours.append(Trend.from_bytes(record.value))
 
     async def play() -> dict[str, AssetCondition]:

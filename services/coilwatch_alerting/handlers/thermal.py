@@ -82,6 +82,8 @@ def status(asset: Asset) -> ThermalStatus | None:
 def _announce(asset: Asset, timeline: Timeline, time_ns: int, now_ns: int) -> None:
     """A condition whose incident was closed, as after a repair, must show itself afresh."""
     announced = timeline.announced
+    if announced == [] and not timeline.monitor.findings:
+        return
     for condition in announced or ():
         if not asset.state.incidents.active(condition):
             timeline.monitor.forget(condition)
@@ -131,6 +133,8 @@ def _record(
     hot_spot = hot_spot_c(max(sample.temperatures_c.values()), sample.ambient_c)
     rate = ageing_rate(hot_spot, asset.policy.nameplate.insulation_class)
     _ageing(asset).add(hours, rate)
+    if not asset.policy.keeps_trends:
+        return
     values = {series.HOT_SPOT: hot_spot, series.AGEING_RATE: rate, series.AMBIENT: sample.ambient_c}
     expected_c = monitor.expected_c
     for place, degrees in sample.temperatures_c.items():

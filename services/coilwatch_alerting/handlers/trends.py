@@ -23,6 +23,8 @@ def add_to_trend(
     expected: Mapping[str, float] | None = None,
 ) -> None:
     """Add to the mean of an hour. Backfill has its own, so that it can come amid live data."""
+    if not asset.policy.keeps_trends:
+        return
     source, hour_ns = "backfill" if backfill else "live", time_ns - time_ns % _HOUR_NS
     trends = asset.state.trends
     current = trends.get(source)

@@ -26,6 +26,8 @@ class Policy:
     sensitivity: float = 1.0
     """The thresholds of what is learnt of the unit are divided by this."""
     limits: tuple[IndicatorLimit, ...] = ()
+    keeps_trends: bool = True
+    """No decision reads them, so a backtest that draws no chart does without."""
 
     @cached_property
     def temperature_limits_c(self) -> Mapping[str, float]:

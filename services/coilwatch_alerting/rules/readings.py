@@ -1,14 +1,13 @@
 """An asset's recent readings: which values to believe, and the operating point at a time."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import acos, pi, sqrt
 
 from coilwatch.baseline.detector import OperatingReadings
 from coilwatch.schema.alarms import PROBE_PREFIX, Nameplate
-from coilwatch.signals.readings import RANGES, Reading
+from coilwatch.signals.readings import MAX_PER_UNIT, Reading
 
 LOAD, VOLTAGE, AMBIENT = "load", "voltage", "ambient"
 """Sensors' names. A winding's probe has the one that `probe_name` gives."""
@@ -44,10 +43,10 @@ def in_per_unit(reading: Reading, nameplate: Nameplate) -> Reading:
         derived["voltage_pu"] = ratio * sqrt(3) if 0.85 < ratio * sqrt(3) < 1.15 else ratio
     if not derived:
         return reading
-    if any(value > RANGES[name][1] for name, value in derived.items()):
+    if max(derived.values()) > MAX_PER_UNIT:
         return replace(reading, **derived)  # type: ignore[arg-type]
-    rated = copy(reading)  # `replace` checks every field again, at several times the cost
-    vars(rated).update(derived)
+    rated = object.__new__(Reading)  # `replace` checks every field again, at many times the cost
+    vars(rated).update(vars(reading), **derived)
     return rated
 
 
@@ -139,9 +138,9 @@ class RecentReadings:
 
 def _unbalance(reading: Reading) -> float | None:
     amperes = reading.currents_a.values()
-    if len(amperes) != 3 or not any(amperes):
+    if len(amperes) != 3 or not (total := sum(amperes)):
         return None
-    return max(abs(3 * one / sum(amperes) - 1) for one in amperes)
+    return max(abs(3 * max(amperes) / total - 1), abs(3 * min(amperes) / total - 1))
 
 
 def _lag(reading: Reading) -> float | None:

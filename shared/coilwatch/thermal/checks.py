@@ -39,6 +39,21 @@ Check = tuple[HeatSign, str, float, float]
 """A sign, a place, its excess over what is expected of it, and the tolerance, in kelvins."""
 
 
+def phases_agree(phases: Phases, measured_c: Mapping[str, float], sensitivity: float) -> bool:
+    """Tell cheaply that `check_phases` would find nothing over its tolerance."""
+    first, middle, last = map(measured_c.get, phases)
+    if first is None or middle is None or last is None:
+        return False
+    apart_k = max(abs(first - last), middle - max(first, last) - _MIDDLE_K)
+    return apart_k * sensitivity < _LOPSIDED_K / 2
+
+
+def model_agrees(tracker: Tracker, sensitivity: float) -> bool:
+    """The same for `check_model`: no excess is more than the residuals and zero span."""
+    residuals = 0.0, *tracker.residuals_k.values()
+    return (max(residuals) - min(residuals)) * sensitivity < HALVING_K
+
+
 def check_phases(
     phases: Phases, measured_c: Mapping[str, float], sample: Sample, heats: Loads | None
 ) -> Iterator[Check]:

@@ -113,9 +113,10 @@ class Tracker:
         """Move on to a sample. `hours` is the time since the last one, or 0 after a gap."""
         places = model.natural.rises_k
         measured = {p: c for p, c in sample.temperatures_c.items() if p in places}
-        shares = [load / model.full_load for load in loads]
-        square = (shares[0] ** 2 + shares[1] ** 2 + shares[2] ** 2) / 3
-        shares.append(square**0.5)
+        full = model.full_load
+        first, middle, last = loads[0] / full, loads[1] / full, loads[2] / full
+        square = (first**2 + middle**2 + last**2) / 3
+        shares = [first, middle, last, square**0.5]
         self._follow_ambient(model, sample, hours)
         if hours:
             self.heat += (square - self.heat) * _gain(hours, model.natural.time_constant_h)

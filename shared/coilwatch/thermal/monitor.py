@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from math import exp
+from typing import NamedTuple
 
 from coilwatch.thermal import checks
 from coilwatch.thermal.ageing import HALVING_K
@@ -24,8 +25,7 @@ _LONE_SAMPLE_H = 1.0
 _HOTTER = (HeatSign.ALL_HOT, HeatSign.ONE_HOT, HeatSign.FAST)
 
 
-@dataclass(frozen=True)
-class ThermalSettings:
+class ThermalSettings(NamedTuple):
     commissioning_h: float = 14 * 24
     sensitivity: float = 1.0
     """Tolerances are divided by it."""
@@ -85,7 +85,8 @@ class ThermalMonitor:
 
     @property
     def findings(self) -> list[ThermalFinding]:
-        return [*self.signs.findings, *self.loose.found.values(), *self.stuck.findings]
+        lasting = self.signs.findings if self.signs.cusums else ()
+        return [*lasting, *self.loose.found.values(), *self.stuck.findings]
 
     def forget(self, condition: str) -> None:
         """Make a condition last again before it is found."""
@@ -159,8 +160,9 @@ class ThermalMonitor:
         """Run the checks. Tell whether the unit is in a state that the model has yet to learn."""
         heat, sensitivity = sum(self.heats or ()), settings.sensitivity
         for phases in groups:
-            found = checks.check_phases(phases, believed, sample, self.heats)
-            self.signs.count(found, sample, hours or _LONE_SAMPLE_H, heat, sensitivity)
+            if self.signs.cusums or not checks.phases_agree(phases, believed, sensitivity):
+                found = checks.check_phases(phases, believed, sample, self.heats)
+                self.signs.count(found, sample, hours or _LONE_SAMPLE_H, heat, sensitivity)
         model, tracker = self.model, self.tracker
         places = [place for place in tracker.measured_c if place in believed]
         if model is None or self.tracked_ns != sample.time_ns or not places:
@@ -169,8 +171,9 @@ class ThermalMonitor:
         if is_new_fan_state and max(believed.values()) <= model.hottest_range_c[1]:
             return True
         error_k = checks.extrapolation_error_k(model, tracker)
-        found = checks.check_model(model, tracker, sample, places, self.heats, error_k)
-        self.signs.count(found, sample, hours, heat, sensitivity)
+        if self.signs.cusums or not checks.model_agrees(tracker, sensitivity):
+            found = checks.check_model(model, tracker, sample, places, self.heats, error_k)
+            self.signs.count(found, sample, hours, heat, sensitivity)
         self.is_judged = error_k < 2 * HALVING_K
         return error_k > HALVING_K / 2 or (is_new_fan_state and bool(sample.fans_on))
 
