@@ -59,7 +59,13 @@ def test_an_array_gives_named_indicators_with_units(source, flags):
 
 
 @pytest.mark.parametrize(
-    ("source", "message"), [(hum(), "--rate"), ([[1, 2], [3]], "no table"), (None, "real numbers")]
+    ("source", "message"),
+    [
+        (hum(), "--rate"),
+        ([[1, 2], [3]], "no table"),
+        (None, "real numbers"),
+        (["a.wav", "b.wav"], "own call"),
+    ],
 )
 def test_a_bad_array_is_refused_with_its_cause(source, message):
     with pytest.raises(api.BadInputError, match=message):

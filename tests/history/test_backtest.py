@@ -1,8 +1,10 @@
 """`coilwatch backtest`, as a user runs it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
+import pytest
 import soundfile
 
 
@@ -41,6 +43,47 @@ def test_a_short_log_says_what_it_could_not_have_seen(coilwatch, tmp_path, readi
         "one of the inputs"
         in coilwatch("backtest", log, "--asset", "T1", "--report", log, status=2).stderr
     )
+
+
+def test_a_daily_overload_is_listed_once_and_hides_no_fault(
+    coilwatch, tmp_path, readings, write_log
+):
+    log = write_log(tmp_path / "log.csv", readings)
+
+    text = coilwatch("backtest", log, "--asset", "T1", "--rated-current", 600).stdout
+
+    assert "one winding hotter" in text.splitlines()[0]
+    assert text.count("(medium)  overload") == 1
+    assert "more times, for load" in text
+
+
+def test_fahrenheit_with_no_unit_is_refused_until_it_is_stated(
+    coilwatch, tmp_path, readings, write_log
+):
+    rows = [
+        replace(one, temperatures_c={p: 1.8 * c + 72 for p, c in one.temperatures_c.items()})
+        for one in readings[:300]
+    ]
+    command = "backtest", write_log(tmp_path / "log.csv", rows), "--asset", "T1"
+
+    assert "--unit F" in coilwatch(*command, status=2).stderr
+    assert coilwatch(*command, "--unit", "°F").stdout.startswith("T1: no alarm")
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "told"),
+    [
+        (["backtest", "--asset", "T", "--rated-current", 52], 2, "side on which"),
+        (["backtest", "--asset", "T", "--reading", "current=I?"], 0, "No winding temperature"),
+        (["inspect"], 0, "`coilwatch backtest` reads"),
+    ],
+)
+def test_a_mistake_with_a_log_is_named(
+    coilwatch, tmp_path, readings, write_log, flags, status, told
+):
+    done = coilwatch(*flags, write_log(tmp_path / "log.csv", readings[:300]), status=status)
+
+    assert told in done.stdout + done.stderr
 
 
 def test_recordings_are_played_at_the_times_in_their_names(coilwatch, tmp_path):

@@ -12,6 +12,7 @@ from coilwatch.files.logs.joining import join_logs
 from coilwatch.files.logs.options import LogOptions, parse_columns
 from coilwatch.files.logs.reader import read_log
 from coilwatch.files.logs.times import parse_zone
+from tests.files.instruments import xlsx
 
 START = datetime(2024, 3, 12, 22, 0, tzinfo=UTC)
 TIMES = [START + timedelta(minutes=30 * n) for n in range(60)]
@@ -249,6 +250,29 @@ def test_only_plain_headings_are_taken_and_only_named_ones_once_any_is(read):
     assert (reading.temperatures_c, reading.ambient_c) == ({"OTI": 50}, 20)
     assert read.files[0].left_out == ["WTI", "nacelle_c", "VL12"]
     assert read(text, flags=["Temperatures=NACELLE_C"])[0].quantities == ["temperatures_c"]
+
+
+def test_a_spreadsheets_words_for_on_and_off_may_be_in_its_own_language(read):
+    words = "EIN", "AUS", "WAHR", "FALSCH", "Marche", "Arrêt"
+    rows = (f"2024-03-13T1{n}:00Z;{word}\n" for n, word in enumerate(words))
+
+    assert [one.fans_on for one in read("time;fan\n" + "".join(rows))] == [True, False] * 3
+
+
+def test_a_told_temperature_unit_yields_to_a_stated_one_but_not_to_a_phase(tmp_path):
+    header = "time,Winding A (°C),Winding B deg C,Winding C,Room (C)"
+    (path := tmp_path / "log.csv").write_text(f"{header}\n2024-03-13T10:00Z,100,100,212,100\n")
+
+    file = read_log(path, "T1", LogOptions(temperature_unit="°F"))
+
+    assert [one.values[0] for one in file.series] == [100] * 4
+
+
+def test_a_workbook_of_several_logs_gives_the_chosen_sheet(tmp_path):
+    sheets = {f"T{n}": [["time", "winding1"], ["2024-03-13T10:00Z", 45 * n]] for n in (1, 2)}
+    (path := tmp_path / "logs.xlsx").write_bytes(xlsx(sheets))
+
+    assert read_log(path, "T2", LogOptions(sheet="T2")).series[0].values.tolist() == [90]
 
 
 def test_a_table_of_several_assets_gives_only_the_rows_of_one(read):

@@ -1,6 +1,7 @@
 """The arguments that `backtest` and `import` share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -44,16 +45,24 @@ def history_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def with_inputs(**given: Any) -> Any:
+        from coilwatch.files.logs.columns import temperature_unit
         from coilwatch.files.logs.options import LogOptions, parse_columns
         from coilwatch.files.logs.times import parse_zone
         from coilwatch_cli.history.inputs import Inputs
 
         take, zone = given.pop, given.pop("timezone")
+        recordings = take("options")
+        if degrees := temperature_unit("", recordings.unit):
+            recordings = replace(recordings, unit="")
         logs = LogOptions(
-            parse_columns(take("readings")), zone and parse_zone(zone), take("date_order")
+            parse_columns(take("readings")),
+            zone and parse_zone(zone),
+            take("date_order"),
+            degrees,
+            recordings.sheet,
         )
         ratings = take("rated_current"), take("rated_voltage")
-        inputs = Inputs(take("files"), take("asset"), logs, take("options"), *ratings)
+        inputs = Inputs(take("files"), take("asset"), logs, recordings, *ratings)
         return command(inputs=inputs, **given)
 
     with_flags = read_options(with_inputs)

@@ -23,6 +23,7 @@ from coilwatch.signals.captures import Block, check_name
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.recording import Recording
 from coilwatch.signals.simulated import has_simulated
+from coilwatch_cli.history.plausibility import check_rating, check_temperatures
 
 _TABLES = {".csv", ".tsv", ".txt", ".log", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ""}
 _PACKED = {".gz", ".zip"}
@@ -101,6 +102,7 @@ def read_history(inputs: Inputs) -> AssetHistory:
     with tqdm(total=len(inputs.paths), bar_format=form, leave=False, disable=None) as bar:
         for done, path in enumerate(dict.fromkeys(inputs.paths)):
             if log := _as_log(path, inputs, bar, done):
+                check_temperatures(log)
                 logs.append(log)
                 notes += _describe(log)
             else:
@@ -117,6 +119,8 @@ def read_history(inputs: Inputs) -> AssetHistory:
                 simulated |= has_simulated(track.source for track in recording.tracks.values())
             bar.update(done + 1 - bar.n)
     joined = join_logs(logs, inputs.logs) if logs else None
+    if joined and inputs.rated_current_a:
+        check_rating(joined, inputs.rated_current_a)
     notes = list(dict.fromkeys(notes))
     return AssetHistory(inputs, joined, sorted(recordings.items()), notes, simulated)
 

@@ -56,7 +56,8 @@ class _Hours:
 
 def report_page(backtest: Backtest) -> str:
     hours, status = _Hours(backtest.trends), backtest.condition.thermal
-    episodes = [*backtest.episodes("alarm"), *backtest.episodes("advisory")]
+    listed = summary.listed_episodes(backtest)
+    episodes = [episode for episode, _ in listed]
     first_s, last_s = (time_ns / 1e9 for time_ns in backtest.history.span_ns)
     notes = backtest.history.notes
     for example in {path.parent: path for path in backtest.history.inputs.paths}.values():
@@ -70,8 +71,8 @@ def report_page(backtest: Backtest) -> str:
         condition=backtest.condition,
         conclusion=summary.conclusion(backtest),
         episodes=[
-            (one, summary.ending(one), _around(hours, one) if n < _MOST_DRAWN else [])
-            for n, one in enumerate(episodes)
+            (one, ending, _around(hours, one) if n < _MOST_DRAWN else [])
+            for n, (one, ending) in enumerate(listed)
         ],
         whole=list(_figures(hours, first_s - 3600, last_s, episodes)),
         figures=list(summary.thermal_figures(status)) if status else [],

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import describe
 from coilwatch.features.condition_indicators import measure_all, typical
 from coilwatch.files import ReadOptions, open_recording
@@ -21,6 +22,7 @@ Readable = Recording | str | PathLike[str] | ArrayLike
 """A recording, or anything that `read` makes one of."""
 
 _MOST_WINDOWS = 512
+_WHOLE = (Recording, str, PathLike)
 
 
 class Indicator(TypedDict):
@@ -48,6 +50,8 @@ def as_recording(source: Readable, options: ReadOptions) -> Recording:
         return source
     if isinstance(source, str | PathLike):
         return open_recording(Path(source), options)
+    if isinstance(source, list | tuple) and source and isinstance(source[0], _WHOLE):
+        raise BadInputError("a list of recordings was given for one. Pass each in its own call.")
     return recording_of(source, options)
 
 

@@ -11,7 +11,7 @@ from coilwatch.files.contents import Stream
 from coilwatch.files.input_file import InputFile
 from coilwatch.files.opening import log_warnings, read_parts, start_of
 from coilwatch.files.options import ReadOptions
-from coilwatch.files.tracks import unit_of, unknown_rate
+from coilwatch.files.tracks import log_advice, unit_of, unknown_rate
 from coilwatch.signals.sources import Kind
 
 _BATCH_VALUES = 1 << 20
@@ -62,6 +62,8 @@ def summarise(path: Path, options: ReadOptions) -> Summary:
             kinds = {column: kind for kind, columns in chosen.items() for column in columns}
         if not any(column.stream.rate_hz for column in kinds):
             raise unknown_rate(file)
+        if advice := log_advice(max(column.stream.rate_hz or 0 for column in kinds)):
+            file.warn(f"{file} is no waveform, and its gaps may be longer than shown. {advice}")
         levels = {stream: _levels(stream) for stream in {column.stream for column in kinds}}
         for column, kind in kinds.items():
             stream, unit = column.stream, unit_of(column.channel, options)

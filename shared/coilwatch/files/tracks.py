@@ -23,6 +23,13 @@ def unknown_rate(file: InputFile) -> BadInputError:
     )
 
 
+def log_advice(rate_hz: float | None) -> str:
+    """Return what to tell of a file whose rows are as far apart as a log's, or else nothing."""
+    if not rate_hz or rate_hz > 1:
+        return ""
+    return f"With a row every {1 / rate_hz:g} s it is a log, which `coilwatch backtest` reads."
+
+
 def to_track(
     file: InputFile, contents: Contents, kind: Kind, columns: list[Column], options: ReadOptions
 ) -> Track:
@@ -108,6 +115,8 @@ def _way_out(kind: Kind, columns: list[Column], options: ReadOptions) -> str:
         return f"Choose some with --signal {kind}=CHANNELS."
     if options.rate_hz == columns[0].stream.rate_hz:
         return "Check --rate and --signal."
+    if advice := log_advice(columns[0].stream.rate_hz):
+        return advice
     if kind is Kind.ULTRASOUND and not options.heterodyned:
         return "Pass --heterodyned if the detector shifted it to audio, or --signal sound."
     return "Check --signal, and pass --rate if the file's times have no unit and are not seconds."

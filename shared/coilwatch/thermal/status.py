@@ -77,8 +77,8 @@ def _blind_spots(monitor: ThermalMonitor, sample: Sample) -> Iterator[str]:
         yield "Without the load, no temperature can be expected, and poor cooling is not seen."
     elif model is None:
         yield (
-            "Poor cooling of all the windings is not seen until the model is commissioned, which "
-            "needs a reading at least every 90 minutes."
+            "Poor cooling of all the windings is not seen until the model is commissioned. That "
+            "takes days of readings under load, at most 90 minutes apart."
         )
     elif monitor.doubts_meter:
         yield "The load reads zero or does not change, and the windings are too warm for it."

@@ -11,6 +11,7 @@ from coilwatch.files.logs.options import LogOptions, LogQuantity
 Values = NDArray[np.float64]
 
 _BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
+_DEGREES = re.compile(r"[°º]|deg", re.IGNORECASE)
 _PHASE = r"(?:(?:phase|ph|l) ?)?[123abcuvwrst]"
 _UNIT_WORDS = r"(?: (?:avg|mean|rms|deg|°|c|f|degc|degf|a|ka|amps?|v|kv|pu|pct|percent|%))*"
 _PLAIN = {
@@ -27,6 +28,12 @@ _PLAIN = {
     LogQuantity.FANS: r"fans?(?: ?\d)?(?: (?:on|running|state|status))?",
 }
 _PATTERNS = {quantity: re.compile(f"(?:{p}){_UNIT_WORDS}") for quantity, p in _PLAIN.items()}
+TEMPERATURES = (LogQuantity.TEMPERATURE, LogQuantity.AMBIENT)
+_TEMPERATURE_UNITS = {
+    **dict.fromkeys(("c", "℃", "celsius"), "°C"),
+    **dict.fromkeys(("f", "℉", "fahrenheit"), "°F"),
+    **dict.fromkeys(("k", "kelvin"), "K"),
+}
 
 
 def is_named(heading: str, name: str) -> bool:
@@ -56,17 +63,25 @@ def unit_of(heading: str) -> str:
     return "" if re.fullmatch(r"(?:phase )?(?:l?\d+|[br-uw])", text, re.IGNORECASE) else text
 
 
-def in_standard_unit(values: Values, quantity: LogQuantity, heading: str, unit: str) -> Values:
-    """Convert to °C, amperes, volts or per unit, by a stated unit or the heading's last word."""
+def stated_unit(heading: str, unit: str) -> str:
+    """Return in plain letters the unit that is given, else the heading's, else its last word."""
     last_word = re.split(r"[\s_]", heading)[-1]
     if degrees := re.search(r"[°º] ?[CF]\b", heading):
         unit = unit or degrees[0]
-    unit = re.sub(r"deg(?:rees?)?|[\s°º.]", "", (unit or unit_of(heading) or last_word).casefold())
-    is_temperature = quantity in (LogQuantity.TEMPERATURE, LogQuantity.AMBIENT)
-    if is_temperature and unit in ("f", "℉", "fahrenheit"):
-        return (values - 32) / 1.8
-    if is_temperature and unit in ("k", "kelvin"):
-        return values - 273.15
+    return re.sub(r"deg(?:rees?)?|[\s°º.]", "", (unit or unit_of(heading) or last_word).casefold())
+
+
+def temperature_unit(heading: str, unit: str = "") -> str:
+    """Return `°C`, `°F` or `K`, or nothing if none is stated. A last word `C` may be a phase."""
+    plain = stated_unit(heading, unit)
+    is_phase = plain == "c" and not (unit or unit_of(heading) or _DEGREES.search(heading))
+    return "" if is_phase else _TEMPERATURE_UNITS.get(plain, "")
+
+
+def in_standard_unit(values: Values, quantity: LogQuantity, unit: str) -> Values:
+    """Convert to °C, amperes, volts or per unit."""
+    if quantity in TEMPERATURES:
+        return (values - 32) / 1.8 if unit == "°F" else values - 273.15 if unit == "K" else values
     if (quantity, unit) in ((LogQuantity.CURRENT, "ka"), (LogQuantity.VOLTAGE, "kv")):
         return values * 1000
     is_share = quantity in (LogQuantity.LOAD, LogQuantity.POWER_FACTOR)

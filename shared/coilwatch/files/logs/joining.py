@@ -135,5 +135,6 @@ def _check_values(series: list[LogSeries]) -> None:
         ):
             raise BadInputError(
                 f"the load {one.heading} reaches {high:g}, so it is not per unit. Pass it as "
-                f"--reading load_percent={one.heading}, or if in amperes, current={one.heading}."
+                f"--reading load_percent={one.heading}, or if in amperes, current={one.heading}. "
+                "Kilovolt-amperes serve as a current too, with the rated kVA as --rated-current."
             )

@@ -9,9 +9,13 @@ import numpy as np
 from coilwatch.files.formats.delimited.cells import to_number
 from coilwatch.files.logs.columns import Values
 
-_STATES = dict.fromkeys(
-    ("on", "true", "yes", "run", "running", "lead", "leading"), 1.0
-) | dict.fromkeys(("off", "false", "no", "stop", "stopped", "lag", "lagging"), 0.0)
+_PAIRS = (
+    "on/off true/false yes/no run/stop running/stopped lead/lag leading/lagging "
+    "ein/aus an/aus wahr/falsch ja/nein marche/arrêt vrai/faux oui/non aan/uit waar/onwaar "
+    "encendido/apagado verdadero/falso ligado/desligado verdadeiro/falso acceso/spento vero/falso"
+)
+"""A spreadsheet writes true and false in its own language."""
+_STATES = {word: 1.0 - at for pair in _PAIRS.split() for at, word in enumerate(pair.split("/"))}
 _WITH_UNIT = re.compile(r"(?<=\d)\s*(%|[°º]\s?[CF]|k?[AV]|C)$")
 _NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-|\N{EN DASH}[\d.,]+")
 """As a spreadsheet's accounting format, SAP and a word processor write it."""

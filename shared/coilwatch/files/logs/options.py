@@ -30,6 +30,9 @@ class LogOptions:
     """Of the times that state none."""
     date_order: str | None = None
     """`dmy`, `mdy` or `ymd`."""
+    temperature_unit: str = ""
+    """Of the temperatures that state none."""
+    sheet: str | None = None
 
 
 def parse_columns(flags: Iterable[str]) -> dict[LogQuantity, tuple[str, ...]]:

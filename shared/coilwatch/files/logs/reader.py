@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.formats.delimited.cells import to_number
-from coilwatch.files.logs.columns import Values, in_standard_unit, quantity_of
+from coilwatch.files.logs.columns import (
+    TEMPERATURES,
+    Values,
+    in_standard_unit,
+    quantity_of,
+    stated_unit,
+    temperature_unit,
+)
 from coilwatch.files.logs.layout import LogLayout, NotALogError, find_header, find_layout, stamp_of
 from coilwatch.files.logs.numbers import to_values
 from coilwatch.files.logs.options import LogOptions, LogQuantity
@@ -32,6 +39,7 @@ class LogSeries:
     times_ns: Times
     values: Values
     """In °C, amperes, volts or per unit. All are finite."""
+    is_celsius_assumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,7 @@ def read_log(
     path: Path, asset: str, options: LogOptions, on_progress: Callable[[float], object] = float
 ) -> LogFile:
     """Read a table with one row a time or one row a tag. Of several assets, keep `asset`'s rows."""
-    table = _read_table(path)
+    table = _read_table(path, options)
     width = len(table.header)
     rows = (cells + [""] * (width - len(cells)) for _, cells in table.rows)
     if not (head := list(islice(rows, _HEAD_ROWS))):
@@ -75,7 +83,7 @@ def read_log(
     layout = find_layout(str(path), table.header, head, options.columns.get(LogQuantity.TIME, ()))
     _refuse_waveform(path, layout, head)
     reader = _Reader(table, layout, options, head[0])
-    for chunk in _chunks_of_asset(path, chain(head, rows), layout.asset, asset):
+    for chunk in _chunks_of_asset(path, options, chain(head, rows), layout.asset, asset):
         reader.add(chunk)
         if reader.values > MOST_VALUES or len(reader.tags) > _MOST_TAGS:
             raise BadInputError(
@@ -86,8 +94,8 @@ def read_log(
     return reader.finish(path)
 
 
-def _read_table(path: Path) -> Table:
-    table = read_table(path)
+def _read_table(path: Path, options: LogOptions) -> Table:
+    table = read_table(path, sheet=options.sheet)
     first = list(islice(table.rows, _HEAD_ROWS))
     rows = [table.header, *(cells for _, cells in first)]
     at = find_header(rows)
@@ -159,8 +167,7 @@ class _Reader:
             dated = times_ns > 0
             undated = max(undated, int((~dated).sum()))
             if dated.any() and not self._is_flag(one.quantity, values):
-                values = in_standard_unit(values[dated], one.quantity, heading, one.unit)
-                series.append(LogSeries(one.quantity, heading, times_ns[dated], values))
+                series.append(self._series(heading, one, times_ns[dated], values[dated]))
                 if unread := np.count_nonzero(times[one.time][np.concatenate(one.unread)]):
                     unread_notes.append(f"{unread:,} under {heading}")
         if unread_notes:
@@ -172,6 +179,14 @@ class _Reader:
         taken = {one.heading for one in series}
         left_out = [tag for tag in self.tags if tag and tag not in taken]
         return LogFile(path, series, left_out, list(dict.fromkeys(notes)))
+
+    def _series(self, heading: str, column: _Column, times_ns: Times, values: Values) -> LogSeries:
+        if is_temperature := column.quantity in TEMPERATURES:
+            unit = temperature_unit(heading, column.unit) or self._options.temperature_unit
+        else:
+            unit = stated_unit(heading, column.unit)
+        values = in_standard_unit(values, column.quantity, unit)
+        return LogSeries(column.quantity, heading, times_ns, values, is_temperature and not unit)
 
     def _cells(self, chunk: list[list[str]], column: int) -> list[str]:
         if quality := self._layout.qualities.get(column):
@@ -191,11 +206,12 @@ class _Reader:
 
 
 def _chunks_of_asset(
-    path: Path, rows: Iterator[list[str]], column: int | None, asset: str
+    path: Path, options: LogOptions, rows: Iterator[list[str]], column: int | None, asset: str
 ) -> Iterator[list[list[str]]]:
     """A table of one asset is taken whatever it calls it. Of several, one must be `asset`."""
     if column is not None:
-        others = (cells[column] for _, cells in _read_table(path).rows if len(cells) > column)
+        again = _read_table(path, options).rows
+        others = (cells[column] for _, cells in again if len(cells) > column)
         if len(names := set(filter(None, others))) > 1:
             if asset.casefold() not in map(str.casefold, names):
                 raise BadInputError(
