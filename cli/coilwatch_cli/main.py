@@ -25,13 +25,15 @@ class _Commands(click.Group):
             return None
         module = f"{commands.__name__}.{cmd_name.replace('-', '_')}"
         command: click.Command = import_module(module).command
+        # The list of commands then wraps each first sentence, and does not cut it short.
+        command.short_help = command.get_short_help_str(limit=200)
         return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="coilwatch")
 def coilwatch() -> None:
-    """Find faults in dry-type transformers from vibration, leakage flux and ultrasound."""
+    """Find faults in dry-type transformers from their temperatures, hum, flux and ultrasound."""
 
 
 def main() -> None:
