@@ -78,6 +78,14 @@ def test_a_kind_that_was_never_learnt_is_refused(baseline):
         compare(sound, baseline)
 
 
+@pytest.mark.parametrize("seed", [101, 105, 108])
+def test_a_known_load_far_beyond_the_only_one_learnt_is_no_change(seed):
+    unit = make_unit(seed, 60.0, LEAN)
+    baseline = learn([record(unit, State(load=0.4), 1, 0)])
+
+    assert compare(record(unit, State(load=1.0), 1, 0), baseline).label == "normal"
+
+
 def test_one_window_is_too_little_to_learn_from():
     with pytest.raises(BadInputError, match="fewer than 3 windows"):
         learn([record(UNIT, State(), 0.2, 0)])

@@ -27,8 +27,10 @@ class LoadResponse:
         self._forces = (20 * np.log10(self._force(np.where(known, loads, self._usual)))).astype(
             "f4"
         )
-        self._slopes = np.clip(_slopes(self._forces.astype(float), levels)[0], 0, 1, dtype="f4")
-        self._steepest = steepest_slopes(self._forces.astype(float), levels).astype("f4")
+        slopes, errors = _slopes(self._forces.astype(float), levels)
+        self._slopes = np.clip(slopes * _trust(errors), 0, 1, dtype="f4")
+        # A line that was seen at one load only may be all the windings'.
+        self._steepest = np.minimum(2 * (np.abs(slopes) + errors), 1, dtype="f4")
         by_load = levels[self._forces.argsort(), twice]
         self.scatter_db = float(robust_scatter(np.diff(by_load, 2))) / 6**0.5
         """Of the 2f line, among the observations at one load."""
@@ -62,12 +64,17 @@ def _slopes(drive: Floats, levels: Floats) -> tuple[Floats, Floats]:
     return slopes, errors
 
 
+def _trust(errors: Floats) -> Floats:
+    """Return the share of a fitted slope that is believed, given its standard error."""
+    return _USUAL_SLOPE**2 / (_USUAL_SLOPE**2 + errors**2)
+
+
 def steepest_slopes(drive: Floats, levels: Floats) -> Floats:
     """Return the steepest that each line can follow the windings' force beyond the loads seen.
 
     The windings' share of a line grows with the load, up to all of it.
     """
     slopes, errors = _slopes(drive, levels)
-    known = _USUAL_SLOPE**2 / (_USUAL_SLOPE**2 + errors**2)
+    known = _trust(errors)
     exponents: Floats = np.minimum(2 * (known * np.abs(slopes) + errors * known**0.5), 1)
     return exponents
