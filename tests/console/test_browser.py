@@ -175,7 +175,9 @@ def test_a_finding_is_queried_kept_in_the_history_and_corrected(site, page, coil
     page.get_by_label("It is a label of our own").check()
     page.get_by_role("button", name="Correct it").click()
     expect(page.locator(".state")).to_have_text("Closed: two turns")
-    expect(page.locator("#events")).to_contain_text("Corrected the finding to “two turns” engineer")
+    expect(page.locator("#events")).to_contain_text(
+        ": corrected the finding to “two turns” engineer"
+    )
 
     coilwatch("export", "--out", tmp_path, "--asset", asset, "--only", "windows", *site.flags)
     (entry,) = (one for one in read_manifest(tmp_path / "manifest.csv") if one.label != "normal")

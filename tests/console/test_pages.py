@@ -1,5 +1,6 @@
 """From records to what a page says, with the time given."""
 
+import asyncio
 import json
 import re
 from dataclasses import replace
@@ -13,9 +14,12 @@ from coilwatch.broker.partitioning import partition_of
 from coilwatch.schema import topics
 from coilwatch.schema.alarms import Opinion
 from coilwatch.schema.baseline_status import BaselineStatus
+from coilwatch.schema.documents import unix_ns
 from coilwatch.schema.faults import group_faults
+from coilwatch.signals.readings import Reading
+from coilwatch_cli.local.pipeline import LocalPipeline
 from coilwatch_console.escaping import file_stem
-from coilwatch_console.pages.asset_pages import overview_page
+from coilwatch_console.pages.asset_pages import overview_page, trends_page
 from coilwatch_console.pages.trend_choice import TrendChoice
 from coilwatch_console.pages.visit import Visit
 from coilwatch_console.store.like_units import compare_fleet
@@ -150,6 +154,49 @@ def test_the_fleet_is_ranked_by_need_of_attention():
 
     assert listed(page) == [one.asset for one in ranked]
     assert re.findall(r'id="cause-(\w+)', page) == ["inference_absent", "sensor_dead"]
+
+
+def test_standing_alarms_keep_no_new_one_off_the_first_page():
+    view = ReadModel(1)
+    standing = [condition(f"T{n}", alarm("arc", acknowledged=True)) for n in range(5)]
+    take(view, topics.CONDITION, *standing, condition("new", alarm("loose_bolts")))
+
+    first, second = (
+        re.findall(r'id="fault-([a-z_]+)', fleet_at(view, faults_page=n)) for n in "12"
+    )
+
+    assert (first, second) == (["arc"] * 4 + ["loose_bolts"], ["arc"])
+
+
+def test_a_shelved_unit_is_counted_and_a_blind_one_shows_its_monitoring_alarm():
+    view = ReadModel(1)
+    blind = condition("T2", alarm("sensor_dead"), health="unknown", reason="It is blind.")
+    take(view, topics.CONDITION, condition("T1", alarm("arc", shelved_until=NOW)), blind)
+
+    page = fleet_at(view)
+
+    assert "<b>1</b> Shelved" in page
+    assert re.search("It is blind.*Monitoring: Sensor gives no usable signal", page, re.DOTALL)
+
+
+def test_the_hot_probe_is_drawn_at_once_and_an_overtaken_estimate_is_marked():
+    pipeline, view = LocalPipeline(clock=lambda: unix_ns(NOW)), ReadModel(1)
+    beat(view)
+
+    def reads(ago_s, **probes):
+        cool = dict.fromkeys("ABCW", 80.0)
+        reading = Reading("T1", unix_ns(NOW) - ago_s * 10**9, temperatures_c=cool | probes)
+        asyncio.run(pipeline.push([reading]))
+        take(view, topics.CONDITION, pipeline.conditions()["T1"])
+
+    reads(30)
+    assert "Out of date" not in overview(view, "T1")
+    reads(20, W=140.0)
+    reads(10, W=141.0)
+
+    assert "Out of date" in overview(view, "T1")
+    for page in (overview_page, trends_page):
+        assert "latest 141" in page(view, Visit(NOW), view.rows["T1"], TrendChoice())
 
 
 def test_a_page_stays_small_however_many_are_in_alarm():

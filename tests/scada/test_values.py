@@ -19,13 +19,12 @@ class Unit:
         self.now_ns = 1_800_000_000 * 10**9
         self.pipeline = LocalPipeline(clock=lambda: self.now_ns)
 
-    def runs(self, minutes, **readings):
+    def runs(self, minutes, clock_behind_ns=0, **readings):
         async def run():
             for _ in range(minutes):
                 self.now_ns += MINUTE_NS
-                await self.pipeline.push(
-                    [Reading("T1", self.now_ns, **readings)] if readings else []
-                )
+                dated_ns = self.now_ns - clock_behind_ns
+                await self.pipeline.push([Reading("T1", dated_ns, **readings)] if readings else [])
                 await self.pipeline.tick()
 
         asyncio.run(run())
@@ -86,6 +85,40 @@ def test_a_broken_probe_spoils_itself_and_casts_doubt_on_the_hottest(unit):
     assert points["Temperatures/A"] == (80, Quality.GOOD)
     assert points["Temperatures/B"][1] is Quality.SENSOR_FAULT
     assert points["HottestWinding"] == (80, Quality.UNCERTAIN)
+
+
+def test_a_wrong_clock_leaves_the_temperatures_readable_but_uncertain(unit):
+    unit.runs(5, 20 * 365 * 1440 * MINUTE_NS, temperatures_c={"A": 80, "B": 96})
+
+    points = unit.points()
+    assert points["HottestWinding"] == points["Temperatures/B"] == (96, Quality.UNCERTAIN)
+    assert points["Health"] == (0, Quality.UNCERTAIN)
+    assert points["Load"] == (None, Quality.STALE)
+
+
+def test_with_every_probe_broken_the_health_is_a_sensor_fault():
+    unit = Unit()
+    unit.runs(5, temperatures_c={"A": nan, "B": nan})
+
+    assert unit.points()["Health"] == (0, Quality.SENSOR_FAULT)
+
+
+def test_a_hot_spot_that_a_probe_has_passed_is_uncertain_until_the_next_estimate(unit):
+    unit.runs(1, temperatures_c={"A": 80, "B": 150})
+    assert unit.points()["HotSpot"] == (pytest.approx(114, abs=1), Quality.UNCERTAIN)
+
+    unit.runs(10, temperatures_c={"A": 80, "B": 150})
+    assert unit.points()["HotSpot"] == (pytest.approx(182, abs=1), Quality.GOOD)
+
+
+def test_a_unit_that_returns_to_service_unplugged_is_never_normal_and_soon_alarms(unit):
+    unit.orders("remove_from_service")
+    unit.runs(1)
+    unit.orders("return_to_service")
+    assert unit.points()["Health"] == (0, Quality.STALE)
+
+    unit.runs(4)
+    assert unit.points()["MonitoringAlarms"] == (1, Quality.GOOD)
 
 
 def test_out_of_service_only_the_health_is_good(unit):

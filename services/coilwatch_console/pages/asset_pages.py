@@ -30,8 +30,7 @@ def overview_page(view: ReadModel, visit: Visit, row: FleetRow, choice: TrendCho
     snapshots = view.database.windows.snapshots(row.asset)
     plots: dict[str, Plot | None] = {}
     if not visit.is_brief:
-        names = view.database.trends.names(row.asset, choice.since_s(visit.now))
-        series = usual_series([*names, *_latest(view, visit, row, snapshots)], _moved(row))
+        series = usual_series(_drawable(view, visit, row, choice, snapshots), _moved(row))
         shown = TrendChoice(choice.days, tuple(series[:_OVERVIEW_PLOTS]))
         plots = _draw(view, visit, row, shown, snapshots)
     return frame(
@@ -58,7 +57,7 @@ def trends_page(view: ReadModel, visit: Visit, row: FleetRow, choice: TrendChoic
     if visit.is_brief:
         return frame("trends", view, visit, row=row)
     snapshots = view.database.windows.snapshots(row.asset)
-    names = view.database.trends.names(row.asset, choice.since_s(visit.now))
+    names = _drawable(view, visit, row, choice, snapshots)
     own = [name for name in choice.series if name in names]
     series = own or usual_series(names, _moved(row))
     shown = choice.showing(name for name in series if not (choice.against_load and name == LOAD))
@@ -115,10 +114,20 @@ def _draw(
     return {name: draw(scene, name) for name in choice.series}
 
 
+def _drawable(
+    view: ReadModel, visit: Visit, row: FleetRow, choice: TrendChoice, snapshots: Sequence[Snapshot]
+) -> list[str]:
+    """Name the series with an hour on record in the period, or with a present value."""
+    names = view.database.trends.names(row.asset, choice.since_s(visit.now))
+    return list(dict.fromkeys([*names, *_latest(view, visit, row, snapshots)]))
+
+
 def _moved(row: FleetRow) -> list[str]:
-    """Name the worst indicator behind each incident."""
+    """Name the hottest probe of each limit that is passed, and each incident's worst indicator."""
+    heated = (one.evidence.temperatures_c for one in row.alarms if one.evidence.limit_c)
+    hottest = [MEASURED + max(probes, key=probes.__getitem__) for probes in heated if probes]
     worst = (one for alarm in row.alarms for one in alarm.evidence.indicators[:1])
-    return [one.indicator for one in worst if abs(one.deviations) >= 3]
+    return hottest + [one.indicator for one in worst if abs(one.deviations) >= 3]
 
 
 def _latest(

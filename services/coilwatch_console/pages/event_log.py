@@ -33,7 +33,7 @@ class LoggedEvent:
 def asset_events(condition: AssetCondition, log: AlarmLog, most: int) -> list[LoggedEvent]:
     """Return the latest, newest first."""
     events = _of_alerts(log.alerts(AlertQuery(condition.asset), most, as_sent=True))
-    events += [_of_command(*timed) for timed in log.commands(condition.asset, most)]
+    events += [_of_command(*timed, log) for timed in log.commands(condition.asset, most)]
     for receipt in reversed(condition.receipts):
         if receipt.refusal:
             command = receipt.command
@@ -46,7 +46,8 @@ def fault_events(asset: str, fault: Fault, log: AlarmLog) -> list[LoggedEvent]:
     queries = (AlertQuery(asset, alarm.incident) for alarm in fault.alarms)
     events = _of_alerts([a for query in queries for a in log.alerts(query, MOST_EVENTS, True)])
     commands = log.commands(asset, MOST_EVENTS)
-    events += [_of_command(t, one) for t, one in commands if one.incident == fault.lead.incident]
+    own = {alarm.incident for alarm in fault.alarms}
+    events += [_of_command(time, one, log) for time, one in commands if one.incident in own]
     return _newest(events, MOST_EVENTS)
 
 
@@ -68,9 +69,11 @@ def _of_alert(alert: Alert) -> LoggedEvent:
     return LoggedEvent(alert.time, what, alert.by, alert.note, alert.incident)
 
 
-def _of_command(time: datetime, command: Command) -> LoggedEvent:
+def _of_command(time: datetime, command: Command, log: AlarmLog) -> LoggedEvent:
     if command.action is not Action.CORRECT_FINDING:
         return LoggedEvent(time, _COMMANDS[command.action], command.by, command.note)
-    finding = command.finding and f"Corrected the finding to “{finding_words(command.finding)}”"
-    what = finding or "Withdrew the finding"
+    finding = command.finding and f"corrected the finding to “{finding_words(command.finding)}”"
+    corrected = log.incident(command.asset, command.incident or "")
+    subject = condition_words(corrected.condition) if corrected else "An incident"
+    what = f"{subject}: {finding or 'withdrew the finding'}"
     return LoggedEvent(time, what, command.by, command.note, command.incident)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import chain
-from operator import attrgetter, countOf, itemgetter
+from operator import attrgetter, countOf
 
 from coilwatch.schema.alarms import SYSTEM_ASSET
 from coilwatch_console.pages.fleet_choice import SORTS, STATES, FleetChoice, sites_of
@@ -26,7 +26,8 @@ def fleet_page(view: ReadModel, visit: Visit, choice: FleetChoice) -> str:
     units = list(filter(attrgetter("is_transformer"), scope))
     rows = list(filter(tests[choice.state], units)) if choice.state else units
     rows = sorted(rows, key=attrgetter("name_order"))
-    faults = sorted(_pressing(rows), key=itemgetter(0))
+    # Alarms stand for weeks once acknowledged, and must not keep a new one off the first page.
+    faults = sorted(sorted(_pressing(rows), key=attrgetter("rank")), key=attrgetter("is_seen"))
     ordered = _by_column(rows, choice.sort) if choice.sort else _by_need(rows, pipeline, view)
     everywhere = len(_pressing(view.rows.values())) if choice.is_narrowed else 0
     return frame(
@@ -62,6 +63,7 @@ def _count(units: list[FleetRow], pipeline: PipelineHealth) -> dict[str, int]:
     return {
         "alarm": healths["alarm"],
         "unacknowledged": len(units) - countOf(map(attrgetter("unacknowledged"), units), ()),
+        "shelved": sum(map(attrgetter("has_shelved"), units)),
         "watch_list": sum(map(attrgetter("watch_list"), units)),
         "unsure": healths["unknown"] + healths["normal"] - normal,
         "out_of_service": healths["out_of_service"],
@@ -101,7 +103,7 @@ def _state_tests(pipeline: PipelineHealth, like_units: LikeUnits) -> dict[str, _
         "unsure": lambda row: row.status(pipeline) in ("unknown", "not_watched"),
         "out_of_service": lambda row: row.health == "out_of_service",
         "normal": lambda row: row.health == "normal" and row.is_watched(pipeline),
-        "shelved": lambda row: any(alarm.shelved_until for alarm in row.condition.alarms),
+        "shelved": attrgetter("has_shelved"),
         "awaiting_finding": lambda row: any(not fault.lead.active for fault in row.faults),
         "unlike": lambda row: row.asset in like_units.odd,
         "monitoring": attrgetter("others"),

@@ -23,6 +23,7 @@ from coilwatch_console.scada.points import (
     PointValue,
     Quality,
 )
+from coilwatch_console.store.fleet_row import is_past_hot_spot
 from coilwatch_console.store.read_model import ReadModel
 
 Values = dict[str, PointValue]
@@ -30,6 +31,7 @@ Values = dict[str, PointValue]
 
 _THERMAL_LAG = timedelta(hours=2)
 """The thermal model judges about every ten minutes, and bridges gaps of up to 90."""
+_DATED_ON_ARRIVAL = timedelta(seconds=10)
 _READINGS = {"Load": "load", "Voltage": "voltage", "Ambient": "ambient"}
 _THERMAL = {
     "HotSpot": "hot_spot_c",
@@ -99,7 +101,7 @@ def _alarm_values(condition: AssetCondition) -> Values:
         is_confirmed = is_heard and not all(alarm.stale for alarm in alarms)
         quality = Quality.GOOD if is_confirmed else Quality.UNCERTAIN
     elif not is_heard:
-        quality = Quality.STALE
+        quality = _unheard_quality(condition.sensors)
     else:
         quality = Quality.UNCERTAIN if condition.health == "unknown" else Quality.GOOD
     judged = {
@@ -121,6 +123,21 @@ def _alarm_values(condition: AssetCondition) -> Values:
         **{n: PointValue(v, Quality.GOOD, condition.time) for n, v in known_without_data.items()},
         "DataTime": PointValue(int(taken.timestamp()), Quality.GOOD, taken) if taken else _NO_DATA,
     }
+
+
+def _unheard_quality(sensors: Sequence[SensorStatus]) -> Quality:
+    """Say why no sensor gives good data."""
+    if any(map(_has_wrong_clock, sensors)):
+        return Quality.UNCERTAIN
+    is_faulty = any(sensor.status == "faulty" for sensor in sensors)
+    return Quality.SENSOR_FAULT if is_faulty else Quality.STALE
+
+
+def _has_wrong_clock(sensor: SensorStatus) -> bool:
+    """Its data comes, and alerting dates it by its arrival. It may be old, but it raises alarms."""
+    if sensor.status != "late" or sensor.taken is None:
+        return False
+    return sensor.heard - sensor.taken < _DATED_ON_ARRIVAL
 
 
 def _present(alarms: Sequence[Alarm], category: Category) -> list[Alarm]:
@@ -145,6 +162,8 @@ def _reading(sensor: SensorStatus | None) -> PointValue:
     if sensor.status == "ok":
         is_valid = sensor.value is not None
         return PointValue(sensor.value, Quality.GOOD, sensor.taken) if is_valid else _NO_DATA
+    if _has_wrong_clock(sensor) and sensor.value is not None:
+        return PointValue(sensor.value, Quality.UNCERTAIN, sensor.taken)
     quality = Quality.SENSOR_FAULT if sensor.status == "faulty" else Quality.STALE
     return PointValue(None, quality, sensor.taken)
 
@@ -152,10 +171,11 @@ def _reading(sensor: SensorStatus | None) -> PointValue:
 def _hottest(probes: Iterable[PointValue]) -> PointValue:
     """The highest of some windings is uncertain: the probe that is missing may be hotter."""
     every = list(probes)
-    if not (good := [probe for probe in every if probe.quality is Quality.GOOD]):
+    if not (valued := [probe for probe in every if probe.value is not None]):
         return every[0] if every else _NO_DATA
-    hottest = max(good, key=lambda probe: float(probe.value or 0))
-    return hottest if len(good) == len(every) else replace(hottest, quality=Quality.UNCERTAIN)
+    hottest = max(valued, key=lambda probe: float(probe.value or 0))
+    is_whole = all(probe.quality is Quality.GOOD for probe in every)
+    return hottest if is_whole else replace(hottest, quality=Quality.UNCERTAIN)
 
 
 def _thermal(condition: AssetCondition, field: str, hottest: PointValue) -> PointValue:
@@ -163,8 +183,10 @@ def _thermal(condition: AssetCondition, field: str, hottest: PointValue) -> Poin
     if condition.thermal is None or (value := getattr(condition.thermal, field)) is None:
         return _NO_DATA
     time = condition.thermal.time
-    is_behind = hottest.time is None or hottest.time - time > _THERMAL_LAG
-    return PointValue(value, Quality.STALE if is_behind else hottest.quality, time)
+    if hottest.time is None or hottest.time - time > _THERMAL_LAG:
+        return PointValue(value, Quality.STALE, time)
+    is_overtaken = hottest.quality is Quality.GOOD and is_past_hot_spot(condition)
+    return PointValue(value, Quality.UNCERTAIN if is_overtaken else hottest.quality, time)
 
 
 def _marked(values: Values, quality: Quality) -> Values:

@@ -17,6 +17,8 @@ from coilwatch.schema.conditions import Category, Severity
 from coilwatch.schema.faults import Fault, group_faults, is_live, is_unacknowledged, urgency
 from coilwatch_console.store.heartbeats import PipelineHealth
 
+_USUAL_RISE_K = 5
+"""Of a cold winding in ten minutes, whose hot spot is no hotter than its probe."""
 _NOT_DECOMPOSED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"}
     | dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-")
@@ -26,6 +28,8 @@ _NOT_DECOMPOSED = str.maketrans(
 class RankedFault(NamedTuple):
     rank: float
     """The lower, the more urgent."""
+    is_seen: bool
+    """It has been acknowledged."""
     asset: str
     fault: Fault
 
@@ -63,6 +67,7 @@ class FleetRow:
     hottest_c: float | None
     load_pu: float | None
     watch_list: bool
+    has_shelved: bool
     health: str
     """The condition's, or `shelved` if every alarm that is present has been put aside."""
     partition: int
@@ -78,6 +83,13 @@ class FleetRow:
     def commissioning(self) -> BaselineStatus | None:
         learning = (status for status in self.condition.baselines if status.progress < 1)
         return min(learning, key=lambda status: status.progress, default=None)
+
+    @property
+    def is_thermal_outdated(self) -> bool:
+        """A probe of the thermal model's last sample has no value now, or they have run away."""
+        sampled = self.condition.thermal.windings if self.condition.thermal else ()
+        is_gone = any(one.place not in self.condition.temperatures_c for one in sampled)
+        return is_gone or is_past_hot_spot(self.condition)
 
     def is_watched(self, pipeline: PipelineHealth) -> bool:
         return self.partition not in pipeline.impaired
@@ -116,7 +128,7 @@ def fleet_row(condition: AssetCondition, partitions: int) -> FleetRow:
         site=site,
         is_transformer=not is_system_asset(asset),
         faults=faults,
-        pressing=tuple(RankedFault(_rank(fault), asset, fault) for fault in pressing),
+        pressing=tuple(RankedFault(_rank(f), not f.is_unacknowledged, asset, f) for f in pressing),
         unacknowledged=tuple(one.lead.severity for one in pressing if one.is_unacknowledged),
         rank=_rank(faults[0]) if faults else None,
         others=tuple(others),
@@ -124,12 +136,21 @@ def fleet_row(condition: AssetCondition, partitions: int) -> FleetRow:
         hottest_c=max(condition.temperatures_c.values(), default=None),
         load_pu=condition.load_pu,
         watch_list=condition.watch_list,
+        has_shelved=any(alarm.shelved_until for alarm in condition.alarms),
         health="shelved"
         if condition.health == "alarm" and not is_live_alarm
         else intern(condition.health),
         partition=_partition_of(asset, partitions),
         name_order=name_order,
         searched=folded("\n".join([asset, plate.name, plate.site, plate.design])),
+    )
+
+
+def is_past_hot_spot(condition: AssetCondition) -> bool:
+    """Tell whether a probe has passed the estimated hot spot, which is up to ten minutes old."""
+    hot_spot_c = condition.thermal.hot_spot_c if condition.thermal else None
+    return hot_spot_c is not None and any(
+        degrees > hot_spot_c + _USUAL_RISE_K for degrees in condition.temperatures_c.values()
     )
 
 
