@@ -53,7 +53,8 @@ def test_one_incident_is_one_mail_through_its_events_and_a_restart(plant, mailbo
     alarm, _ = mailbox
     assert alarm["Subject"] == f"[HIGH] {asset}: Winding near its temperature limit"
     assert alarm.get_content_type() == "text/plain"
-    assert all(word in alarm.get_content() for word in (asset, "135", "thermal imaging", incident))
+    told = asset, "135", "Next: Check that the fans run", "thermal imaging", incident
+    assert all(words in alarm.get_content() for words in told)
 
 
 def test_a_mail_that_failed_outlasts_a_restart_and_its_incident(plant, mailbox, tmp_path):
@@ -68,6 +69,7 @@ def test_a_mail_that_failed_outlasts_a_restart_and_its_incident(plant, mailbox, 
         Started(plant, tmp_path, mailbox.url()).round()
 
     assert [mail["Subject"][:9] for mail in mailbox] == ["[HIGH] T1"]
+    assert "It no longer asks for action" in mailbox[0].get_content()
 
 
 def test_a_recipient_who_fails_has_no_other_mailed_again(plant, mailbox, tmp_path):

@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from coilwatch.schema.alarms import SYSTEM_ASSET, Alarm, AssetCondition, Evidence, is_system_asset
 from coilwatch.schema.conditions import Category, Severity, meaning_of
 from coilwatch.schema.documents import Document
+from coilwatch.schema.faults import Fault
 from coilwatch.signals.captures import stable_id
+from coilwatch_console.pages.advice import next_step
 
 NOT_WATCHED = "not_watched"
 
@@ -15,11 +17,13 @@ _MOST_IN_A_MESSAGE = 50
 
 
 class Notice(Alarm, Document):
-    """An incident, as it stood when it was first seen to need a person."""
+    """An incident, as it stood when it was last seen to need a person."""
 
     asset: str
     name: str = ""
     site: str = ""
+    is_over: bool = False
+    """It was closed, put aside or ended while its message waited."""
 
     @property
     def headline(self) -> str:
@@ -90,9 +94,12 @@ def next_notification(waiting: Sequence[Notice]) -> Notification:
 
 def _lines(notice: Notice) -> list[str]:
     tests = ", ".join(notice.evidence.confirm_with)
+    is_fault = notice.category is Category.TRANSFORMER
+    step = [f"Next: {next_step(Fault((notice,)))}"] if is_fault else []
     return [
         notice.headline,
         notice.evidence.summary,
+        *(["It no longer asks for action. This message was held up."] if notice.is_over else step),
         *([f"Confirm with: {tests}."] if tests else []),
         f"Severity: {notice.severity}. Raised: {notice.raised.astimezone(UTC):%Y-%m-%d %H:%M} UTC.",
         f"Incident: {notice.incident}",

@@ -46,7 +46,11 @@ class Courier:
         self._failures: dict[str, int] = {}
 
     def queue(self, notices: Sequence[Notice], now: datetime) -> None:
-        if new := {one.incident: one for one in notices if one.incident not in self._known}:
+        """Take all the incidents that need a person now. Those that wait are brought up to date."""
+        current = {one.incident: one for one in notices}
+        for id_, waiting in self.waiting.items():
+            self.waiting[id_] = current.get(id_) or waiting.model_copy(update={"is_over": True})
+        if new := {id_: one for id_, one in current.items() if id_ not in self._known}:
             self._known |= new.keys()
             self.waiting |= new
             _recorded(lambda: self._ledger.queue(self._destination.id, new.values(), now))
