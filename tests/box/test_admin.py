@@ -4,6 +4,7 @@ import json
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from math import nan
 
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import Command
@@ -33,6 +34,17 @@ def test_doctor_and_a_test_alarm_pass(box, coilwatch, overheat):
     assert box.alerts(category="test") == [alert]
     found = troubles(coilwatch("doctor", "--json", "--data", box.data, "--gateway", box.address))
     assert found in ([], [("warning", "disk")])  # The machine's disk may be nearly full.
+
+
+def test_doctor_names_the_units_that_it_cannot_see(box, coilwatch):
+    broken = Reading("broken", time.time_ns(), temperatures_c={"A": nan})
+    assert box.push([broken, Reading("imported", time.time_ns(), 0.5, backfill=True)]) == []
+    eventually(lambda: {"broken", "imported"} <= box.conditions().keys())
+
+    said = coilwatch("doctor", "--data", box.data).stdout
+
+    assert "no live data has come from imported." in said
+    assert "a sensor gives no valid data on broken." in said
 
 
 def test_an_imported_log_comes_out_in_the_export_and_the_report(box, coilwatch, tmp_path):

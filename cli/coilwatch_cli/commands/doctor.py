@@ -40,7 +40,7 @@ def command(
     probe: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Check a box or the brokers, topics, services, bundles and clocks, and say what to mend."""
+    """Check a box or the brokers, topics, services, sensors, bundles and clocks."""
     from coilwatch.storage.sqlite_topics import SqliteTopics
     from coilwatch_cli.doctor import endpoints
     from coilwatch_cli.doctor.box import check_box
@@ -69,7 +69,7 @@ def command(
 def _through_kafka(store: "KafkaTopics") -> Iterator["CheckResult"]:
     from coilwatch.broker.admin import check_topics
     from coilwatch.stream.jobs import JOBS
-    from coilwatch_cli.doctor import storage, workers
+    from coilwatch_cli.doctor import sensors, storage, workers
     from coilwatch_cli.doctor.results import CheckResult, attempted
 
     cluster, check = store.cluster, "brokers"
@@ -88,5 +88,6 @@ def _through_kafka(store: "KafkaTopics") -> Iterator["CheckResult"]:
         yield from attempted("losses", workers.check_losses(cluster, count, job))
     if found[-1].status != "failed":
         yield from attempted("alerting", workers.check_heartbeats(cluster, count))
+        yield from attempted("sensors", sensors.check_sensors(store))
     yield from attempted("clocks", workers.check_senders(store, "Kafka"))
     yield from attempted("letters", storage.check_letters(store))

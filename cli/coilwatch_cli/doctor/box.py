@@ -15,6 +15,7 @@ from coilwatch.storage.sqlite_topics import SqliteTopics
 from coilwatch.stream.jobs import JOBS
 from coilwatch_cli.box.disk_budget import FULL_ABOVE, TRIMMED_ABOVE, DiskBudget, size_of
 from coilwatch_cli.doctor.results import CheckResult, attempted
+from coilwatch_cli.doctor.sensors import check_sensors
 from coilwatch_cli.doctor.storage import check_letters
 from coilwatch_cli.doctor.workers import check_senders
 from coilwatch_console.store.heartbeats import SILENT_AFTER
@@ -34,6 +35,7 @@ def check_box(store: SqliteTopics) -> Iterator[CheckResult]:
         yield from attempted("disk", _check_disk(log))
         if is_running(store.folder):
             yield from attempted("box", _check_heartbeat(store))
+            yield from attempted("sensors", check_sensors(store))
         else:
             advice = f"Start `coilwatch run --data {store.folder}`, or read its log."
             yield CheckResult("failed", "box", f"it is not running. {advice}")
@@ -76,7 +78,7 @@ def _check_heartbeat(store: SqliteTopics) -> Iterator[CheckResult]:
         advice = "Unless it is catching up, send fewer bursts, or move to Kafka."
         yield CheckResult("warning", "box", f"it is up to {behind_s:.0f} s behind. {advice}")
     else:
-        yield CheckResult("ok", "box", f"running and keeping up, with assets: {heartbeat.assets}")
+        yield CheckResult("ok", "box", "running and keeping up")
 
 
 def _check_queues(log: SqliteLog) -> Iterator[CheckResult]:
