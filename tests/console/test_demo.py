@@ -12,11 +12,12 @@ def test_the_demo_shows_its_fleet_takes_actions_and_ends_on_ctrl_c(page):
     command = [sys.executable, "-m", "coilwatch_cli", "demo", "--open", "--no-browser", "--fast"]
     # Tests that a shell put in the background ignore Ctrl-C, and their children would too.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    healths = ["Alarm", "Alarm", "Unknown", "Normal", "Normal"]  # One is still commissioning.
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as demo:
         try:
             running = next(line for line in demo.stdout if line.startswith("Still running"))
             page.goto(running.split()[3])
-            expect(page.locator("#rows .status")).to_have_text(["Alarm"] * 2 + ["Normal"] * 3)
+            expect(page.locator("#rows .status")).to_have_text(healths)
             expect(page.locator("#cards h3")).to_contain_text(["Shorted turns", "Arc discharge"])
             expect(page.locator("#cards article")).to_have_count(2)
 
