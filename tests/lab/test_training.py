@@ -114,7 +114,7 @@ def rates_of(schedule, examples, folder, monkeypatch):
 
 
 def test_the_papers_schedule_warms_up_and_halves_on_a_plateau(tones, tmp_path, monkeypatch):
-    schedule = loop.Schedule(500, 50, 5e-4, 0.01, plateau=True, shift=False, seed=0)
+    schedule = loop.Schedule(500, 32, 50, 5e-4, 0.01, plateau=True, shift=False, seed=0)
 
     rates = rates_of(schedule, tones(), tmp_path, monkeypatch)
 
@@ -122,7 +122,7 @@ def test_the_papers_schedule_warms_up_and_halves_on_a_plateau(tones, tmp_path, m
 
 
 def test_the_default_schedule_warms_up_and_follows_a_cosine(tones, tmp_path, monkeypatch):
-    schedule = loop.Schedule(100, 5, 3e-3, 0.01, plateau=False, shift=False, seed=0)
+    schedule = loop.Schedule(100, 32, 5, 3e-3, 0.01, plateau=False, shift=False, seed=0)
 
     rates = rates_of(schedule, tones(), tmp_path, monkeypatch)
 
@@ -190,8 +190,8 @@ def test_channels_at_other_places_are_refused(tmp_path):
 
 def blend_of(scores, truth, labels):
     rows = np.arange(len(truth))
-    table = TrainingTable(labels, {}, {}, {}, {}, truth, rows, rows, rows >= 0)
-    return fit_blend(table, (Kind.FLUX,), rows, [scores], [], blended=False)
+    table = TrainingTable(labels, {}, {}, {}, {}, truth, rows, rows, rows >= 0, rows < 0)
+    return fit_blend(table, (Kind.FLUX,), rows, [scores], [], Settings("convnext", "paper"))
 
 
 def test_calibration_undoes_overconfidence():

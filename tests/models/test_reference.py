@@ -86,7 +86,7 @@ def test_flux_with_no_load_and_a_sensor_in_another_unit_give_no_table():
 @pytest.mark.parametrize("kind", COLUMNS)
 @given(data=st.data())
 def test_any_table_gives_finite_inputs(kind, data):
-    values = st.floats(allow_infinity=False, width=16)
+    values = st.floats(-65_504, 65_504, width=16) | st.just(np.nan)
     table = data.draw(arrays(np.float16, (len(Row), len(COLUMNS[kind])), elements=values))
     source = SourceInput(kind, np.zeros((1, 2048), np.float32), table)
 
