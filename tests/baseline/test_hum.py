@@ -70,6 +70,22 @@ def test_what_the_supply_explains_is_anomalous_and_named_but_no_fault(change, ad
     assert found.fault_score < 1
 
 
+@pytest.mark.parametrize(
+    ("gains", "cause"),
+    [
+        ({6: 4}, "loose_winding"),
+        ({4: 3, 6: 4, 8: 3}, "loose_core"),
+        ({2: 3, 6: 6}, "loose_winding"),
+    ],
+)
+def test_the_likeliest_cause_follows_from_the_lines_that_rose(gains, cause):
+    assert judged(gains=gains).causes[0] == cause
+
+
+def test_a_louder_hum_with_no_impacts_is_not_put_down_to_bolts():
+    assert judged(gains=dict.fromkeys(LINES, 8)).causes[0] == "loose_winding"
+
+
 def test_new_lines_that_each_could_be_a_neighbour_are_together_a_fault():
     weak = {4: 0.02, 8: 0.02, 10: 0.02}
     baseline = learn(recorded(hum(n, added=weak)) for n in range(20))

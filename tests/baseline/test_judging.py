@@ -1,9 +1,16 @@
+import numpy as np
 import pytest
 
 from coilwatch.baseline.detector import ABNORMAL_CHANGE, Baseline, Commissioning, OperatingReadings
+from coilwatch.baseline.recordings import compare, learn
 from coilwatch.features.condition_indicators import measure
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.state import RUNNING_EVENTS
+from coilwatch_lab.simulator.wide.events import during
+from coilwatch_lab.simulator.wide.operation import START_S
+from coilwatch_lab.simulator.wide.recorder import observe
+from coilwatch_lab.simulator.wide.sensors import SensorSet
+from coilwatch_lab.simulator.wide.unit import make_wide_unit
 from tests.baseline.hums import hum, recorded
 
 ONE_ACCELEROMETER = Layout("single", flux=False, ultrasound=False)
@@ -126,6 +133,19 @@ def test_the_expected_spectrum_follows_the_load(commissioned):
     assert spectra["flux_top"].amplitudes[0] == pytest.approx(seen["flux/flux_top/1f"], rel=0.01)
 
 
+def measured(seed, gain, gain_4f=1):
+    return measure(next(recorded(hum(seed, {2: 8 * gain, 4: gain_4f})).windows()))
+
+
+def metered():
+    baseline = Baseline()
+    for n in range(40):
+        load = 0.4 + n / 100
+        readings = OperatingReadings(load, 1.0, 60, unbalance=0.02, lag=20)
+        baseline.observe(measured(n, 1 + load), readings, n, Commissioning(0, 40))
+    return baseline
+
+
 @pytest.mark.parametrize(
     ("supply", "label"),
     [
@@ -136,15 +156,36 @@ def test_the_expected_spectrum_follows_the_load(commissioned):
     ],
 )
 def test_a_rise_of_2f_at_a_known_load_is_a_fault_only_on_the_same_supply(supply, label):
-    def measured(seed, gain):
-        return measure(next(recorded(hum(seed, {2: 8 * gain})).windows()))
-
-    baseline = Baseline()
-    for n in range(40):
-        load = 0.4 + n / 100
-        readings = OperatingReadings(load, 1.0, unbalance=0.02, lag=20)
-        baseline.observe(measured(n, 1 + load), readings, n, Commissioning(0, 40))
+    baseline = metered()
 
     now = OperatingReadings(0.6, 1.0, **supply)
     assert baseline.judge(measured(99, 1.6), now).label == "normal"
     assert baseline.judge(measured(99, 1.6 * 1.7), now).label == label
+
+
+def test_the_2f_line_is_held_more_closely_at_a_temperature_that_was_learnt():
+    baseline, louder = metered(), measured(99, 1.6 * 1.55)
+
+    usual, hot = (
+        baseline.judge(louder, OperatingReadings(0.6, 1.0, c, 0.02, 20)) for c in (60, 95)
+    )
+
+    assert hot.fault_score < 1 < usual.fault_score
+
+
+def test_a_third_harmonic_in_the_load_which_raises_2f_and_4f_is_no_fault():
+    found = metered().judge(measured(99, 1.6 * 1.5, 15), OperatingReadings(0.6, 1.0, 60, 0.02, 20))
+
+    assert found.label == "hum_change"
+
+
+@pytest.mark.parametrize(("seed", "event"), [(31, "capacitor_bank"), (51, "paralleling")])
+def test_another_power_factor_at_light_load_is_no_deformation(seed, event):
+    unit = make_wide_unit(seed, "modal", SensorSet("single", 3200, flux=True))
+    times_s = START_S + 3 * 3600 * np.arange(64)
+    baseline = learn(observe(unit, unit.duty.at(time_s)).recording for time_s in times_s)
+    lightest = min(map(unit.duty.at, times_s), key=lambda operation: operation.load)
+
+    found = compare(observe(unit, during(event, unit, lightest)).recording, baseline)
+
+    assert found.label == "flow_change"

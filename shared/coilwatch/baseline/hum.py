@@ -8,13 +8,19 @@ that is small beside it, and leaves a larger one as it is. Noise is always allow
 supply and the site can add is allowed for only in the unexplained deviation.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import cos, hypot, isfinite, log10, nan, radians
 
 import numpy as np
 
 from coilwatch.baseline.bursts import BurstPattern
-from coilwatch.baseline.hum_allowances import HumChange, Pickup, explain, twice_at_its_load
+from coilwatch.baseline.hum_allowances import (
+    TWICE_DRIFT,
+    HumChange,
+    Pickup,
+    explain,
+    twice_at_its_load,
+)
 from coilwatch.baseline.hum_layout import hum_layout
 from coilwatch.baseline.hum_load import LoadResponse, steepest_slopes
 from coilwatch.baseline.model import (
@@ -29,10 +35,9 @@ from coilwatch.baseline.model import (
 )
 from coilwatch.baseline.observation import SensorIndicators
 from coilwatch.baseline.regression import Floats, robust_scatter
-from coilwatch.features.catalogue import describe
 from coilwatch.features.measurement import TINY
 from coilwatch.kinds.definition import FaultSign
-from coilwatch.schema.conditions import HUM_CHANGE, OVERLOAD, SENSOR_MOVED
+from coilwatch.schema.conditions import HUM_CHANGE, SENSOR_MOVED
 from coilwatch.schema.verdicts import DE_ENERGISED, UNKNOWN
 
 HUM_FAULTS = {
@@ -73,20 +78,6 @@ _TILT = cos(radians(5))
 def hum_activity(indicators: Mapping[str, float], sensor: SensorIndicators) -> Activity:
     is_humming = indicators.get(f"{sensor.prefix}prominence", _HUMMING_DB) >= _HUMMING_DB
     return Activity.RUNNING if is_humming else Activity.SILENT
-
-
-def hum_causes(deviations: Sequence[Deviation], limit: float) -> list[str]:
-    """Impacts ring high; a winding that has lost its preload changes the low harmonics."""
-    moved = [describe(one.indicator) for one in deviations if abs(one.unexplained) >= limit]
-    causes = []
-    if any(about.order is None for about in moved):
-        causes.append("loose_bolts")
-    if any(about.order for about in moved):
-        causes += ["loose_winding", "loose_bolts", "axial_deformation"]
-        causes += ["short_middle", "short_lower"]
-    if any(about.order == 2 for about in moved):
-        causes.append(OVERLOAD)
-    return causes
 
 
 class HumModel:
@@ -144,13 +135,15 @@ class HumModel:
         noise, usual_noise = at.noise(values), at.noise(expected)
         floor = np.maximum(np.maximum(noise, usual_noise) * at.noise_margins, self._floor)
         most = most + np.maximum(noise - usual_noise, 0)
-        rises = _decibels((power + floor) / (most + floor)) / self._tolerances
+        gains = (power + floor) / (most + floor)
+        rises = _decibels(gains) / self._tolerances
         # At another sample rate, the patterns are those of another band.
         is_same_band = missing is None and at.next_line not in indicators
         patterns = [one.deviation(indicators) for one in self._patterns if is_same_band]
         deviations = [self._worst_band(values, expected)]
         has_moved = is_intact and bool(at.gravity) and self._has_turned(values)
-        if rises.max() >= THRESHOLD / 2:
+        is_2f_high = sign is not None and gains[at.twice] > (1 + 2 * TWICE_DRIFT) ** 2
+        if rises.max() >= THRESHOLD / 2 or is_2f_high:
             shifts = _supply_shifts(point, then)
             # At another lag or balance, the size of the load no longer tells the windings' force.
             is_load_known = sign is not None and not any(shift >= 1 for shift in shifts)
@@ -163,6 +156,7 @@ class HumModel:
                 rises=rises,
                 follows_2f=None if is_load_known else self._follows_2f,
                 voltage_ratio=point.voltage / (then.voltage or nan),
+                warmer_k=point.temperature - then.temperature,
                 added_distortion=point.distortion - then.distortion,
                 pickup=self._pickup,
                 has_moved=has_moved,

@@ -26,6 +26,10 @@ _UNSENT_VOLTAGE_DB = 20 * log10(1.05)
 _REACHES_THRESHOLD = 1.6
 _WANDER = 1.3
 """The most that heat multiplies a line's amplitude by."""
+_WANDER_SPAN_K = 35.0
+"""The change of temperature that can do so."""
+TWICE_DRIFT = 0.1
+"""Of the 2f line: what is left of that at one temperature, as a probe is not in the frame."""
 _STRONG_ORDERS = 12
 """The strongest line of a hum lies at or below this harmonic, and the rest fall away above it."""
 _REMOUNTED = 0.5
@@ -39,9 +43,13 @@ _RECTIFIER_ORDERS = (10, 12, 14)
 _LAST_RECTIFIER_ORDER = 26
 _RESONANCE = 10.0
 """In amplitude: a mode with 5% of damping passes one line this much better than another."""
+_RECTIFIER_REACH = 3.0
+"""Of the 2f line at an accelerometer, which shows how hard the windings can shake it."""
 _THIRD_HARMONIC = 0.25
-"""Of the fundamental, in the current of single-phase electronic loads. It adds twice that to 4f,
-and leaves no other sign, so it is allowed for wherever the distortion is not measured."""
+"""Of the fundamental, in the current of single-phase electronic loads. It adds twice that to the
+force at 4f, and leaves no other sign, so it is allowed for wherever distortion is not measured."""
+_OCTAVE_GAIN = 4.0
+"""Below its resonances, a structure's acceleration goes with the frequency squared."""
 _SHOWN = 8
 
 
@@ -73,6 +81,8 @@ class HumChange:
     """With no load known: the most dB by which the load raises each tone, for one of 2f."""
     voltage_ratio: float
     """To that of the most similar observations. NaN unless it is measured."""
+    warmer_k: float
+    """Than then. NaN unless it is measured."""
     added_distortion: float
     """Of the load, in %. NaN unless it is measured."""
     pickup: Pickup
@@ -87,7 +97,7 @@ def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]
     at, rises = change.layout, change.rises
     added = np.maximum(change.power - change.expected, 0)
     hum = float(change.expected @ at.is_line) + TINY
-    outline = np.minimum(_STRONG_ORDERS / at.orders, 1) ** 4
+    outline = np.minimum(_STRONG_ORDERS / at.orders, 1) ** 2
     allowances = {
         HUM_CHANGE: _unnamed(change, hum),
         DC_BIAS: _dc_bias(change, added, hum, outline),
@@ -132,12 +142,17 @@ def twice_at_its_load(change: HumChange, scatter_db: float, is_same_supply: bool
     )
     floor, hum = float(change.floor[twice]), float(change.expected @ at.is_line)
     then = sqrt(change.expected[twice] * max(voltage, 1) ** (2 * _VOLTAGE_EXPONENTS[0]) + floor)
-    bound = (_WANDER - 1) * then + change.pickup.neighbour * sqrt(hum)
-    limit = hypot(bound, then * (10 ** (THRESHOLD * scatter_db / 20) - 1))
-    size = THRESHOLD * max(sqrt(change.power[twice] + floor) - then, 0) / limit
+    heat = np.fmin(TWICE_DRIFT + (_WANDER - 1) * abs(change.warmer_k) / _WANDER_SPAN_K, _WANDER - 1)
+    scatter = 10 ** (THRESHOLD * scatter_db / 20) - 1
+    limit = hypot(heat * then, scatter * then, change.pickup.neighbour * sqrt(hum))
+    gain = max(sqrt(change.power[twice] + floor) - then, 0)
+    # A third harmonic in the current adds as much force at 2f as at 4f.
+    at_4f = sqrt(np.maximum(change.power - change.expected, 0) @ (at.orders == 4))
+    unexplained = max(gain - at_4f / _OCTAVE_GAIN * isnan(change.added_distortion), 0)
     low_odd = change.rises[at.is_odd & (at.orders < _STRONG_ORDERS)]
     is_fault = is_same_supply and low_odd.max() < THRESHOLD and not change.has_moved
-    return Deviation(at.tone_names[twice], size, size * is_fault, HUM_CHANGE)
+    sizes = THRESHOLD * gain / limit, THRESHOLD * unexplained * is_fault / limit
+    return Deviation(at.tone_names[twice], *sizes, HUM_CHANGE)
 
 
 def _beyond_a_neighbour(change: HumChange, floor: Floats, neighbour: Floats) -> Floats:
@@ -159,7 +174,8 @@ def _beyond_a_neighbour(change: HumChange, floor: Floats, neighbour: Floats) -> 
 def _unnamed(change: HumChange, hum: float) -> Floats:
     """Allow for a third harmonic in a load whose distortion is not measured, and for clipping."""
     at = change.layout
-    third = change.expected[at.twice] * (2 * _THIRD_HARMONIC) ** 2 * isnan(change.added_distortion)
+    reach = 2 * _THIRD_HARMONIC * _OCTAVE_GAIN * isnan(change.added_distortion)
+    third = change.expected[at.twice] * reach**2
     most: Floats = third * (at.orders == 4) + hum * _CLIPPING**2 * change.is_defective
     return most / _REACHES_THRESHOLD**2
 
@@ -205,7 +221,7 @@ def _harmonic_load(change: HumChange, added: Floats, hum: float) -> Floats:
     """The windings' force is the current squared, so its harmonic n shakes them at n - 1 and n + 1.
 
     Unless the distortion is measured, a rectifier is known by two of its three high lines, risen
-    by far more than 2f has.
+    by far more than 2f has. A small microphone loses 2f, so there that line sets no bound.
     """
     at, rises = change.layout, change.rises
     reached = (at.orders <= _LAST_RECTIFIER_ORDER) & ~at.is_odd
@@ -213,6 +229,8 @@ def _harmonic_load(change: HumChange, added: Floats, hum: float) -> Floats:
         has_risen = rises - 2 * max(rises[at.twice], 0) >= THRESHOLD / 2
         signs = has_risen & np.isin(at.orders, _RECTIFIER_ORDERS)
         most = float(added[signs].max()) * _RESONANCE**2 if signs.sum() >= 2 else 0.0
+        if not change.pickup.hears_the_room:
+            most = min(most, change.expected[at.twice] * _RECTIFIER_REACH**2)
         reached &= at.orders > 2
     else:
         most = hum * (_RESONANCE * change.added_distortion / 100) ** 2

@@ -1,7 +1,7 @@
 """Leakage flux beside a winding, whose shape shows shorted turns and deformation."""
 
 from collections.abc import Mapping, Sequence
-from math import hypot, isfinite, sqrt
+from math import hypot, isfinite, nan, radians, sqrt
 
 import numpy as np
 
@@ -42,6 +42,9 @@ _SATURATION = 0.5
 _TURNING = 2.5
 """Of that load-free part, which keeps the voltage's phase. Reversed flow turns it over, which moves
 the shape by twice its size, and by more if it lay across two of the products."""
+_UNSENT_LAG = 35.0
+"""In degrees: from a power factor of 0.8 to 1, as when a capacitor bank is switched in. Turning by
+a small angle moves the load-free part by that share of its size, and may show in phase alone."""
 _UNBALANCE = 0.5
 """Of a change in the load's unbalance. With a sensor on each phase, products move twice as far."""
 _LEAST_LEVEL = 0.1
@@ -87,8 +90,9 @@ class _FluxModel:
             for quantity, floor in _SHAPE_FLOOR.items()
             for column in self._at.get(quantity, [])
         }
-        unbalances = [OperatingPoint(*point).unbalance for point in past.points().tolist()]
-        self._unbalance = float(np.median([*filter(isfinite, unbalances)] or 0))
+        points = [OperatingPoint(*point) for point in past.points().tolist()]
+        self._unbalance = float(np.median([*filter(isfinite, (p.unbalance for p in points))] or 0))
+        self._lag = float(np.median([*filter(isfinite, (p.lag for p in points))] or nan))
 
         rows[:, self._proportional] *= 100 / levels[:, None]
         lightness, width = self._usual / levels, len(past.names)
@@ -119,13 +123,10 @@ class _FluxModel:
             if names[column] in indicators
         }
         unbalance = abs(point.unbalance - self._unbalance) if isfinite(point.unbalance) else 0
-        turned = max(
-            (abs(changes.get(column, 0)) for column in at.get("quadrature", [])), default=0
-        )
         allowed = {
             DC_BIAS: _SATURATION * saturation,
             UNBALANCED_LOAD: _UNBALANCE * unbalance,
-            FLOW_CHANGE: min(turned, _TURNING * self._load_free * lightness) / (THRESHOLD - 1),
+            FLOW_CHANGE: self._moved_by_flow(changes, lightness, point.lag) / (THRESHOLD - 1),
         }
         explanation = max(allowed, key=allowed.__getitem__)
         shared = hypot(_LOAD_FREE_DRIFT * lightness, 100 * noise_share)
@@ -138,6 +139,13 @@ class _FluxModel:
             return PastComparison(expected, deviations, TRANSIENT)
         has_shape = len(live) >= min(2, len(at["1f"]))
         return PastComparison(expected, deviations, None if has_shape else UNKNOWN)
+
+    def _moved_by_flow(self, changes: Mapping[int, float], lightness: float, lag: float) -> float:
+        """Return how far, in %, another power factor or direction of flow can move the shape."""
+        load_free = self._load_free * lightness
+        turned = max((abs(changes.get(c, 0)) for c in self._at.get("quadrature", [])), default=0)
+        degrees = abs(lag - self._lag) if isfinite(lag - self._lag) else _UNSENT_LAG
+        return max(radians(degrees) * load_free, min(turned, _TURNING * load_free))
 
     def _level(self, indicators: Mapping[str, float], live: list[int]) -> tuple[float, float]:
         """Return the level of the learnt channels, and the factor that makes the shares its own.

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from coilwatch.baseline.hum import HUM_FAULTS, HumModel, hum_activity, hum_causes
+from coilwatch.baseline.hum import HUM_FAULTS, HumModel, hum_activity
 from coilwatch.baseline.hum_allowances import Pickup
+from coilwatch.baseline.hum_causes import hum_causes
 from coilwatch.features import hum_indicators
 from coilwatch.features.model_features import spectrum_features
 from coilwatch.kinds.definition import KindDefinition
