@@ -42,7 +42,12 @@ class Site:
 
     def has(self, asset, *alarms, health="normal", hours=range(100), ageing_rate=0.1, **plate):
         empty = {"models": [], "baselines": [], "temperatures_c": {}, "receipts": []}
-        unknown = {"heard": None, "load_pu": None, "voltage_pu": None, "sequence": 0}
+        unknown = {
+            "heard": plate.pop("heard", None),
+            "load_pu": None,
+            "voltage_pu": None,
+            "sequence": 0,
+        }
         stated = {"health": health, "nameplate": Nameplate(**plate), "alarms": list(alarms)}
         condition = AssetCondition(asset=asset, time=at(100), **empty | unknown | stated)
         self._add(topics.CONDITION, condition)
@@ -132,6 +137,17 @@ def test_availability_leaves_out_maintenance_and_the_time_before_the_first_data(
     assert shares == {"new": "0.75", "back": "0.25", "serviced": "1"}
     assert rows["serviced"]["hours_out_of_service"] == "40"
     assert rows["back"]["peak_load_pu"] == "0.599"
+
+
+def test_a_report_on_the_first_morning_counts_its_alarms_and_misses_no_hour(site):
+    site.has("T1", alarm("arc", 101), health="alarm", hours=[], heard=at(101))
+    fleet = FleetPeriod(Period(at(0), at(100), now=at(101.5)))
+    for record in site.records:
+        fleet.take(record)
+
+    (row,) = csv.DictReader(io.StringIO(as_csv(rank_units(fleet))))
+
+    assert (row["alarms"], row["availability"]) == ("1", "")
 
 
 def test_names_stay_text(site):

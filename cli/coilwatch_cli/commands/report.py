@@ -61,14 +61,15 @@ def command(
 
 def _bounds(
     first: datetime | None, last: datetime | None, now: datetime
-) -> tuple[datetime, datetime]:
+) -> tuple[datetime, datetime, datetime | None]:
     # An hour's trend is written once the hour is over, and up to an hour after that.
     end = now.replace(minute=0, second=0, microsecond=0) - timedelta(hours=1)
+    until: datetime | None = now
     if last and last.date() < end.date():
-        end = last.replace(tzinfo=UTC) + timedelta(days=1)
+        end, until = last.replace(tzinfo=UTC) + timedelta(days=1), None
     if end.year <= 1970:
         raise BadInputError("--to must be after 1970")
     start = first.replace(tzinfo=UTC) if first else end - _YEAR
     if not timedelta(0) < end - start <= _LONGEST:
         raise BadInputError("--from must be in the past, and up to 20 years before --to")
-    return start, end
+    return start, end, until

@@ -22,6 +22,12 @@ class Period:
 
     start: datetime
     end: datetime
+    now: datetime | None = None
+    """Of a period that runs up to now. Its last hours have incidents, but no trends yet."""
+
+    @property
+    def until(self) -> datetime:
+        return self.now or self.end
 
     @property
     def hours(self) -> int:
@@ -42,6 +48,8 @@ class AssetPeriod:
     peak_load_pu: float | None = None
     peak_temperature_c: float | None = None
     """Both peaks are of hourly means."""
+    heard: datetime | None = None
+    """When its live data last came."""
     _first_hour: float = inf
     _with_data: int = 0
     _out_of_service: int = 0
@@ -55,7 +63,10 @@ class AssetPeriod:
     @property
     def availability(self) -> float | None:
         """The share of its hours in service that have data, from the first that is on record."""
-        first = int(min(self._first_hour, self.period.hours)) if self._first_hour < inf else 0
+        if self._first_hour < inf:
+            first = int(min(self._first_hour, self.period.hours))
+        else:
+            first = self.period.hour_of(self.heard or self.period.start)
         expected = self._hours_from(first) & ~self._out_of_service
         return (self._with_data & expected).bit_count() / expected.bit_count() if expected else None
 
@@ -78,7 +89,7 @@ class AssetPeriod:
 
     def add_alert(self, alert: Alert) -> None:
         ended_before = alert.closed and alert.time < self.period.start
-        if ended_before or alert.raised >= self.period.end or alert.category is Category.TEST:
+        if ended_before or alert.raised >= self.period.until or alert.category is Category.TEST:
             self.incidents.pop(alert.incident, None)
         else:
             self.incidents[alert.incident] = alert
@@ -121,6 +132,7 @@ class FleetPeriod:
                 condition = AssetCondition.from_bytes(record.value)
                 if not is_system_asset(condition.asset):
                     self.conditions[condition.asset] = condition
+                    self.of(condition.asset).heard = condition.heard
             case topics.ALERTS:
                 alert = Alert.from_bytes(record.value)
                 self.of(alert.asset).add_alert(alert)
