@@ -6,10 +6,16 @@ from coilwatch.schema.alarms import Health, Opinion, place_of_probe
 from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import Category, meaning_of
 from coilwatch.schema.documents import unix_ns
-from coilwatch.schema.verdicts import NORMAL, UNKNOWN
+from coilwatch.schema.verdicts import BAD_DATA, DE_ENERGISED, NORMAL, TRANSIENT, UNKNOWN
 from coilwatch_alerting.state import Asset, Layout
 
 Verdict = Opinion | BaselineStatus
+
+_UNDECIDED_BECAUSE = {
+    BAD_DATA: "Its waveform sensors give no valid signal.",
+    DE_ENERGISED: "It seems to be switched off.",
+    TRANSIENT: "Its latest waveforms show a transient, such as inrush.",
+}
 
 
 def health_of(asset: Asset, now_ns: int) -> Health:
@@ -52,7 +58,8 @@ def why_not_normal(asset: Asset, now_ns: int) -> str:
     opinions = (opinion for layout in live.values() for opinion in layout.opinions.values())
     if labels == {UNKNOWN} and any(opinion.awaits_reference for opinion in opinions):
         return "A healthy reference is awaited: the baseline is still being commissioned."
-    return f"Its latest verdicts are {', '.join(sorted(labels))}."
+    reasons = (words for label, words in _UNDECIDED_BECAUSE.items() if label in labels)
+    return next(reasons, "No detector could call its latest waveforms normal.")
 
 
 def is_live(asset: Asset, layout: Layout) -> bool:

@@ -45,6 +45,13 @@ def test_a_broken_value_is_reported_and_the_hot_probe_beside_it_alarms(site, bes
     assert site.events[3:] == ["sensor_dead cleared"]
 
 
+def test_every_broken_probe_is_named(site):
+    site.reads(at=[0, 10], temperatures_c={"A": nan, "B": 90, "C": nan})
+
+    summary = site.alarm("sensor_dead").evidence.summary
+    assert summary.endswith("temperature (C), which gives no value. Also: temperature (A).")
+
+
 def test_a_jump_to_the_top_of_a_relays_range_is_a_broken_probe_until_it_lasts(site):
     site.reads(at=[0], temperatures_c={"A": 45, "B": 46})
     site.reads(at=range(900, 3 * HOUR, 900), temperatures_c={"A": 250, "B": 46})

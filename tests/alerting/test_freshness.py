@@ -19,7 +19,7 @@ def test_flat_sensors_end_normal_and_the_old_score_is_stale(site):
 
     condition = site.condition()
     assert (condition.health, condition.baselines[0].stale) == ("unknown", True)
-    assert "bad_data" in condition.reason
+    assert "no valid signal" in condition.reason
     assert "What vibration (acc) would show: its data is not valid." in condition.cannot_see
 
 

@@ -32,6 +32,10 @@ def apply_transition(
     evidence = _default_evidence(asset, vote)
     if explain:
         evidence = overlay(evidence, explain())
+        # The vote explains one sensor, and the incident stands for all that have this trouble.
+        others = [name for name in evidence.sensors if vote.sensors and name not in vote.sensors]
+        if others and meaning_of(condition).category is Category.MONITORING:
+            evidence.summary += f" Also: {listed(others)}."
     quoted = None if alarm and alarm.active else asset.suspects.get(vote.basis)
     if alarm and alarm.active and alarm.evidence.quoted_window:
         evidence = _joined(alarm.evidence, evidence)
