@@ -40,7 +40,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.argument("parts", nargs=-1, required=True, type=click.Choice(_PARTS))
 @click.option("--data", type=_FOLDER, help="The real recordings and logs.")
 @click.option("--folder", type=_FOLDER, help="Of past_*, healthy_* and changed_*: 50 Hz, in g.")
-@click.option("--release", type=_FOLDER, help="A checkout of release 04dae2b, with its .venv.")
+@click.option("--release", type=_FOLDER, help="A checkout of version 0.1.0, with its .venv.")
 @click.option(
     "--pyod-python",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

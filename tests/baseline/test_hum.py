@@ -50,6 +50,14 @@ def test_ten_times_the_noise_is_no_change(seed):
     assert judged(seed=seed, noise=0.2, seconds=1).label == "normal"
 
 
+def test_a_fan_that_has_one_of_its_tones_on_an_odd_harmonic_is_no_change():
+    fan = {3: 0.2, 17.5: 0.2, 22.5: 0.2}
+
+    assert judged(added=fan, seconds=1).label == "normal"
+    assert judged(added=fan | {5: 0.2}, seconds=1).anomalous
+    assert judged(added=fan, gains={6: 3}, seconds=1).label == "abnormal_change"
+
+
 def test_noise_that_drowns_the_hum_is_not_normal():
     assert judged(Kind.SOUND, noise=30, seconds=1).label == "hum_change"
 

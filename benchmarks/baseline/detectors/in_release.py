@@ -1,4 +1,4 @@
-"""A script for the environment of release 04dae2b, whose modules have other names than ours."""
+"""A script for the environment of version 0.1.0, whose modules have other names than ours."""
 
 import logging
 import pickle

@@ -51,7 +51,7 @@ class Outsider:
 
 @dataclass(frozen=True)
 class Release:
-    """The baseline of release 04dae2b. It takes sound as vibration, and has no use for current."""
+    """The baseline of version 0.1.0. It takes sound as vibration, and has no use for current."""
 
     outsider: Outsider
 

@@ -9,7 +9,7 @@ supply and the site can add is allowed for only in the unexplained deviation.
 """
 
 from collections.abc import Mapping
-from math import cos, hypot, isfinite, log10, nan, radians
+from math import cos, hypot, isfinite, nan, radians
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from coilwatch.baseline.hum_allowances import (
 )
 from coilwatch.baseline.hum_layout import hum_layout
 from coilwatch.baseline.hum_load import LoadResponse, steepest_slopes
+from coilwatch.baseline.hum_noise import stray_tones, worst_band
 from coilwatch.baseline.model import (
     LOAD_SIGNS,
     POINT_FIELDS,
@@ -67,8 +68,6 @@ _HUMMING_DB = 15.0
 """Noise puts one of 30 harmonics this far over the bins beside it in 1 window of 200."""
 _SILENT = 0.01
 """Of the least power learnt. The core hums at any load, so less means no voltage."""
-_BROADBAND = 1.6
-"""Fans and rain can be as loud as the unit. This allowance takes noise of twice its whole RMS."""
 _PATTERN_WANDER = 0.25
 """High harmonics beat into a pattern of their own, which moves as their sizes and phases do."""
 _TILT = cos(radians(5))
@@ -137,10 +136,14 @@ class HumModel:
         most = most + np.maximum(noise - usual_noise, 0)
         gains = (power + floor) / (most + floor)
         rises = _decibels(gains) / self._tolerances
+        if strays := stray_tones(at, values, expected, rises):
+            power[strays], rises[strays] = usual[strays], 0
         # At another sample rate, the patterns are those of another band.
         is_same_band = missing is None and at.next_line not in indicators
         patterns = [one.deviation(indicators) for one in self._patterns if is_same_band]
-        deviations = [self._worst_band(values, expected)]
+        band, louder_db = worst_band(at, values, expected, self._loudest)
+        size = louder_db / _FLOOR_DB
+        deviations = [Deviation(band, size, size * (not self._pickup.hears_the_room), HUM_CHANGE)]
         has_moved = is_intact and bool(at.gravity) and self._has_turned(values)
         is_2f_high = sign is not None and gains[at.twice] > (1 + 2 * TWICE_DRIFT) ** 2
         if rises.max() >= THRESHOLD / 2 or is_2f_high:
@@ -204,19 +207,6 @@ class HumModel:
         is_gravity = sizes[1] > 0.1 * self._loudest and abs(sizes[0] - sizes[1]) < 0.1 * sizes[1]
         along = sum(a * b for a, b in zip(now, then, strict=True))
         return is_gravity and along < _TILT * sizes[0] * sizes[1]
-
-    def _worst_band(self, values: Floats, expected: Floats) -> Deviation:
-        """Judge what lies between the lines, against the level of the whole hum."""
-        at, names = self._at, self._past.names
-        level = max(self._loudest, float(expected[at.level])) + TINY
-        allowance = _BROADBAND * level * level
-        bands = (values[at.band_columns] ** 2 * at.band_widths + allowance) / (
-            expected[at.band_columns] ** 2 * at.band_widths + allowance
-        )
-        worst = int(bands.argmax())
-        size = max(10 * log10(bands[worst]) / _FLOOR_DB, 0)
-        unexplained = 0.0 if self._pickup.hears_the_room else size
-        return Deviation(names[at.band_columns[worst]], size, unexplained, HUM_CHANGE)
 
     def _worst_fall(self, power: Floats, usual: Floats, floor: Floats) -> Deviation:
         """No fault only quietens a line, but less load, a neighbour or a loose sensor can."""
