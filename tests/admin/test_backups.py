@@ -31,7 +31,7 @@ def without_models(deployment):
 
 
 def overheat(deployment, asset):
-    deployment.send(Reading(asset, time.time_ns(), None, None, {"A": 150.0}) for _ in range(5))
+    deployment.send(Reading(asset, time.time_ns(), None, None, {"A": 140.0}) for _ in range(5))
 
 
 def by_asset(deployment, topic):

@@ -34,7 +34,7 @@ VALUES = {
             "notifications": {"secret": "notify"},
         },
         "maintenance": {"enabled": True},
-        "alerting": {"fleet": "asset,name\nsim-T3,Chillers\n"},
+        "alerting": {"fleet": "asset,name\nsim-T4,Lifts\n"},
         "inference-convnext": {
             "bundle": {"volume": {"persistentVolumeClaim": {"claimName": "models"}}, "path": "v2"}
         },

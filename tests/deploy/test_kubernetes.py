@@ -63,7 +63,7 @@ def test_it_installs_upgrades_rolls_back_and_leaves_the_topics(kubernetes):
     assert {container(pod)["image"] for pod in live().pods.values()} == {"coilwatch:next"}
 
     values = json.loads(json.dumps(EVERYTHING))
-    del values["components"]["gateway"]["spool"]
+    del values["components"]["gateway"]["spool"], values["components"]["console"]["history"]
     kubernetes.run(*upgrade, given=values)
     upgraded = live()
     assert environment(upgraded.pods["windowing"])["COILWATCH_LATENESS_S"] == "2.5"
@@ -90,8 +90,8 @@ def test_every_pod_is_admitted_under_the_restricted_standard(kubernetes, values)
     pods = []
     for name, pod in render(values).pods.items():
         pod["metadata"]["name"] = name
-        if name == "gateway":
-            pod["spec"]["volumes"].append({"name": "spool", "emptyDir": {}})
+        if claim := {"gateway": "spool", "console": "history"}.get(name):
+            pod["spec"]["volumes"].append({"name": claim, "emptyDir": {}})
         pods.append(pod | {"apiVersion": "v1", "kind": "Pod"})
 
     assert kubernetes.create(pods, "--dry-run=server").count("created") == len(pods)

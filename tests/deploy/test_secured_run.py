@@ -78,7 +78,7 @@ def test_a_fault_sent_over_mutual_tls_raises_its_alarm(site):
     url = f"https://{site.address_of('coilwatch-console', 19080)}/"
     tls = Tls(ca=site.services_ca.certificate).context()
     signed_in = {"Authorization": "Basic " + b64encode(b"operator:a long password").decode()}
-    site.containers.wait_for(lambda: "Chillers" in (fetch(url, signed_in, tls) or ""))
+    site.containers.wait_for(lambda: "Lifts" in (fetch(url, signed_in, tls) or ""))
     assert fetch(url, {}, tls) is None
 
 
@@ -116,12 +116,12 @@ def test_that_alarm_reaches_the_api_scada_and_one_mail(site):
     site.containers.wait_for(lambda: "serving OPC UA" in site.containers.log("console"))
     (alarm,) = ask_api(site, "alarms?category=transformer", site.token)["alarms"]
 
-    assert (alarm["asset"], alarm["condition"]) == ("sim-T3", "short_middle")
+    assert (alarm["asset"], alarm["condition"]) == ("sim-T4", "arc")
     assert ask_api(site, "alarms", "wrong") is None
     # On a busy machine alerting may fall behind for a while, and the quality be bad.
-    site.containers.wait_for(lambda: read_scada(site, "sim-T3")[::2] == [1, True])
+    site.containers.wait_for(lambda: read_scada(site, "sim-T4")[::2] == [1, True])
     mails = site.containers.wait_for(
-        lambda: [m for m in site.mailbox if "sim-T3 (Chillers): Sh" in m["Subject"]]
+        lambda: [m for m in site.mailbox if "sim-T4 (Lifts): Arc" in m["Subject"]]
     )
     assert [alarm["incident"] in mail.get_content() for mail in mails] == [True]
 
@@ -199,10 +199,10 @@ def test_each_service_is_live_logs_no_secret_and_ends_on_sigterm_as_scada_sees(s
         site.containers.processes[name].terminate()
     logs = "".join(site.containers.finish(name) for name in others)
     site.containers.wait_for(
-        lambda: ask_api(site, "asset?asset=sim-T3", site.token)["watched"] is False
+        lambda: ask_api(site, "asset?asset=sim-T4", site.token)["watched"] is False
     )
     not_watched = [1, Quality.NOT_WATCHED, None, "BadDeviceFailure"]
-    site.containers.wait_for(lambda: read_scada(site, "sim-T3") == not_watched)
+    site.containers.wait_for(lambda: read_scada(site, "sim-T4") == not_watched)
     site.containers.processes["console"].terminate()
     logs += site.containers.finish("console")
 

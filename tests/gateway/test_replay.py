@@ -20,9 +20,7 @@ def replay(site, coilwatch, asset, *arguments):
     where = "--brokers", cluster.brokers, "--prefix", cluster.prefix
     done = coilwatch("replay", *arguments, "--asset", asset, "--json", *where)
     records = [r for r in site.deployment.records(topics.SAMPLES) if r.key == asset.encode()]
-    timed = [
-        (record.timestamp * 10**6, protobuf.read_sample_record(record.value)) for record in records
-    ]
+    timed = [(record.appended_ns, protobuf.read_sample_record(record.value)) for record in records]
     return json.loads(done.stdout), timed
 
 

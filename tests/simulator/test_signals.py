@@ -13,7 +13,7 @@ from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import EVENTS, LABELS, State
 from coilwatch_lab.simulator.unit import make_unit
 
-FLUX, VIBRATION, ULTRASOUND = Kind
+RIG_KINDS = FLUX, VIBRATION, ULTRASOUND = Kind.FLUX, Kind.VIBRATION, Kind.ULTRASOUND
 TOP, MIDDLE, BOTTOM = range(3)
 
 
@@ -69,7 +69,7 @@ def test_the_shortest_recording_of_any_state_is_one_sound_window(state, layout, 
     assert not window.defects
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", RIG_KINDS)
 def test_the_seeds_fix_the_samples(kind):
     first = raw(make_unit(5), kind, label="arc")
     assert np.array_equal(first, raw(make_unit(5), kind, label="arc"))
@@ -78,7 +78,7 @@ def test_the_seeds_fix_the_samples(kind):
 
 
 @pytest.mark.parametrize("label", LABELS[1:])
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", RIG_KINDS)
 def test_a_fault_of_no_severity_leaves_no_trace_of_its_label(label, kind):
     unit = make_unit(3)
     assert np.array_equal(raw(unit, kind, label=label, severity=0), raw(unit, kind))
@@ -194,7 +194,7 @@ def test_inrush_dies_away(unit):
     assert raw(unit, FLUX, event="inrush", event_age_s=10) == pytest.approx(steady, abs=1e-3)
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", RIG_KINDS)
 def test_switching_off_silences_even_a_fault(unit, kind):
     samples = raw(unit, kind, seconds=1, label="arc", event="switching_off", event_age_s=-0.4)
     running, _, off = np.array_split(samples, 3, axis=1)

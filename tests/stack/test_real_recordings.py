@@ -72,7 +72,7 @@ def test_a_shorted_motor_raises_its_alarm_and_a_healthy_one_none(
         assert raised(deployment, windows=2 * 5 * 7) == [("shorted", "short_b_30")]
 
 
-def test_with_no_labels_the_baseline_finds_where_a_real_discharge_begins(
+def test_with_no_labels_the_baseline_and_the_models_find_where_a_real_discharge_begins(
     recordings, deploy, replay
 ):
     entries = read_manifest(recordings / "discharge-ultrasound" / "manifest.csv")
@@ -83,9 +83,9 @@ def test_with_no_labels_the_baseline_finds_where_a_real_discharge_begins(
     with deploy(**short).start("gaf", "convnext", "gateway", "windowing", "alerting") as deployment:
         replay(deployment, "bay", healthy + discharge, ULTRASOUND)
 
-        assert raised(deployment, len(healthy + discharge)) == [("bay", "abnormal_change")]
-        evidence = deployment.alerts()[0]["evidence"]
+        found = raised(deployment, len(healthy + discharge))
+        assert found == [("bay", "abnormal_change"), ("bay", "arc")]
+        evidence = deployment.alerts(condition="abnormal_change")[0]["evidence"]
         assert evidence["windows"] == [w.id for w in deployment.windows()[len(healthy) :][:3]]
-        assert {opinion["label"] for opinion in evidence["models"]} == {"unknown"}
         assert evidence["indicators"][0]["indicator"].startswith("ultrasound/")
         assert "discharge survey" in evidence["confirm_with"]

@@ -64,6 +64,7 @@ CONDITION_BITS = (
     conditions.WINDING_HOTTER,
     conditions.FAST_RISE,
     conditions.INDICATOR_LIMIT,
+    "loose_core",
 )
 """From bit 0 up."""
 OTHER_CONDITION_BIT = 31
