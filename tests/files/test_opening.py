@@ -136,6 +136,16 @@ def test_a_signal_of_the_other_grid_is_refused(kind, harmonic, true_hz, assumed_
     assert open_recording(path, flags().with_fallbacks(line_hz=true_hz)).line_hz == true_hz
 
 
+@pytest.mark.parametrize("pace", [0.96, 1.0, 1.03])
+def test_a_hum_shows_its_grid_though_its_strongest_line_fits_both(pace, tmp_path):
+    turns = 60 * pace * np.arange(4000) / 4000
+    hum = sum(size * np.sin(2 * np.pi * n * turns) for n, size in {6: 0.2, 10: 1, 14: 0.3}.items())
+    path = wav(tmp_path / "vibration.wav", hum + 0.05 * NOISE[0])
+
+    with pytest.raises(BadInputError, match="Pass --line-hz 60"):
+        open_recording(path)
+
+
 def test_inspect_reports_each_channel(coilwatch, tmp_path):
     path = instruments.text(tmp_path)
     report = json.loads(coilwatch("inspect", path, "--json").stdout)

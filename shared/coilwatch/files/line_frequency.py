@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.options import ReadOptions
@@ -17,7 +19,13 @@ log = logging.getLogger(__name__)
 _LISTEN_S = 0.5
 _SHORTEST_S = 0.15
 _PLAIN_SHARE = 0.25
-_PLAIN_RATIO = 30.0
+_OWN_SHARE = 0.02
+_PLAIN_RATIO = 10.0
+_OVER_NOISE, _NOISE_REACH = 10.0, 12
+"""A line is this many times the median power of the bins within that many of it."""
+_PACES = np.linspace(0.95, 1.05, 101)
+"""A sensor's clock may be 5% off."""
+_MAIN_LOBE = np.arange(-1, 2)
 
 
 def settle_line_hz(
@@ -59,17 +67,29 @@ def _shown_hz(track: Track) -> float | None:
     if count < _SHORTEST_S * rate_hz:
         return None
     start = (track.length - count) // 2
-    frequencies = np.fft.rfftfreq(count, 1 / rate_hz)
-    power = np.zeros_like(frequencies)
+    power = np.zeros(count // 2 + 1)
     for channel in track.read(start, start + count):
         if np.isfinite(channel).all():
             values = channel.astype(np.float64)
             power += np.abs(np.fft.rfft((values - values.mean()) * np.hanning(count))) ** 2
-    held = {}
-    for line_hz in LINE_FREQUENCIES_HZ:
-        harmonics = line_hz * np.array(track.source.kind.definition.line_harmonics)[:, None]
-        reach = np.maximum(0.01 * harmonics, min(1.5 * rate_hz / count, 4.0))
-        held[line_hz] = power[(np.abs(frequencies - harmonics) <= reach).any(axis=0)].sum()
-    weaker, stronger = sorted(held, key=held.__getitem__)
-    plain = held[stronger] > max(_PLAIN_SHARE * power.sum(), _PLAIN_RATIO * held[weaker])
-    return stronger if plain else None
+    bins_a_hz = np.array(track.source.kind.definition.line_harmonics) * count / rate_hz
+    low = power[: int(bins_a_hz[-1] * max(LINE_FREQUENCIES_HZ) * _PACES[-1]) + _NOISE_REACH]
+    around = sliding_window_view(np.pad(low, _NOISE_REACH, "reflect"), 2 * _NOISE_REACH + 1)
+    lines = np.maximum(low - _OVER_NOISE * np.median(around, axis=1), 0)
+    combs = {hz: _best_comb(lines, hz * bins_a_hz) for hz in LINE_FREQUENCIES_HZ}
+    # A line that both grids can make, such as 600 Hz, speaks for neither.
+    is_common = np.logical_and(*combs.values())
+    own = {hz: lines[comb & ~is_common].sum() for hz, comb in combs.items()}
+    weaker, stronger = sorted(own, key=own.__getitem__)
+    is_hum = low[combs[stronger]].sum() > _PLAIN_SHARE * power.sum()
+    is_plain = own[stronger] > max(_OWN_SHARE * power.sum(), _PLAIN_RATIO * own[weaker])
+    return stronger if is_hum and is_plain else None
+
+
+def _best_comb(lines: NDArray[np.float64], places: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Mark the bins around `places`, at the clock error that puts the most power into them."""
+    teeth = np.rint(np.outer(_PACES, places)).astype(int)[..., None] + _MAIN_LOBE
+    teeth = teeth.clip(0, len(lines) - 1)
+    # Roots, so that many lines outweigh one loud tone.
+    best = np.sqrt(lines[teeth].sum(axis=2)).sum(axis=1).argmax()
+    return np.isin(np.arange(len(lines)), teeth[best])

@@ -56,7 +56,7 @@ class KindDefinition:
     least_rate_hz: float
     demodulation: Demodulation | None = None
     line_harmonics: tuple[int, ...] = ()
-    """The harmonics that tell 50 from 60 Hz. None may be common to both, as 300 Hz is."""
+    """The harmonics that tell 50 from 60 Hz, in rising order."""
     peaks_per_cycle: int
     """1 for a quantity that follows the current, 2 for one that follows its square or size."""
     faults_survive_clipping: bool = False
