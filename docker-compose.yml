@@ -3,7 +3,7 @@
 name: coilwatch
 
 x-command: &command
-  image: coilwatch:0.1.0
+  image: coilwatch:0.2.0
   pull_policy: never # `topics` builds it
   read_only: true
   tmpfs: [/tmp]

@@ -3,7 +3,7 @@ name: coilwatch-box
 
 services:
   box:
-    image: coilwatch:0.1.0
+    image: coilwatch:0.2.0
     build: ../..
     command: [run, --settings, /etc/coilwatch/settings.toml]
     # The settings then mean what they do without a container: loopback is this machine alone.
