@@ -19,7 +19,7 @@ from coilwatch.models.bundle import find_bundles, read_bundle
 from coilwatch_lab.simulator.wide.events import EVENTS, TUNING_EVENTS
 from coilwatch_lab.simulator.wide.unit import FAMILIES, TUNING_FAMILY
 
-_FIRST_TEST_SEED = 10_000
+_FIRST_TEST_SEED = 20_000
 """The baseline is developed on the seeds below it."""
 _PARTS = (
     "wide",
@@ -47,7 +47,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     help="Of an environment that has pyod.",
 )
 @click.option("--units", type=click.IntRange(1), default=30, help="Of each family.")
-@click.option("--first-seed", type=click.IntRange(0), help="Default: 10000, or 0 with --develop.")
+@click.option("--first-seed", type=click.IntRange(0), help="Default: 20000, or 0 with --develop.")
 @click.option("--develop", is_flag=True, help="Use only the family, seeds and events for tuning.")
 @click.option("--days", type=click.IntRange(1), default=365, help="Of each unit, in `fleet`.")
 @click.option("--hours", type=click.IntRange(1), default=168, help="Of each unit, in `dense`.")

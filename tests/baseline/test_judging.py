@@ -7,7 +7,8 @@ from coilwatch.features.condition_indicators import measure
 from coilwatch_lab.simulator.layout import Layout
 from coilwatch_lab.simulator.state import RUNNING_EVENTS
 from coilwatch_lab.simulator.wide.events import during
-from coilwatch_lab.simulator.wide.operation import START_S
+from coilwatch_lab.simulator.wide.faults import Fault
+from coilwatch_lab.simulator.wide.operation import START_S, Operation
 from coilwatch_lab.simulator.wide.recorder import observe
 from coilwatch_lab.simulator.wide.sensors import SensorSet
 from coilwatch_lab.simulator.wide.unit import make_wide_unit
@@ -189,3 +190,16 @@ def test_another_power_factor_at_light_load_is_no_deformation(seed, event):
     found = compare(observe(unit, during(event, unit, lightest)).recording, baseline)
 
     assert found.label == "flow_change"
+
+
+def test_the_flux_of_an_idle_unit_whose_usual_load_is_light_is_not_judged():
+    unit = make_wide_unit(201, "modal", SensorSet("single", 3200, flux=True))
+
+    def at(load, fault=None):
+        operation = Operation(START_S + round(1e4 * load), load, lag=np.pi + 0.3)
+        return observe(unit, operation, fault).recording
+
+    baseline = learn(map(at, np.geomspace(0.06, 0.3, 40).tolist()))
+
+    assert compare(at(0), baseline).label == "unknown"
+    assert compare(at(0, Fault("short_lower")), baseline).label == "abnormal_change"

@@ -49,6 +49,8 @@ _UNBALANCE = 0.5
 """Of a change in the load's unbalance. With a sensor on each phase, products move twice as far."""
 _LEAST_LEVEL = 0.1
 """Of the usual level. Below it the shape is that of the stray fields."""
+_MOSTLY_LOAD_FREE = 80.0
+"""In % of the level. So it is too where the usual load is light, as behind a wind turbine."""
 
 
 def _measure(batch: SourceBatch) -> Measured:
@@ -112,7 +114,8 @@ class _FluxModel:
 
         (even,), (noise,) = at["even"], at["noise"]
         noise_share = indicators.get(names[noise], 0) / level
-        if level < _LEAST_LEVEL * self._usual or FLOWING * noise_share >= 1:
+        is_stray = self._load_free * lightness > _MOSTLY_LOAD_FREE
+        if is_stray or level < _LEAST_LEVEL * self._usual or FLOWING * noise_share >= 1:
             return PastComparison(expected, undecided=UNKNOWN)
         saturation = max(indicators.get(names[even], 0) - expected[even], 0)
         bias = Deviation(names[even], THRESHOLD * saturation / INRUSH_PERCENT, 0.0, DC_BIAS)
