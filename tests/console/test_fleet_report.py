@@ -150,6 +150,14 @@ def test_a_report_on_the_first_morning_counts_its_alarms_and_misses_no_hour(site
     assert (row["alarms"], row["availability"]) == ("1", "")
 
 
+def test_a_fault_with_two_incidents_is_one_reason(site):
+    site.has("T1")
+    for label in ("loose_bolts", "abnormal_change"):
+        site.closed("T1", label, 1, 2, "loose_bolts")
+
+    assert site.rows()["T1"]["reasons"] == "The crew found loose bolts on 2030-01-01."
+
+
 def test_names_stay_text(site):
     site.has("=1+1", name="<script>alert(1)</script>")
 

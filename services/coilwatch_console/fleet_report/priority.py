@@ -62,7 +62,7 @@ def rank_units(fleet: FleetPeriod) -> list[RankedUnit]:
 
 
 def _assess(condition: AssetCondition, period: AssetPeriod, unlike: str | None) -> RankedUnit:
-    of_condition = sorted(_condition_reasons(condition, period, unlike), reverse=True)
+    of_condition = sorted(set(_condition_reasons(condition, period, unlike)), reverse=True)
     of_ageing = sorted(_ageing_reasons(condition, period), reverse=True)
     unseen = list(_unseen_reasons(condition, period))
     return RankedUnit(
