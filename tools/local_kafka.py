@@ -147,6 +147,8 @@ class LocalKafka:
             "transaction.state.log.num.partitions": replicas,
             "transaction.state.log.replication.factor": replicas,
             "transaction.state.log.min.isr": max(1, replicas - 1),
+            # As docs/resilience.md asks: a commit's markers wait this long on a hung broker.
+            "request.timeout.ms": 10_000,
             "log.cleaner.dedupe.buffer.size": 16 * 2**20,
         }
 

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, closing
 from functools import partial
 
 import pytest
+from prometheus_client import REGISTRY
 
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.schema import topics
@@ -185,6 +186,8 @@ def test_a_full_disk_makes_nothing_safe_and_loses_nothing(tmp_path):
     async def run():
         async with running(spool, kafka) as outbox:
             first = await outbox.put([output(0, size=50_000)])
+            # A sender that awaits its answer offers nothing more, and is held all the same.
+            await until(lambda: REGISTRY.get_sample_value("coilwatch_spool_full"))
             with pytest.raises(SpoolFullError, match="disk is full"):  # noqa: PT012
                 while True:
                     await asyncio.sleep(0.01)

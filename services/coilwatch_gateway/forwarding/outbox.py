@@ -128,7 +128,7 @@ class Outbox:
         self._full = False
         metrics.SPOOL_CAPACITY_BYTES.set(capacity_bytes)
         metrics.SPOOL_BYTES.set_function(lambda: max(0, self._held_bytes - self._memory_bytes))
-        metrics.SPOOL_FULL.set_function(lambda: self._full)
+        metrics.SPOOL_FULL.set_function(lambda: self._full or self._is_blocked_by_disk)
         log.info("spool opened", path=str(spool.path), held_bytes=self._held_bytes)
 
     async def put(
@@ -231,9 +231,13 @@ class Outbox:
     def _is_memory_full(self) -> bool:
         return self._memory_bytes > _MEMORY_BYTES
 
+    @property
+    def _is_blocked_by_disk(self) -> bool:
+        """While Kafka answers, records pass through memory and need no disk."""
+        return bool(self._disk_fault) and (self._is_memory_full or not self._forwarder.connected)
+
     def _obstacle(self, key: bytes, size: int, traffic: Traffic) -> str:
-        # While Kafka answers, records pass through memory and need no disk.
-        if self._disk_fault and (self._is_memory_full or not self._forwarder.connected):
+        if self._is_blocked_by_disk:
             return f"the gateway's spool cannot be written ({self._disk_fault})"
         is_small = self._held[key] + size <= _SMALL_SHARE * self._capacity_bytes
         share = 1 if is_small and traffic is not Traffic.HISTORY else _FILLS_TO[traffic]

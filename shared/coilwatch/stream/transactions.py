@@ -62,6 +62,8 @@ class TransactionWriter:
             max_request_size=MAX_RECORD_BYTES,
             max_batch_size=MAX_RECORD_BYTES // 2,
             retry_backoff_ms=20,
+            # After a long wait for a commit, the next write must not go to a broker that has gone.
+            metadata_max_age_ms=5_000,
         )
 
     @property
