@@ -109,7 +109,7 @@ components:
     https: true # false only behind a proxy that ends TLS
     tlsSecret: ""
     extraDnsNames: []
-    history: {sizeGi: 10, storageClass: ""} # a volume for each replica; about 8 MB an asset
+    history: {sizeGi: 10, storageClass: ""} # a volume for each replica; about 10 MB an asset
     opcua:
       clientsSecret: "" # switches the server on; holds clients.pem, the certificates that it trusts
       certificateSecret: "" # holds tls.crt and tls.key (RSA, with a URI); else it makes its own
