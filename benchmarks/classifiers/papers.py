@@ -3,15 +3,17 @@
 Each learns its own paper's classes on a few units of the simulated rig, and is tested on others.
 """
 
-import time
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import click
 import numpy as np
 
 from benchmarks.peers import training
+from benchmarks.peers.methods import OURS
 from benchmarks.peers.networks import BODIES
 from benchmarks.peers.sets import Fold
 from coilwatch.features.model_features import Floats, rms
@@ -23,14 +25,16 @@ from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.simulator.state import CONVNEXT_LABELS, GAF_LABELS
+from coilwatch_lab.training.loop import PAPER_EPOCHS
 from coilwatch_lab.training.pipeline import train_once
 
 _FIRST_UNIT = 2_000_000
-_TEST_UNITS = range(3_000_000, 3_000_100)
+_TEST_UNITS = range(3_000_000, 3_000_200)
 _TASKS = {
     "gaf": (GAF_LABELS, (Kind.VIBRATION,)),
     "convnext": (CONVNEXT_LABELS, (Kind.FLUX, Kind.VIBRATION, Kind.ULTRASOUND)),
 }
+_METHODS = (*OURS, *BODIES)
 
 
 def rig_examples(units: range, labels: Sequence[str], kinds: Sequence[Kind]) -> list[Example]:
@@ -64,30 +68,35 @@ def as_one_source(learnt: Sequence[Example], test: Sequence[Example]) -> Fold:
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--units", type=click.IntRange(5, 10_000), default=24, help="To train on.")
+@click.option("--units", type=click.IntRange(5, 10_000), default=200, help="To train on.")
+@click.option("--method", "chosen", type=click.Choice(_METHODS), multiple=True, default=_METHODS)
 @click.option("--cache", type=click.Path(path_type=Path), default="runs")
-def main(units: int, cache: Path) -> None:
+def main(units: int, chosen: tuple[str, ...], cache: Path) -> None:
     """Score both presets of both networks, and four peers. Run it again to resume."""
-    click.echo(
-        f"| Task | Method | Steps | Accuracy | Network | Indicators | CPU s |\n{'|---' * 7}|"
-    )
-    for architecture, task in _TASKS.items():
-        learnt = rig_examples(range(_FIRST_UNIT, _FIRST_UNIT + units), *task)
-        test = rig_examples(_TEST_UNITS, *task)
-        for preset in ("paper", "default"):
-            out, start_s = cache / "rig" / f"{architecture}-{preset}-{units}", time.process_time()
-            model = train_once(learnt, Settings(architecture, preset), out, "simulator")
-            scores = evaluate(Classifier(out), test)
-            parts = scores.likeliest, scores.by_network, scores.by_indicators
-            cells = " | ".join(f"{np.mean(named == scores.truth):.3f}" for named in parts)
-            steps, spent_s = model.provenance.curve[-1].step, time.process_time() - start_s
-            click.echo(f"| {architecture} | {preset} | {steps} | {cells} | {spent_s:.0f} |")
-    fold, truth = as_one_source(learnt, test), [one.label for one in test]
-    for peer in BODIES:
-        start_s = time.process_time()
-        accuracy = np.mean(training.classify(fold, peer) == truth)
-        cells = f"{training.STEPS} | {accuracy:.3f} | | | {time.process_time() - start_s:.0f}"
-        click.echo(f"| convnext | {peer} | {cells} |")
+    click.echo(f"| Method | Steps | Accuracy | Network | Indicators |\n{'|---' * 5}|")
+    for method in chosen:
+        architecture, preset = OURS.get(method, ("convnext", "paper"))
+        learnt, test = _task(architecture, units)
+        if method in OURS:
+            model = train_once(
+                learnt, Settings(architecture, preset), cache / "rig" / method, "simulator"
+            )
+            scores = evaluate(Classifier(cache / "rig" / method), test)
+            steps = model.provenance.curve[-1].step
+            parts = [scores.likeliest, scores.by_network, scores.by_indicators]
+            shares = [np.mean(named == scores.truth) for named in parts]
+        else:
+            steps = PAPER_EPOCHS * math.ceil(len(learnt) / training.BATCH)
+            named = training.classify(as_one_source(learnt, test), method, steps)
+            shares = [np.mean(named == [one.label for one in test])]
+        click.echo(f"| {method} | {steps} | {' | '.join(f'{share:.3f}' for share in shares)} |")
+
+
+@lru_cache
+def _task(architecture: str, units: int) -> tuple[list[Example], list[Example]]:
+    task = _TASKS[architecture]
+    learnt = rig_examples(range(_FIRST_UNIT, _FIRST_UNIT + units), *task)
+    return learnt, rig_examples(_TEST_UNITS, *task)
 
 
 if __name__ == "__main__":

@@ -31,8 +31,9 @@ def main(
     click.echo(f"| Model | Set | Steps | {columns} |\n{'|---' * 9}|")
     for architecture in arch:
         for name in names or sets.SETS:
-            examples = sets.load(data, name)
-            folder = cache / name / f"{architecture}-{preset}{f'-{steps}' if steps else ''}"
+            examples = sets.started_anywhere(data, name, seed=0)
+            model = f"{architecture}-{preset}{f'-{steps}' if steps else ''}"
+            folder = cache / "seed-0" / name / model
             settings = Settings(architecture, preset, steps=steps)
             scores = cross_validate(examples, settings, folder, sets.count_groups(examples))
             parts = scores.likeliest, scores.by_network, scores.by_indicators

@@ -18,7 +18,7 @@ from coilwatch.errors import BadInputError
     type=click.Choice([*methods.OURS, *methods.PEERS]),
     multiple=True,
     default=["convnext", "gaf", *methods.PEERS],
-    help="May repeat. Default: all but the paper presets, which take hours.",
+    help="May repeat. Default: all but the paper presets, which take hours with no GPU.",
 )
 @click.option(
     "--set", "names", type=click.Choice(list(sets.SETS)), multiple=True, default=list(sets.SETS)
@@ -29,6 +29,13 @@ from coilwatch.errors import BadInputError
     default=training.STEPS,
     show_default=True,
     help="Batches that a peer network trains on in each fold.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="Of where the windows start, and of the networks' training.",
 )
 @click.option("--cache", type=click.Path(path_type=Path), default="runs", show_default=True)
 @click.option(
@@ -43,6 +50,7 @@ def main(
     chosen: tuple[str, ...],
     names: tuple[str, ...],
     steps: int,
+    seed: int,
     cache: Path,
     aeon_python: Path,
     as_json: bool,
@@ -51,11 +59,11 @@ def main(
 
     Run it again to resume. A result is reused only while the code that made it is unchanged.
     """
-    run = methods.Run(cache, steps, aeon_python)
+    run = methods.Run(cache / f"seed-{seed}", steps, aeon_python, seed)
     try:
         if "minirocket" in chosen:
             methods.check_aeon(aeon_python)
-        loaded = {name: sets.load(data, name) for name in names}
+        loaded = {name: sets.started_anywhere(data, name, seed) for name in names}
         scores = {
             method: {name: methods.score(method, name, loaded[name], run) for name in loaded}
             for method in chosen

@@ -25,6 +25,7 @@ PEERS = ("lda", "minirocket", *BODIES)
 OURS = {
     architecture if preset == "default" else f"{architecture}-{preset}": (architecture, preset)
     for architecture, preset in PRESETS
+    if preset != "relative"
 }
 AEON_SETUP = "python3 -m venv .tools/aeon && .tools/aeon/bin/pip install aeon==1.6.0"
 
@@ -35,6 +36,8 @@ class Run:
     steps: int
     """Of each peer network, in each fold."""
     aeon_python: Path
+    seed: int = 0
+    """Of the networks' training."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +55,15 @@ def score(method: str, name: str, examples: Sequence[Example], run: Run) -> Scor
     sizes = len(examples), len({example.recording for example in examples})
     if method in OURS:
         cache = run.cache / name / "-".join(OURS[method])
-        found = cross_validate(examples, Settings(*OURS[method]), cache, count_groups(examples))
+        settings = Settings(*OURS[method], seed=run.seed)
+        found = cross_validate(examples, settings, cache, count_groups(examples))
         # A window that Coilwatch skipped counts as wrong, since the peers must name every one.
         accuracy = found.accuracy * found.windows / len(examples)
         return Score(*sizes, accuracy, unknown_share=found.unknown_share)
     right, cpu_s = 0, 0.0
     for fold, test in folds(examples):
         code = code_key("benchmarks.peers", "coilwatch")
-        key = code, fold.fingerprint, run.steps if method in BODIES else None
+        key = code, fold.fingerprint, (run.steps, run.seed) if method in BODIES else None
         named, spent_s = cached_json(
             run.cache / name / method, key, partial(_ask, method, fold, run, test[0].group)
         )
@@ -82,7 +86,10 @@ def _ask(method: str, fold: Fold, run: Run, group: str) -> object:
     if method == "minirocket":
         return _ask_aeon(fold, run.aeon_python)
     start_s = time.process_time()
-    named = bands.classify(fold) if method == "lda" else training.classify(fold, method, run.steps)
+    if method == "lda":
+        named = bands.classify(fold)
+    else:
+        named = training.classify(fold, method, run.steps, run.seed)
     return named.tolist(), time.process_time() - start_s
 
 

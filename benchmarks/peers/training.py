@@ -13,21 +13,21 @@ from coilwatch.signals.sources import Kind
 from coilwatch_lab.evaluation import Names
 
 STEPS = 800
-_BATCH = 32
+BATCH = 32
 _LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.05
 
 
-def classify(fold: Fold, family: str, steps: int = STEPS) -> Names:
+def classify(fold: Fold, family: str, steps: int = STEPS, seed: int = 0) -> Names:
     """Train, and name the test windows by the last step's weights, with no early stopping."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     classes, numbers = np.unique(fold.labels, return_inverse=True)
     waves, levels = _inputs(fold.kind, fold.training)
     middle, spread = levels.mean(), levels.std() + 1e-6
     network = Peer(family, waves.shape[1], len(classes))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, steps, pct_start=0.1)
-    for rows in torch.randint(len(waves), (steps, _BATCH)):
+    for rows in torch.randint(len(waves), (steps, BATCH)):
         # Flux already starts at a crest, which takes away what shifting would have to teach.
         batch = waves[rows] if fold.kind is Kind.FLUX else _shifted(waves[rows])
         scores = network(batch, (levels[rows] - middle) / spread)

@@ -1,5 +1,6 @@
 """Rebuilds the bundles that ship with Coilwatch: `python -m coilwatch_lab.build_shipped`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -10,8 +11,8 @@ from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.pipeline import train_once
 
 MODELS = (
-    Settings("convnext", "relative", normal_odds=3.0),
-    Settings("gaf", "relative", head="logistic", normal_odds=3.0),
+    Settings("convnext", "relative", steps=3_600, batch=1_024, normal_odds=3.0),
+    Settings("gaf", "relative", steps=6_000, batch=768, head="logistic", normal_odds=3.0),
 )
 DATA = f"simulator, units {pretraining.UNITS.start} to {pretraining.UNITS.stop - 1}"
 
@@ -20,7 +21,7 @@ DATA = f"simulator, units {pretraining.UNITS.start} to {pretraining.UNITS.stop -
 @click.option("--out", type=click.Path(path_type=Path), default=SHIPPED)
 def main(out: Path) -> None:
     """Train both relative models on simulated units. Run it again to resume."""
-    examples = pretraining.examples(pretraining.UNITS)
+    examples = pretraining.examples(pretraining.UNITS, os.cpu_count() or 1)
     for settings in MODELS:
         train_once(examples, settings, out / settings.architecture, DATA)
 

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from coilwatch.errors import BadInputError
 from coilwatch.files import Entry, ReadOptions, open_recording, read_manifest
 from coilwatch.schema.reference_tables import Reference
+from coilwatch.signals.recording import Recording
 from coilwatch.signals.simulated import has_simulated
 from coilwatch.signals.windows import Window
 
@@ -104,6 +105,13 @@ def cap_classes(examples: Sequence[Example], most: int, seed: int) -> list[Examp
     return [one for place, one in enumerate(examples) if one.generated or place in kept]
 
 
+def spread_windows(recording: Recording, most: int | None) -> Iterator[Window]:
+    """Yield at most so many windows, evenly spaced."""
+    capture = recording.capture()
+    count = min(capture.windows, most or capture.windows)
+    return recording.windows(capture, (place * capture.windows // count for place in range(count)))
+
+
 def _in_turn(queues: Iterable[list[int]]) -> list[int]:
     return [place for turn in zip_longest(*queues) for place in turn if place is not None]
 
@@ -111,11 +119,7 @@ def _in_turn(queues: Iterable[list[int]]) -> list[int]:
 def _cut(manifest: Path, entry: Entry, options: ReadOptions, most: int | None) -> Iterator[Example]:
     row = f"{manifest}, row {entry.row}"
     try:
-        recording = open_recording(entry.path, options)
-        capture = recording.capture()
-        count = min(capture.windows, most or capture.windows)
-        indexes = (place * capture.windows // count for place in range(count))
-        for window in recording.windows(capture, indexes):
+        for window in spread_windows(open_recording(entry.path, options), most):
             yield Example(window, entry.label, entry.group, f"{row} ({entry.path.name})")
     except BadInputError as error:
         raise BadInputError(f"{row}: {error}") from error

@@ -87,7 +87,7 @@ PRESETS = {
     ("convnext", "relative"): Preset(
         View.CHANGE,
         widths=(16, 24, 32, 48),
-        embedding=64,
+        embedding=96,
         indicators=None,
         blended=False,
         learning_rate=5e-3,
@@ -95,9 +95,9 @@ PRESETS = {
         augment="none",
         threads=1,
         stem=2,
-        hidden=64,
+        hidden=128,
         batch=128,
-        novelty_margin=1.5,
+        novelty_margin=2.0,
         steps=(150, 4000),
     ),
     ("gaf", "relative"): Preset(
@@ -110,10 +110,10 @@ PRESETS = {
         weight_decay=0.05,
         augment="none",
         threads=1,
-        hidden=128,
+        hidden=192,
         batch=128,
-        novelty_margin=1.5,
-        steps=(150, 4000),
+        novelty_margin=2.0,
+        steps=(150, 2500),
     ),
 }
 
@@ -140,6 +140,8 @@ class Settings:
     """Of the model, in verdicts and services. With none it is called by its architecture."""
     from_shipped: bool = False
     """Start from the shipped model's weights, and keep its classes. The preset is `relative`."""
+    batch: int | None = None
+    """Windows in a step, or None for the preset's."""
 
     def __post_init__(self) -> None:
         if self.from_shipped and self.preset != "relative":

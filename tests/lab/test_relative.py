@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 from coilwatch.errors import BadInputError
+from coilwatch.models.bundle import SHIPPED
 from coilwatch.models.classifier import Classifier
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import Channel, Kind, Source
+from coilwatch_lab import pretraining
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.references import HealthyGroups
+from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.training.pipeline import train
 
 TIMES = np.arange(8_000) / 8_000
@@ -47,6 +50,22 @@ def test_a_relative_model_carries_over_to_units_with_other_hums(architecture, tm
     scores = scored(tmp_path, hums(range(20, 26)))
 
     assert np.mean(scores.verdicts == scores.truth) > 0.9
+
+
+def test_a_few_findings_teach_the_shipped_model_a_fault_and_it_forgets_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(pretraining, "REHEARSAL_UNITS", pretraining.REHEARSAL_UNITS[:16])
+    settings = Settings("convnext", "relative", steps=160, from_shipped=True)
+
+    train(list(hums(range(4))), settings, tmp_path)
+
+    before, after = (scored(one, hums(range(20, 26))) for one in (SHIPPED / "convnext", tmp_path))
+    assert before.accuracy < 0.7 < 0.9 < after.accuracy
+    rig = [
+        Example(window, one.label, one.group, one.recording.name)
+        for one in corpus([5], ["normal", "arc", "short_lower"], seconds=0.52, event_share=0)
+        for window in one.recording.windows()
+    ]
+    assert scored(tmp_path, rig).accuracy > 0.9
 
 
 def test_a_group_with_no_healthy_recording_is_named(tmp_path):

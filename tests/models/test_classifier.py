@@ -65,7 +65,7 @@ def without(window, *kinds):
     return replace(window, signals=signals, defects=dict.fromkeys(kinds, Defect.FLAT))
 
 
-@pytest.mark.parametrize("label", ["normal", *LABELS[4:]])
+@pytest.mark.parametrize("label", [label for label in LABELS if label != "overload"])
 def test_each_condition_is_named_against_the_units_reference(gaf, convnext, label):
     units = [(unit, (50.0, 60.0)[unit % 2]) for unit in range(6)]
     windows = [window for unit in units for window in windows_of(label, *unit, load=0.85)]
@@ -86,6 +86,14 @@ def test_with_no_reference_only_an_arc_is_named(gaf, convnext, label):
     assert said == {("arc", False) if label == "arc" else ("unknown", True)}
 
 
+def test_an_arc_that_the_baseline_learnt_is_still_named(gaf, convnext):
+    arcing = record(make_unit(0), State("arc"), 2, 5)
+
+    verdicts = diagnose(windows_of("arc", seconds=0.6), [gaf, convnext], learn([arcing]).watch)
+
+    assert [verdict.label for verdict in verdicts] == ["arc", "arc"]
+
+
 @pytest.mark.parametrize("event", EVENTS)
 def test_what_healthy_units_go_through_is_no_fault(gaf, convnext, event):
     for unit in range(3):
@@ -97,7 +105,7 @@ def test_what_healthy_units_go_through_is_no_fault(gaf, convnext, event):
 
 
 @pytest.mark.parametrize("sensors", HUM_SENSORS)
-@pytest.mark.parametrize("rate_hz", [16_000])
+@pytest.mark.parametrize("rate_hz", [3_200, 16_000])
 def test_any_layout_of_a_family_never_learnt_is_judged(gaf, convnext, sensors, rate_hz):
     unit = make_wide_unit(1, "multipath", SensorSet(sensors, rate_hz))
     times_s = START_S + np.arange(12) * 29 * 3600.0

@@ -24,7 +24,8 @@ def embed_present(branches: nn.ModuleList, batch: TrainingBatch) -> list[Tensor]
     embeddings = []
     sources = zip(branches, batch.views, batch.indicators, batch.present.T, strict=True)
     for branch, view, indicators, present in sources:
-        if present.all() or not present.any():
+        # On a GPU, cuDNN takes seconds to plan the depthwise convolutions for each new row count.
+        if view.is_cuda or present.all() or not present.any():
             embeddings.append(branch(view, indicators))
         else:
             rows = present.nonzero()[:, 0]

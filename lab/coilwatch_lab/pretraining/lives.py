@@ -1,6 +1,7 @@
 """One simulated unit's healthy past, and later moments of it with and without faults.
 
-Only the family and the events for tuning are used, so that the others can test the models.
+Only the family and the events for tuning are used, so that the others can test the models. Load
+and power factor also take any value.
 """
 
 from collections.abc import Iterator
@@ -36,9 +37,16 @@ from coilwatch_lab.simulator.wide.unit import make_wide_unit
 
 HUM_FAULTS = ("loose_winding", "loose_bolts", "loose_core")
 _FLUX_FAULTS = ("short_middle", "short_lower", "axial_deformation")
-_HEALTHY_MOMENTS = 12
+_HEALTHY_MOMENTS = 4
 _SITTING_SHARE = 0.25
 """Of the units: those whose whole past is one short recording, as from a visit."""
+_ANY_LOAD_SHARE = 0.15
+"""Of the later moments: those whose load has nothing to do with the unit's usual duty."""
+_ANY_LAG_SHARE = {False: 0.08, True: 0.3}
+"""The same of the power factor, by whether there are flux sensors. The core's stray flux follows
+the voltage, so the power factor bends the field's shape much as a deformed winding does."""
+_MOST_FLUX_DRIFT = 0.012
+"""Standard deviation of a sensor's pickup, over that of the strongest."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Moment:
     recording: Recording
     load: float
     label: str = NORMAL
+    follows_twin: bool = False
+    """The moment before it is the same in all but the fault."""
 
     def readings(self, is_metered: bool) -> OperatingReadings:
         return OperatingReadings(self.load if is_metered else None)
@@ -53,40 +63,54 @@ class Moment:
 
 def wide_life(seed: int, rng: np.random.Generator) -> tuple[list[Moment], list[Moment]]:
     """Return the past and the later moments of a unit of any design, with any sensors."""
-    has_all = rng.random() < 0.3
-    sensors = replace(draw_sensors(rng), ultrasound=has_all, flux=has_all and rng.random() < 0.7)
+    has_all = rng.random() < 0.35
+    sensors = replace(draw_sensors(rng), ultrasound=has_all, flux=has_all and rng.random() < 0.8)
     unit = make_wide_unit(seed, sensors=sensors)
     first_s = START_S + rng.uniform(0, 365 * DAY_S)
     is_sitting, site = rng.random() < _SITTING_SHARE, _site(rng)
 
     def moment(operation: Operation, label: str = NORMAL, fault: Fault | None = None) -> Moment:
-        operation = replace(operation, disturbances=(*operation.disturbances, *site))
-        seconds = 1.01 * shortest_capture_s(unit.line_hz)
-        seen = observe(unit, operation, fault, seconds, int(rng.integers(2**62)))
+        operation = _with(operation, *site)
+        # Flux sensors drift with heat, and steel that is moved nearby bends the field.
+        drift = rng.normal(0, rng.uniform(0, _MOST_FLUX_DRIFT), (3, 3))
+        drifted = replace(unit, flux_pickup=unit.flux_pickup + drift)
+        seen = observe(drifted, operation, fault, 1.01 * shortest_capture_s(unit.line_hz))
         return Moment(seen.recording, operation.load * rng.lognormal(0, 0.03), label)
 
     def later(event_share: float) -> Operation:
         is_soon = is_sitting and rng.random() < 0.5
         operation = unit.duty.at(first_s + rng.uniform(0, 60 if is_soon else 365 * DAY_S))
+        if rng.random() < _ANY_LOAD_SHARE:
+            load = rng.uniform(0.03, 1.15)
+            temperature = unit.duty.winding_c(operation.ambient, load**2)
+            operation = replace(operation, load=load, temperature=temperature)
+        if rng.random() < _ANY_LAG_SHARE[sensors.flux]:
+            operation = replace(operation, lag=operation.lag + rng.normal(0, 0.7))
         while rng.random() < event_share:
             operation = during(str(rng.choice(TUNING_EVENTS)), unit, operation)
             event_share /= 4
         if rng.random() < 0.2:
-            operation = replace(operation, disturbances=(*operation.disturbances, _passing(rng)))
+            operation = _with(operation, _passing(rng))
         return replace(operation, voltage=float(np.clip(operation.voltage, 0.85, 1.12)))
 
+    def fault_of(label: str) -> Fault:
+        return Fault(label, rng.uniform(0.4, 1), int(rng.integers(2**62)))
+
     def faulty() -> Iterator[Moment]:
-        labels = [*HUM_FAULTS * 3, *_FLUX_FAULTS * 2 * sensors.flux, *[ARC] * 2 * has_all]
-        for label in labels:
-            fault = Fault(label, rng.uniform(0.4, 1), int(rng.integers(2**62)))
-            yield moment(later(0.2), label, fault)
-        for label in ["loose_bolts"] * 2 + [ARC] * 3 * has_all:
-            operation, train = later(0.2), _discharges(rng) if label == ARC else _rattle(rng)
-            yield moment(replace(operation, disturbances=(*operation.disturbances, train)), label)
+        for label in [*HUM_FAULTS * 3]:
+            yield moment(operation := later(0.3))
+            yield replace(moment(operation, label, fault_of(label)), follows_twin=True)
+        for _ in range(3):
+            yield moment(operation := later(0.3))
+            yield replace(moment(_with(operation, _rattle(rng)), "loose_bolts"), follows_twin=True)
+        for label in [*_FLUX_FAULTS * 2 * sensors.flux, *[ARC] * 2 * has_all]:
+            yield moment(later(0.2), label, fault_of(label))
+        for sites in (1, 1, 1, 2, 2, 3) * has_all:
+            yield moment(_with(later(0.2), *(_discharges(rng) for _ in range(sites))), ARC)
 
     times_s = first_s + rng.uniform(0, 10 if is_sitting else 14 * DAY_S, rng.integers(6, 20))
     past = [moment(unit.duty.at(time_s)) for time_s in times_s]
-    return past, [*(moment(later(0.65)) for _ in range(_HEALTHY_MOMENTS)), *faulty()]
+    return past, [*(moment(later(0.9)) for _ in range(_HEALTHY_MOMENTS)), *faulty()]
 
 
 def rig_life(seed: int, rng: np.random.Generator) -> tuple[list[Moment], list[Moment]]:
@@ -122,9 +146,13 @@ def rig_life(seed: int, rng: np.random.Generator) -> tuple[list[Moment], list[Mo
     return past, later + moments((TRANSIENT, DE_ENERGISED), 1, (0.2, 1.0), 0, 4)
 
 
+def _with(operation: Operation, *added: Disturbance) -> Operation:
+    return replace(operation, disturbances=(*operation.disturbances, *added))
+
+
 def _rattle(rng: np.random.Generator) -> ImpactTrain:
     """Impacts alone, from exactly periodic to erratic, with none of a loose joint's other signs."""
-    peak, ring = log_uniform(rng, 0.7, 15), draw_ring(rng, 500, 4_000)
+    peak, ring = log_uniform(rng, 0.4, 15), draw_ring(rng, 500, 4_000)
     return ImpactTrain(
         sizes={Kind.VIBRATION: peak, Kind.SOUND: peak},
         rings={Kind.VIBRATION: ring, Kind.SOUND: ring},
@@ -138,15 +166,15 @@ def _rattle(rng: np.random.Generator) -> ImpactTrain:
 
 def _discharges(rng: np.random.Generator) -> ImpactTrain:
     """From one pulse of corona in each cycle to the dense showers of a surface discharge."""
-    count = log_uniform(rng, 0.6, 80)
+    count = log_uniform(rng, 0.5, 80) if rng.random() < 0.7 else rng.uniform(0.5, 1.5)
     return ImpactTrain(
-        sizes={Kind.ULTRASOUND: log_uniform(rng, 8, 400) / count**0.5},
+        sizes={Kind.ULTRASOUND: log_uniform(rng, 8, 600) / count**0.5},
         rings={Kind.ULTRASOUND: _airborne_ring(rng)},
         per_half_cycle=count,
         phase_turns=rng.random(),
         jitter_turns=log_uniform(rng, 0.005, 0.1),
-        other_half=float(np.clip(rng.uniform(-0.3, 1.2), 0, 1)),
-        scatter=rng.uniform(0.1, 0.9),
+        other_half=float(np.clip(rng.uniform(-0.5, 1.2), 0, 1)),
+        scatter=rng.uniform(0.1, 1.4),
     )
 
 

@@ -24,7 +24,13 @@ from coilwatch_lab.training import heads
 from coilwatch_lab.training.checkpoints import SUFFIX
 from coilwatch_lab.training.export import export_fusion
 from coilwatch_lab.training.folds import Folds
-from coilwatch_lab.training.loop import PAPER_EPOCHS, Schedule, in_batches, train_network
+from coilwatch_lab.training.loop import (
+    PAPER_EPOCHS,
+    Schedule,
+    best_device,
+    in_batches,
+    train_network,
+)
 from coilwatch_lab.training.table import Mask, TrainingTable
 from coilwatch_lab.training.weights import load_weights
 
@@ -115,13 +121,14 @@ def fit_gaf(table: TrainingTable, folds: Folds, settings: Settings, checkpoints:
 
 def _schedule(settings: Settings, rows: Mask) -> Schedule:
     preset = settings.recipe
-    steps = PAPER_EPOCHS * math.ceil(rows.sum() / preset.batch)
+    batch = settings.batch or preset.batch
+    steps = PAPER_EPOCHS * math.ceil(rows.sum() / batch)
     if preset.steps:
         passes = _REHEARSAL_PASSES if settings.from_shipped else _PASSES
-        steps = int(np.clip(passes * len(rows) / preset.batch, *preset.steps))
+        steps = int(np.clip(passes * len(rows) / batch, *preset.steps))
     return Schedule(
         steps=settings.steps or steps,
-        batch=preset.batch,
+        batch=batch,
         epochs=_EPOCHS if preset.steps else PAPER_EPOCHS,
         learning_rate=preset.learning_rate / (2 if settings.from_shipped else 1),
         weight_decay=preset.weight_decay,
@@ -137,5 +144,7 @@ def _indicators(table: TrainingTable, rows: Mask) -> list[Floats]:
 
 @torch.no_grad()
 def _embed(network: ConvNeXt | GafCnn, table: TrainingTable, rows: Integers) -> list[Tensor]:
+    network.to(best_device())
     pieces = [embed_present(network.branches, batch) for batch in in_batches(table, rows, network)]
-    return [torch.cat(source) for source in zip(*pieces, strict=True)]
+    network.cpu()
+    return [torch.cat(source).cpu() for source in zip(*pieces, strict=True)]

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from coilwatch.features.model_features import Floats
 from coilwatch.models.bundle import Blend
 from coilwatch.models.decision import Doubles, distance_scores, favour_normal, mix, weigh
-from coilwatch.schema.conditions import Severity, meaning_of
+from coilwatch.schema.conditions import ARC, Severity, meaning_of
 from coilwatch.schema.verdicts import NORMAL, is_fault
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.networks.distances import (
@@ -24,15 +24,17 @@ from coilwatch_lab.networks.distances import (
 )
 from coilwatch_lab.presets import Settings
 from coilwatch_lab.training.folds import Folds
-from coilwatch_lab.training.table import Mask, TrainingTable
+from coilwatch_lab.training.table import Mask, TrainingTable, at_most
 
 _ENOUGH_FOR_LIMIT = 50
 """Recordings of a class, for it to have limits of its own. The others share theirs."""
 _ENOUGH_FOR_BLINDNESS = 10
 _SEPARABLE_AUC = 0.85
 _BARRED = -100.0
-_FALSE_SHARE = 0.001
-"""Of the healthy windows left out, those that may get each fault which is not critical."""
+_FITTED_WINDOWS = 20_000
+"""Enough to fit the few numbers of the distances, or of a blend."""
+_FALSE_SHARE, _CRITICAL_FALSE_SHARE = 0.002, 0.0003
+"""Of the healthy windows left out, those that may get each fault, and each critical one."""
 _LEAST_FIRM = 0.1
 """The most probability that a relative model's fault may leave to `normal`."""
 
@@ -52,7 +54,8 @@ def fit_distance_limits(
     indicators, present = table.indicators[kind], table.present[kind]
     classes = len(table.labels)
 
-    def fit(rows: Mask) -> tuple[Distances, Ranges]:
+    def fit(among: Mask) -> tuple[Distances, Ranges]:
+        rows = at_most(among, _FITTED_WINDOWS + int((among & ~table.pretraining).sum()))
         known, real = (indicators[rows], table.truth[rows]), int(table.real[rows].sum())
         return (
             fit_distances(*known, table.recordings[rows], real, classes),
@@ -109,12 +112,16 @@ def fit_blend(
         odds = table.odds(np.isin(np.arange(len(table.truth)), rows))[rows]
         shares = odds * shares.sum() / odds.sum()
 
+    fitted = at_most(np.ones(len(rows), bool), _FITTED_WINDOWS // 2)
+    fitted_scores = [one[fitted] for one in scores]
+
     def unpack(point: Doubles) -> tuple[list[float], float, tuple[float, ...]]:
         offsets = np.where(is_barred, _BARRED, point[count + 1 :]) if is_relative else point[:0]
         return np.exp(point[:count]).tolist(), float(expit(point[count])), tuple(offsets.tolist())
 
     def cost(point: Doubles) -> float:
-        likelihood = shares @ np.log(mix(scores, *unpack(point))[np.arange(len(rows)), truth])
+        mixed = mix(fitted_scores, *unpack(point))
+        likelihood = shares[fitted] @ np.log(mixed[np.arange(len(fitted)), truth[fitted]])
         # Without priors, a few faultless recordings would make the model infinitely sure.
         prior = -(np.delete(point, count) ** 2).sum() / 2 + 0.1 * np.log(expit(point[count]))
         return float(-likelihood - prior - 2 * np.log(expit(-point[count])))
@@ -159,7 +166,9 @@ def _firm_below(blend: Blend, labels: Sequence[str], probabilities: Doubles) -> 
         if is_fault(label) and label not in blend.blind:
             left = np.sort(probabilities[probabilities.argmax(axis=1) == column, 0])
             is_critical = meaning_of(label).severity is Severity.CRITICAL
-            allowed = 0 if is_critical else int(_FALSE_SHARE * len(probabilities))
+            # A false arc is knocks that kept to the line by chance, and votes do remove that.
+            share = _CRITICAL_FALSE_SHARE if is_critical and label != ARC else _FALSE_SHARE
+            allowed = int(share * len(probabilities))
             limits[label] = float(f"{min([*left[allowed:], _LEAST_FIRM]):.3g}")
     return limits
 

@@ -25,12 +25,14 @@ from coilwatch.features.model_features import Floats
 from coilwatch.models.decision import softmax
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.training.export import OPSET, to_graph
-from coilwatch_lab.training.table import Mask
+from coilwatch_lab.training.table import Mask, at_most
 
 _SEARCH_WINDOWS = 400
 """Fitted on in each fold of the search, whose cost would otherwise grow with their square."""
 _KEPT_WINDOWS = 4_000
 """For the heads that hold on to their training windows, or grow with them."""
+_COMPACT_WINDOWS = 40_000
+"""For the other heads, which gain nothing from more."""
 _SVM_SHARPNESS = 3.0
 
 
@@ -73,7 +75,7 @@ def search(
 
 def fit(pipeline: Pipeline, features: Floats, truth: Integers, rows: Mask) -> Pipeline:
     compact = isinstance(pipeline["head"], LogisticRegression | MLPClassifier)
-    kept = np.flatnonzero(rows) if compact else _thin(rows, truth, _KEPT_WINDOWS)
+    kept = at_most(rows, _COMPACT_WINDOWS) if compact else _thin(rows, truth, _KEPT_WINDOWS)
     with warnings.catch_warnings():
         _expect_warnings()
         return pipeline.fit(features[kept], truth[kept])

@@ -24,7 +24,7 @@ _WARM_UP = 0.1
 _PATIENCE = 3
 _LEAST_RATE = 1e-6
 _VALIDATION_WINDOWS = 256
-_AT_ONCE = 64
+_AT_ONCE = {"cpu": 64, "cuda": 512}
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ def torch_threads(threads: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 def train_network(
     network: nn.Module,
     table: TrainingTable,
@@ -64,7 +68,7 @@ def train_network(
     path: Path,
 ) -> list[Epoch]:
     """Train on `rows`, from any checkpoint at `path`, and leave the network on the CPU."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = best_device()
     network.to(device)
     optimiser = torch.optim.AdamW(
         network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
@@ -121,8 +125,9 @@ def train_network(
 
 def in_batches(table: TrainingTable, rows: Integers, network: nn.Module) -> Iterator[TrainingBatch]:
     device = next(network.parameters()).device
-    for start in range(0, len(rows), _AT_ONCE):
-        yield table.batch(rows[start : start + _AT_ONCE], device)
+    size = _AT_ONCE[device.type]
+    for start in range(0, len(rows), size):
+        yield table.batch(rows[start : start + size], device)
 
 
 def _step(

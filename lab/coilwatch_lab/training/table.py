@@ -61,6 +61,11 @@ class TrainingTable:
         )
 
 
+def at_most(rows: Mask, most: int) -> Integers:
+    """Return the numbers of the rows in order, or of a random `most` of them."""
+    return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(rows))[:most])
+
+
 def tabulate(examples: Sequence[Example], view: View) -> TrainingTable:
     labels, sources = check_labels(examples), [sources_of(one, view) for one in examples]
     if view.is_relative:
