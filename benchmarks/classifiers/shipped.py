@@ -120,7 +120,7 @@ def wide(counts: VerdictCounts, units: int, family: str) -> None:
 
 
 @main.command()
-@click.option("--units", type=click.IntRange(1), default=200)
+@click.option("--units", type=click.IntRange(1), default=400)
 @click.option("--least-severity", type=click.FloatRange(0.1, 1), default=1.0)
 @click.pass_obj
 def rig(counts: VerdictCounts, units: int, least_severity: float) -> None:

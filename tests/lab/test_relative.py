@@ -9,12 +9,14 @@ import pytest
 from coilwatch.errors import BadInputError
 from coilwatch.models.bundle import SHIPPED
 from coilwatch.models.classifier import Classifier
+from coilwatch.schema.reference_tables import COLUMNS, Row
 from coilwatch.signals.recording import Recording, Track
 from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab import pretraining
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.examples import Example
 from coilwatch_lab.presets import Settings
+from coilwatch_lab.pretraining.variation import is_visible
 from coilwatch_lab.references import HealthyGroups
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.training.pipeline import train
@@ -66,6 +68,18 @@ def test_a_few_findings_teach_the_shipped_model_a_fault_and_it_forgets_none(tmp_
         for window in one.recording.windows()
     ]
     assert scored(tmp_path, rig).accuracy > 0.9
+
+
+def test_a_rise_that_the_healthy_twin_shares_is_not_learnt_as_looseness():
+    def raised(by_db, label):
+        table = np.zeros((len(Row), len(COLUMNS[Kind.VIBRATION])), np.float16)
+        table[Row.NOW, 1] = by_db
+        return replace(next(hums([0])), label=label, reference={Kind.VIBRATION: table})
+
+    loose = raised(9, "loose_winding")
+
+    assert is_visible(loose, twin=raised(1, "normal"))
+    assert not is_visible(loose, twin=raised(7, "normal"))
 
 
 def test_a_group_with_no_healthy_recording_is_named(tmp_path):
