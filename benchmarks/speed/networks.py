@@ -81,7 +81,7 @@ def command() -> None:
     click.echo(f"The limit: {limit:.0f} GFLOP/s, for float32 matrices of {_SIDE} by {_SIDE}\n")
     click.echo("| Network | MFLOP | Eager, ms | ONNX, ms | int8, ms | Share of the limit |")
     click.echo("|---|---|---|---|---|---|")
-    for architecture, name in PRESETS:
+    for architecture, name in (key for key in PRESETS if key[1] in _BATCHES):
         each = [_branch(architecture, name, *source) for source in _SOURCES[architecture].items()]
         mflop, eager_ms, onnx_ms, int8_ms = np.sum(each, axis=0)
         figures = (
