@@ -11,7 +11,7 @@ from coilwatch_lab.simulator.corpus import corpus
 @pytest.fixture(scope="session")
 def tiny():
     """The default design, as small as it goes."""
-    return replace(DESIGNS["default"], widths=(8,) * 7, patch=16, steps=3, sampling_steps=2)
+    return replace(DESIGNS["default"], widths=(8, 8), patch=16, steps=3, sampling_steps=2)
 
 
 @pytest.fixture(scope="session")

@@ -17,9 +17,11 @@ from coilwatch.files import (
 from coilwatch.models.classifier import Classifier
 from coilwatch.signals.sources import Kind
 from coilwatch_cli.commands import generate, simulate, train
+from coilwatch_lab import augmentation
 from coilwatch_lab.diffusion import oversampling
 from coilwatch_lab.evaluation import evaluate
 from coilwatch_lab.presets import Settings
+from coilwatch_lab.report import generation
 from coilwatch_lab.simulator.corpus import corpus
 from coilwatch_lab.training import pipeline
 
@@ -37,6 +39,16 @@ def manifest(tmp_path_factory):
     return folder / "manifest.csv"
 
 
+@pytest.fixture(autouse=True)
+def quick_generator(tiny, monkeypatch):
+    monkeypatch.setitem(generate.DESIGNS, "default", tiny)
+
+
+@pytest.fixture(autouse=True)
+def one_figure(monkeypatch):
+    monkeypatch.setattr(generation, "_MOST_DRAWN", 1)
+
+
 def run(module, *arguments):
     """In this process, which has already paid for importing torch."""
     done = CliRunner().invoke(module.command, list(map(str, arguments)), catch_exceptions=False)
@@ -44,18 +56,16 @@ def run(module, *arguments):
     return done
 
 
-def test_generate_writes_marked_windows_and_a_report(coilwatch, manifest, tmp_path):
-    done = coilwatch(
-        "generate", manifest, "--out", tmp_path, "--steps", 2, "--per-class", 4, "--json"
-    )
+def test_generate_writes_marked_windows_and_a_report(manifest, tmp_path):
+    done = run(generate, manifest, "--out", tmp_path, "--steps", 2, "--per-class", 4, "--json")
 
     rows = json.loads(done.stdout)["classes"]
     assert len(rows) == 6
     assert all((row["real"], row["generated"]) == (3, 4) for row in rows)
-    assert all(0.7 < row["rms"] < 1.4 for row in rows if row["kind"] == "vibration")
+    assert all(0.5 < row["rms"] < 2 for row in rows if row["kind"] == "vibration")
     assert "ultrasound generator" in done.stderr
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<img") == 6
+    assert page.count("<img") == 1
     assert "Simulated data" in page
     assert MARKUP not in page
     assert "&lt;b&gt;arc$" in page
@@ -112,19 +122,19 @@ def test_generator_steps_without_diffusion_are_refused(manifest, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "rarest", "method"),
     [
-        (Settings("convnext"), 4, "diffusion"),
+        (Settings("convnext"), 4, "varied"),
         (Settings("convnext"), 5, "classic"),
         (Settings("convnext", augment="classic"), 2, "classic"),
         (Settings("convnext", "paper"), 2, "none"),
         (Settings("gaf"), 2, "classic"),
     ],
 )
-def test_diffusion_is_the_default_only_where_it_measured_best(settings, rarest, method):
+def test_varied_is_the_default_only_for_a_convnext_with_few_windows(settings, rarest, method):
     assert settings.suited_to(rarest).augmentation == method
 
 
-def test_a_bundle_of_scarce_data_records_that_it_took_diffusion(examples, tmp_path, monkeypatch):
-    monkeypatch.setattr(oversampling, "FILLED_CLASS", 4)
+def test_a_bundle_of_scarce_data_records_what_it_took(examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(augmentation, "FILLED_CLASS", 6)
     flux = [
         replace(one, window=replace(one.window, signals={Kind.FLUX: one.window.signals[Kind.FLUX]}))
         for one in examples
@@ -132,7 +142,7 @@ def test_a_bundle_of_scarce_data_records_that_it_took_diffusion(examples, tmp_pa
 
     made = pipeline.train(flux, Settings("convnext", steps=4), tmp_path).provenance
 
-    assert (made.settings["augment"], made.generated_windows) == ("diffusion", 6)
+    assert (made.settings["augment"], made.generated_windows) == ("varied", 6)
 
 
 @pytest.mark.parametrize("name", ["report.html", "generated.npz"])

@@ -28,11 +28,8 @@ def phasors(flux):
     return np.fft.rfft(flux)[:, 8]
 
 
-@pytest.mark.parametrize("templated", [True, False])
-def test_every_class_is_filled_with_marked_windows_of_all_sources(
-    examples, tiny, tmp_path, templated
-):
-    made = fill_classes(examples, replace(tiny, templated=templated), 0, tmp_path)
+def test_every_class_is_filled_with_marked_windows_of_all_sources(examples, tiny, tmp_path):
+    made = fill_classes(examples, tiny, 0, tmp_path)
 
     assert Counter(one.label for one in made) == {"normal": 5, "arc": 5}
     for one in made:
@@ -50,11 +47,8 @@ def test_a_common_class_is_generated_too_and_the_rare_one_matches_it(examples, t
     assert Counter(one.label for one in made) == {"normal": 12, "arc": 21}
 
 
-@pytest.mark.parametrize("templated", [True, False])
-def test_the_validation_windows_leave_no_trace_in_what_is_trained_on(
-    examples, tiny, tmp_path, templated
-):
-    design, validation = replace(tiny, templated=templated), inner_folds(examples).splits[0][1]
+def test_the_validation_windows_leave_no_trace_in_what_is_trained_on(examples, tiny, tmp_path):
+    validation = inner_folds(examples).splits[0][1]
     altered = list(examples)
     for place in np.flatnonzero(validation):
         window = examples[place].window
@@ -62,7 +56,7 @@ def test_the_validation_windows_leave_no_trace_in_what_is_trained_on(
         altered[place] = replace(examples[place], window=replace(window, signals=signals))
 
     def trained_on(real, folder):
-        everything = [*real, *fill_classes(real, design, 0, folder)]
+        everything = [*real, *fill_classes(real, tiny, 0, folder)]
         splits = inner_folds(everything).splits
         assert not any(one.generated for _, test in splits for one in compress(everything, test))
         kept = [one for one in compress(everything, splits[0][0]) if one.generated]
@@ -79,18 +73,19 @@ def test_generated_windows_cannot_be_cross_validated(examples, tiny, tmp_path):
 def test_a_window_that_lacks_a_source_is_not_given_one(examples, tiny, tmp_path):
     some = [keeping(examples[0], Kind.FLUX), *examples[1:]]
 
-    made = generate(some, some, {"normal": 3}, tiny, 0, tmp_path)
+    made = generate(some, {"normal": 3}, tiny, 0, tmp_path)
 
     assert sorted(len(one.window.signals) for one in made) == [1, 3, 3]
 
 
 def test_a_second_call_trains_and_samples_nothing_again(examples, tiny, tmp_path, monkeypatch):
-    first = generate(examples, examples, {"arc": 2}, tiny, 0, tmp_path)
-    other_seed = generate(examples, examples, {"arc": 2}, tiny, 1, tmp_path)
+    tiny = replace(tiny, hum_weights=None)
+    first = generate(examples, {"arc": 2}, tiny, 0, tmp_path)
+    other_seed = generate(examples, {"arc": 2}, tiny, 1, tmp_path)
     monkeypatch.delattr("coilwatch_lab.diffusion.denoiser.Denoiser.loss")
     monkeypatch.delattr("coilwatch_lab.diffusion.denoiser.Denoiser.sample")
 
-    second = generate(examples, examples, {"arc": 2}, tiny, 0, tmp_path)
+    second = generate(examples, {"arc": 2}, tiny, 0, tmp_path)
 
     a, b, c = (generator.stack(Kind.VIBRATION, made) for made in (first, second, other_seed))
     assert np.array_equal(a, b)

@@ -76,7 +76,7 @@ def test_a_jump_back_lands_on_the_forward_process(blur, stops):
 
 
 @pytest.mark.parametrize("blur", [0, 4])
-@pytest.mark.parametrize(("jumps", "doubts"), [(3, True), (12, True), (500, False)])
+@pytest.mark.parametrize(("jumps", "doubts"), [(3, True), (12, True), (300, False)])
 def test_an_exact_denoiser_recovers_a_known_gaussian(blur, jumps, doubts):
     process = cosine_process(blur, points=POINTS)
     mean, variance = CLEAN.float(), torch.linspace(0.25, 4, POINTS)

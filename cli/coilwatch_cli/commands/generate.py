@@ -49,7 +49,8 @@ if TYPE_CHECKING:
     "--steps",
     type=click.IntRange(1, 10**7),
     metavar="N",
-    help="Batches that each generator trains on. Default: the preset's.",
+    help="Batches of your windows that each generator trains on. Default: the preset's; none for "
+    "the pre-trained generator of hum.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -67,8 +68,8 @@ def command(
 ) -> None:
     """Generate windows like those in MANIFEST, and report how like they are.
 
-    This shows what `train --augment diffusion` would add. Run the same command again to resume
-    after an interruption.
+    This shows what `train --augment diffusion` would add, before it varies them. Run the same
+    command again to resume after an interruption.
     """
     from coilwatch.files.outputs import check_output, is_report
     from coilwatch_lab.examples import cap_classes, input_files, load_examples

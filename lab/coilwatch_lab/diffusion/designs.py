@@ -1,10 +1,14 @@
-"""The generator's two presets."""
+"""The two presets: the paper's, and one that a CPU can train, with hum pre-trained."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
+
+from coilwatch.signals.recipe import POINTS
 
 MAX_PER_CLASS = 1024
 """Generated windows."""
+HUM_WEIGHTS = Path(__file__).with_name("hum_generator.pt")
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,6 @@ class Design:
     """Points that the first level takes as one."""
     target: Literal["velocity", "noise"]
     """With `velocity` the network also says how unsure it is, so few sampling steps suffice."""
-    templated: bool
-    """Whether a real window lends its spectrum, which leaves the network the timing to learn."""
     steps: int
     batch: int
     learning_rate: float
@@ -27,6 +29,11 @@ class Design:
     """None for all."""
     blur: float = 4.0
     """The blur's window ends as exp(−blur·u²/2), with u from −1 to 1. At 0 this is DDPM."""
+    points: int = POINTS
+    hum_weights: Path | None = None
+    """Of the pre-trained generator, which then makes vibration and sound."""
+    adaptation_steps: int = 0
+    """Of that generator, on the site's windows."""
 
 
 DESIGNS = {
@@ -34,20 +41,19 @@ DESIGNS = {
         widths=(24, 32, 48, 48, 64, 96, 128),
         patch=8,
         target="velocity",
-        templated=True,
         steps=500,
         batch=12,
         learning_rate=3e-3,
         averaging=0.98,
         sampling_steps=8,
         threads=1,
+        hum_weights=HUM_WEIGHTS,
     ),
     # The paper gives the network, the target and the schedule, and no figure for the rest.
     "paper": Design(
         widths=(32, 32, 64, 64, 96, 128, 128),
         patch=1,
         target="noise",
-        templated=False,
         steps=20_000,
         batch=32,
         learning_rate=5e-4,
@@ -59,4 +65,5 @@ DESIGNS = {
 
 
 def choose_design(preset: str, steps: int | None) -> Design:
-    return replace(DESIGNS[preset], steps=steps or DESIGNS[preset].steps)
+    design = DESIGNS[preset]
+    return replace(design, steps=steps, adaptation_steps=steps) if steps else design

@@ -50,7 +50,7 @@ def preview(
         )
     try:
         counts = Counter(dict.fromkeys(labels, per_class))
-        made = generate(examples, examples, counts, design, seed, out / _GENERATORS)
+        made = generate(examples, counts, design, seed, out / _GENERATORS)
         _write(made, out / WINDOWS)
     except OSError as error:
         raise BadInputError(

@@ -48,14 +48,16 @@ class UNetBlock(nn.Module):
 class UNet(nn.Module):
     frequencies: Tensor
 
-    def __init__(self, widths: Sequence[int], patch: int, channels: int, classes: int) -> None:
+    def __init__(
+        self, widths: Sequence[int], patch: int, channels: int, classes: int, given: int
+    ) -> None:
         super().__init__()
         self.patch = patch
         frequencies = _HIGHEST_FREQUENCY ** torch.linspace(0, 1, _CONDITION // 2)
         self.register_buffer("frequencies", frequencies, persistent=False)
         self.classes = nn.Embedding(classes, _CONDITION)
         self.condition = nn.Sequential(nn.Linear(2 * _CONDITION, _CONDITION), nn.SiLU())
-        self.stem = nn.Linear(channels * (patch + 1) + 2, widths[0])
+        self.stem = nn.Linear((channels + given) * patch + channels + 2, widths[0])
         levels = list(pairwise([widths[0], *widths]))
         self.down = nn.ModuleList(UNetBlock(outer, inner) for outer, inner in levels)
         self.middle = UNetBlock(widths[-1], widths[-1])
@@ -64,11 +66,14 @@ class UNet(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def forward(self, noisy: Tensor, levels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, noisy: Tensor, levels: Tensor, labels: Tensor, references: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Return a prediction for each of (windows, channels, points), and its log variance.
 
         `levels` (windows, 1, points) is the noise's share of each point's amplitude, which the
-        blur makes larger at the edges than in the centre.
+        blur makes larger at the edges than in the centre. `references` (windows, given, points)
+        are clean channels that the network is shown beside the noisy ones.
         """
         windows, channels, points = noisy.shape
         angles = levels[:, 0, points // 2, None] * self.frequencies
@@ -80,7 +85,8 @@ class UNet(nn.Module):
         position = torch.linspace(-1, 1, level.shape[1]).to(level)[:, None].expand_as(level)
         # Impacts show as local loudness, which a linear stem cannot measure for itself.
         loudness = patches.abs().mean(dim=3) - 1
-        x = self.stem(torch.cat([patches.flatten(2), loudness, level, position], dim=2))
+        shown = references.unflatten(2, (-1, self.patch)).transpose(1, 2).flatten(2)
+        x = self.stem(torch.cat([patches.flatten(2), shown, loudness, level, position], dim=2))
 
         skips = []
         for block in self.down:
