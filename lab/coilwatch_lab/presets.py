@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from coilwatch.errors import BadInputError
 from coilwatch.features.network_inputs import View
 
-AUGMENTATIONS = ("none", "noise", "classic", "diffusion")
+AUGMENTATIONS = ("none", "noise", "classic", "varied", "diffusion")
 SCARCE_WINDOWS = 4
-"""Of the rarest class. Up to this many, diffusion measured best for the default ConvNeXt."""
+"""Of the rarest class. Up to this many, the default ConvNeXt takes `varied`."""
 HEADS = ("logistic", "svm", "mlp", "knn", "forest")
 """In order of their cost to serve, which settles a tie."""
 
@@ -164,4 +164,4 @@ class Settings:
     def suited_to(self, rarest: int) -> "Settings":
         """Return the settings for training data whose rarest class has so many real windows."""
         measured = (self.architecture, self.preset, self.augment) == ("convnext", "default", None)
-        return replace(self, augment="diffusion") if measured and rarest <= SCARCE_WINDOWS else self
+        return replace(self, augment="varied") if measured and rarest <= SCARCE_WINDOWS else self

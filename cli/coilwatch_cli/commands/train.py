@@ -49,15 +49,17 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--augment",
-    type=click.Choice(["none", "noise", "classic", "diffusion"]),
-    help="`classic` is shift, gain and noise. Default: classic; diffusion for convnext if a class "
-    "has 4 windows or fewer; none for the paper preset.",
+    type=click.Choice(["none", "noise", "classic", "varied", "diffusion"]),
+    help="`classic` is shift, gain and noise. `varied` also changes spectrum, background and "
+    "strength. Default: classic; varied for convnext if a class has 4 windows or fewer; none for "
+    "the paper preset.",
 )
 @click.option(
     "--generator-steps",
     type=click.IntRange(1, 10**7),
     metavar="N",
-    help="Batches that each generator of --augment diffusion trains on. Default: the preset's.",
+    help="Batches of your windows that each generator of --augment diffusion trains on. "
+    "Default: the preset's; none for the pre-trained generator of hum.",
 )
 @click.option(
     "--windows-per-class",

@@ -133,7 +133,7 @@ def _schedule(settings: Settings, rows: Mask) -> Schedule:
         learning_rate=preset.learning_rate / (2 if settings.from_shipped else 1),
         weight_decay=preset.weight_decay,
         plateau=preset.steps is None,
-        shift=settings.augmentation == "classic" and preset.view is View.WAVEFORM,
+        shift=settings.augmentation not in ("none", "noise") and preset.view is View.WAVEFORM,
         seed=settings.seed,
     )
 
