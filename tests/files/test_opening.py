@@ -146,6 +146,15 @@ def test_a_hum_shows_its_grid_though_its_strongest_line_fits_both(pace, tmp_path
         open_recording(path)
 
 
+@pytest.mark.parametrize("assumed_hz", [50, 60])
+@pytest.mark.parametrize("tone_hz", [300, 600, 900])
+def test_a_lone_line_that_fits_both_grids_settles_nothing(tone_hz, assumed_hz, tmp_path):
+    hum = np.sin(2 * np.pi * tone_hz * np.arange(4000) / 4000)
+    path = wav(tmp_path / "vibration.wav", hum + 0.05 * NOISE[0])
+
+    assert open_recording(path, flags().with_fallbacks(line_hz=assumed_hz)).line_hz == assumed_hz
+
+
 def test_inspect_reports_each_channel(coilwatch, tmp_path):
     path = instruments.text(tmp_path)
     report = json.loads(coilwatch("inspect", path, "--json").stdout)

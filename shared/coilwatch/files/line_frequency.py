@@ -20,6 +20,7 @@ _LISTEN_S = 0.5
 _SHORTEST_S = 0.15
 _PLAIN_SHARE = 0.25
 _OWN_SHARE = 0.02
+_COMMON_HZ = 300.0
 _PLAIN_RATIO = 10.0
 _OVER_NOISE, _NOISE_REACH = 10.0, 12
 """A line is this many times the median power of the bins within that many of it."""
@@ -77,8 +78,10 @@ def _shown_hz(track: Track) -> float | None:
     around = sliding_window_view(np.pad(low, _NOISE_REACH, "reflect"), 2 * _NOISE_REACH + 1)
     lines = np.maximum(low - _OVER_NOISE * np.median(around, axis=1), 0)
     combs = {hz: _best_comb(lines, hz * bins_a_hz) for hz in LINE_FREQUENCIES_HZ}
-    # A line that both grids can make, such as 600 Hz, speaks for neither.
-    is_common = np.logical_and(*combs.values())
+    # A line that both grids can make, such as 300 or 600 Hz, speaks for neither.
+    bins_hz = np.arange(len(low)) * rate_hz / count
+    off_hz = np.abs(bins_hz - _COMMON_HZ * np.maximum(np.rint(bins_hz / _COMMON_HZ), 1))
+    is_common = np.logical_and(*combs.values()) | (off_hz <= 2 * rate_hz / count)
     own = {hz: lines[comb & ~is_common].sum() for hz, comb in combs.items()}
     weaker, stronger = sorted(own, key=own.__getitem__)
     is_hum = low[combs[stronger]].sum() > _PLAIN_SHARE * power.sum()
