@@ -3,17 +3,24 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
-from threading import Thread
+from queue import SimpleQueue
+from threading import Semaphore, Thread
 from typing import ParamSpec, TypeVar
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
+_calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_idle_threads = Semaphore(0)
+
 
 async def detached(
     call: Callable[_Arguments, _Result], *args: _Arguments.args, **kwargs: _Arguments.kwargs
 ) -> _Result:
-    """Like `asyncio.to_thread`, whose threads the process would wait for."""
+    """Like `asyncio.to_thread`, whose threads the process would wait for.
+
+    No call waits for another, since one on a share that has gone may never return.
+    """
     result: Future[_Result] = Future()
     result.set_running_or_notify_cancel()
 
@@ -23,5 +30,13 @@ async def detached(
         except Exception as error:
             result.set_exception(error)
 
-    Thread(target=run, daemon=True).start()
+    if not _idle_threads.acquire(blocking=False):
+        Thread(target=_serve, daemon=True).start()
+    _calls.put(run)
     return await asyncio.wrap_future(result)
+
+
+def _serve() -> None:
+    while True:
+        _calls.get()()
+        _idle_threads.release()

@@ -48,7 +48,8 @@ def write_backup(path: Path, heading: Heading, outputs: Iterable[Output]) -> Non
     try:
         with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as raw:
             try:
-                with gzip.GzipFile("", "wb", 4, raw) as file:
+                # Most of it is samples, which a higher level hardly makes smaller.
+                with gzip.GzipFile("", "wb", 1, raw) as file:
                     file.write(heading.model_dump_json().encode() + b"\n")
                     for output in outputs:
                         line = _Line(topic=output.topic.name, key=output.key, value=output.value)
