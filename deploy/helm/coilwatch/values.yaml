@@ -78,7 +78,7 @@ components:
   windowing:
     replicas: 2
     resources:
-      requests: {cpu: 250m, memory: 256Mi}
+      requests: {cpu: 250m, memory: 384Mi}
       limits: {memory: 1280Mi} # late sources can hold 128 MiB in each partition
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     settings: {}
@@ -87,8 +87,8 @@ components:
   alerting:
     replicas: 2
     resources:
-      requests: {cpu: 250m, memory: 320Mi}
-      limits: {memory: 1Gi}
+      requests: {cpu: 250m, memory: 384Mi}
+      limits: {memory: 2Gi} # about 100 kB an asset
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     tlsSecret: ""
     fleet: "" # the text of the fleet file

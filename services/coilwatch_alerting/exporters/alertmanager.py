@@ -18,7 +18,6 @@ import aiohttp
 import structlog
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
-from coilwatch.broker.admin import open_admin
 from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
 from coilwatch.schema.alarms import Alarm
@@ -65,6 +64,8 @@ _HELD_ALERTS = TypeAdapter(list[_HeldAlert])
 
 def installation_labels(cluster: Cluster) -> dict[str, str]:
     """Return labels that no other installation has: two may well use the same prefix."""
+    from coilwatch.broker.admin import open_admin  # A box is spared the Kafka clients' 10 MB.
+
     with open_admin(cluster) as admin:
         cluster_id = admin.describe_cluster().get("cluster_id")
     return {"deployment": cluster.prefix, "kafka_cluster": cluster_id or cluster.brokers}
