@@ -28,12 +28,13 @@ def test_an_alarm_reaches_the_console_and_the_metrics(box, overheat):
     assert box.get("/healthz")[0] == 200
 
 
-def test_it_loads_neither_torch_nor_faust_and_keeps_its_folder_private(box):
+def test_it_loads_no_torch_faust_or_aiokafka_and_keeps_its_folder_private(box):
     mapped = Path(f"/proc/{box.process.pid}/maps").read_text()
 
     assert "onnxruntime" in mapped
     assert "/torch/" not in mapped
     assert "/faust/" not in mapped
+    assert "/aiokafka/" not in mapped
     assert box.data.stat().st_mode & 0o077 == 0
 
 

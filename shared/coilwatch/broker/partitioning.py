@@ -1,9 +1,11 @@
 """The partition that holds an asset: murmur2 of its name, as Java clients choose it."""
 
-from kafka.partitioner import murmur2
-
 
 def partition_of(asset: str, partitions: int) -> int:
+    if partitions == 1:  # As on a box, which is spared the Kafka client's memory.
+        return 0
+    from kafka.partitioner import murmur2
+
     return int(murmur2(asset.encode()) & 0x7FFFFFFF) % partitions
 
 
