@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import hypot, isfinite, nan, radians, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coilwatch.baseline.model import (
     THRESHOLD,
@@ -15,7 +16,7 @@ from coilwatch.baseline.model import (
     columns,
 )
 from coilwatch.baseline.observation import SensorIndicators
-from coilwatch.baseline.regression import fit
+from coilwatch.baseline.regression import Floats, fit
 from coilwatch.features.catalogue import describe
 from coilwatch.features.harmonics import harmonic_names
 from coilwatch.features.measurement import TINY, WHOLE_SOURCE, Measured, SourceBatch, columns_of
@@ -77,14 +78,23 @@ def _activity(indicators: Mapping[str, float], sensor: SensorIndicators) -> Acti
     return Activity.RUNNING if level > FLOWING * noise else Activity.UNLOADED
 
 
+def _is_idle(levels: Floats, shapes: Floats) -> NDArray[np.bool_]:
+    """Tell which observations are light, and of a shape that is mostly the stray field's.
+
+    The shape stops changing once that is all there is, so they would flatten the fitted slopes.
+    """
+    heavy = levels.argsort()[len(levels) * 9 // 10]
+    is_unlike = np.abs(shapes - shapes[heavy]).max(axis=1) > _MOSTLY_LOAD_FREE
+    is_idle: NDArray[np.bool_] = is_unlike & (levels < levels[heavy] / 2)
+    return is_idle
+
+
 class _FluxModel:
     """A healthy winding's leakage flux has one shape, whatever the current."""
 
     def __init__(self, past: Past) -> None:
         self._names, self._at = past.names, columns(past.names)
         rows = past.rows()
-        levels = np.sqrt((rows[:, self._at["1f"]] ** 2).mean(axis=1)) + TINY
-        self._usual = float(np.median(levels))
         quantities = (*harmonic_names(ORDERS), "level")
         self._proportional = [column for name in quantities for column in self._at.get(name, [])]
         self._floors = {
@@ -92,7 +102,11 @@ class _FluxModel:
             for quantity, floor in _SHAPE_FLOOR.items()
             for column in self._at.get(quantity, [])
         }
-        points = [OperatingPoint(*point) for point in past.points().tolist()]
+        levels = np.sqrt((rows[:, self._at["1f"]] ** 2).mean(axis=1)) + TINY
+        is_loaded = ~_is_idle(levels, rows[:, list(self._floors)])
+        rows, levels = rows[is_loaded], levels[is_loaded]
+        self._usual = float(np.median(levels))
+        points = [OperatingPoint(*point) for point in past.points()[is_loaded].tolist()]
         self._unbalance = float(np.median([*filter(isfinite, (p.unbalance for p in points))] or 0))
         self._lag = float(np.median([*filter(isfinite, (p.lag for p in points))] or nan))
 
