@@ -13,7 +13,7 @@ from math import cos, hypot, isfinite, nan, radians
 
 import numpy as np
 
-from coilwatch.baseline.bursts import BurstPattern
+from coilwatch.baseline.bursts import hum_pattern
 from coilwatch.baseline.hum_allowances import (
     TWICE_DRIFT,
     HumChange,
@@ -21,8 +21,9 @@ from coilwatch.baseline.hum_allowances import (
     explain,
     twice_at_its_load,
 )
+from coilwatch.baseline.hum_heat import HeatResponse
 from coilwatch.baseline.hum_layout import hum_layout
-from coilwatch.baseline.hum_load import LoadResponse, steepest_slopes
+from coilwatch.baseline.hum_load import NEAREST, LoadResponse, steepest_slopes
 from coilwatch.baseline.hum_noise import stray_tones, worst_band
 from coilwatch.baseline.model import (
     LOAD_SIGNS,
@@ -47,7 +48,6 @@ HUM_FAULTS = {
     "loose_bolts": FaultSign("rattle", least_order=40),
 }
 
-_NEAREST = 5
 _FLOOR_DB = 1.1
 """Least standard deviation of a line: 13%. Warm resin is softer, and moves the resonances."""
 _BEYOND_SEEN = 0.3
@@ -68,8 +68,6 @@ _HUMMING_DB = 15.0
 """Noise puts one of 30 harmonics this far over the bins beside it in 1 window of 200."""
 _SILENT = 0.01
 """Of the least power learnt. The core hums at any load, so less means no voltage."""
-_PATTERN_WANDER = 0.25
-"""High harmonics beat into a pattern of their own, which moves as their sizes and phases do."""
 _TILT = cos(radians(5))
 """The offset of a MEMS accelerometer drifts by up to about 50 mg, which is 3°."""
 
@@ -90,8 +88,7 @@ class HumModel:
         self._loudest = float(np.quantile(rows[:, at.level], 0.9))
         self._is_humming = bool(np.median((power / (noise + TINY)).max(axis=1)) >= 10)
         self._patterns = [
-            BurstPattern(past.names[column], rows[:, column], _PATTERN_WANDER)
-            for column in at.patterns
+            hum_pattern(past.names[column], rows[:, column]) for column in at.patterns
         ]
         self._gravity: list[float] = np.median(rows[:, at.gravity], axis=0).tolist()
 
@@ -106,6 +103,9 @@ class HumModel:
         }
         self._follows_2f: Floats = steepest_slopes(levels[:, at.twice], levels)
         self._follows_2f[at.twice] = 1
+        temperatures = points[:, OperatingPoint._fields.index("temperature")]
+        is_clear = np.median(power, axis=0) > self._floor
+        self._heat = HeatResponse(temperatures, levels, self._tolerances, is_clear, at.twice)
         if past.commissioned:
             main = HumModel(pickup, past.commissioned)
             self._tolerances, self._follows_2f = main._tolerances, main._follows_2f
@@ -133,7 +133,7 @@ class HumModel:
 
         noise, usual_noise = at.noise(values), at.noise(expected)
         floor = np.maximum(np.maximum(noise, usual_noise) * at.noise_margins, self._floor)
-        most = most + np.maximum(noise - usual_noise, 0)
+        most = self._heat.moved(most, point.temperature) + np.maximum(noise - usual_noise, 0)
         gains = (power + floor) / (most + floor)
         rises = _decibels(gains) / self._tolerances
         if strays := stray_tones(at, values, expected, rises):
@@ -157,6 +157,7 @@ class HumModel:
                 floor=floor,
                 tolerances=self._tolerances,
                 rises=rises,
+                further_db=self._heat.further_db,
                 follows_2f=None if is_load_known else self._follows_2f,
                 voltage_ratio=point.voltage / (then.voltage or nan),
                 warmer_k=point.temperature - then.temperature,
@@ -167,8 +168,9 @@ class HumModel:
             )
             deviations += explain(change, patterns)
             if sign is not None and is_load_known and is_intact:
-                scatter_db, is_same = self._drives[sign].scatter_db, isfinite(sum(shifts))
-                deviations.append(twice_at_its_load(change, scatter_db, is_same))
+                drive, is_same = self._drives[sign], isfinite(sum(shifts))
+                seen = drive.twice_near(point[sign])
+                deviations.append(twice_at_its_load(change, seen, drive.scatter_db, is_same))
         else:
             # So far below the threshold, the allowances are not worth their time.
             worst = int(rises.argmax())
@@ -190,7 +192,7 @@ class HumModel:
         distances = np.abs(self._shapes - shape).sum(axis=1)
         if sign is not None:
             distances += _LOAD_WEIGHT * self._drives[sign].distances(point[sign])
-        nearest = self._past.samples.table(distances.argsort()[:_NEAREST])
+        nearest = self._past.samples.table(distances.argsort()[:NEAREST])
         nearest.sort(axis=0)
         like: Floats = nearest[len(nearest) // 2]
         return like
@@ -228,7 +230,7 @@ def _tolerances(levels: Floats, shapes: Floats) -> Floats:
     count = len(levels)
     distances = np.abs(shapes[:, None] - shapes).sum(axis=2)
     np.fill_diagonal(distances, np.inf)
-    nearest = distances.argsort(axis=1)[:, : max(min(_NEAREST, count - 1), 1)]
+    nearest = distances.argsort(axis=1)[:, : max(min(NEAREST, count - 1), 1)]
     local = robust_scatter(levels - np.median(levels[nearest], axis=1))
     whole = robust_scatter(levels - np.median(levels, axis=0))
     scatter = np.minimum(np.hypot(local, _BEYOND_SEEN * whole), np.maximum(whole, local / 1.5))

@@ -77,6 +77,8 @@ class HumChange:
     """In dB."""
     rises: Floats
     """Above `expected`, in tolerances."""
+    further_db: Floats
+    """How far past `expected` heat may take each tone, by how far it has moved before."""
     follows_2f: Floats | None
     """With no load known: the most dB by which the load raises each tone, for one of 2f."""
     voltage_ratio: float
@@ -93,6 +95,7 @@ class HumChange:
 
 def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]:
     """Return the worst rises and the patterns, each with what is left after every allowance."""
+    wandered = change.expected * 10 ** (change.further_db / 10)
     change = replace(change, expected=change.expected * 10 ** (_unmeasured_db(change) / 10))
     at, rises = change.layout, change.rises
     added = np.maximum(change.power - change.expected, 0)
@@ -106,7 +109,8 @@ def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]
     }
     each = np.array(list(allowances.values()))
     neighbour = hum * outline * change.pickup.neighbour**2
-    unexplained = _beyond_a_neighbour(change, change.floor + each.sum(axis=0), neighbour)
+    heated = replace(change, expected=np.maximum(change.expected, wandered))
+    unexplained = _beyond_a_neighbour(heated, change.floor + each.sum(axis=0), neighbour)
 
     # A cause names a rise if it covers half its amplitude. One odd line alone is some other tone.
     low_odd = rises[at.is_odd & (at.orders < _STRONG_ORDERS)]
@@ -117,7 +121,7 @@ def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]
     largest[left < THRESHOLD / 2 * change.tolerances] = 0
     # Saturation is itself a pulse in each cycle, though one that is the same in all of them.
     patterns = [
-        one._replace(unexplained=one.total / 2, explanation=DC_BIAS)
+        one._replace(unexplained=min(one.unexplained, one.total / 2), explanation=DC_BIAS)
         if low_odd.max() >= THRESHOLD and one.indicator.endswith("/rattle")
         else one
         for one in patterns
@@ -130,18 +134,24 @@ def explain(change: HumChange, patterns: Sequence[Deviation]) -> list[Deviation]
     ]
 
 
-def twice_at_its_load(change: HumChange, scatter_db: float, is_same_supply: bool) -> Deviation:
+def twice_at_its_load(
+    change: HumChange, seen: float, scatter_db: float, is_same_supply: bool
+) -> Deviation:
     """Hold the 2f line to what a known load explains, more closely than any line can be held.
 
     It lies below most resonances, and follows the current. The power factor and the balance move
     it too, so a rise is a fault only where those are measured and as they were.
+
+    `seen` is its power at this load in the past. Where the windings cancel the core, that is more
+    than in the most similar observations, if those are of a heavier load.
     """
     at, twice = change.layout, change.layout.twice
     voltage = (
         10 ** (_UNSENT_VOLTAGE_DB / 20) if isnan(change.voltage_ratio) else change.voltage_ratio
     )
     floor, hum = float(change.floor[twice]), float(change.expected @ at.is_line)
-    then = sqrt(change.expected[twice] * max(voltage, 1) ** (2 * _VOLTAGE_EXPONENTS[0]) + floor)
+    expected = max(float(change.expected[twice]), seen)
+    then = sqrt(expected * max(voltage, 1) ** (2 * _VOLTAGE_EXPONENTS[0]) + floor)
     heat = np.fmin(TWICE_DRIFT + (_WANDER - 1) * abs(change.warmer_k) / _WANDER_SPAN_K, _WANDER - 1)
     scatter = 10 ** (THRESHOLD * scatter_db / 20) - 1
     limit = hypot(heat * then, scatter * then, change.pickup.neighbour * sqrt(hum))

@@ -10,6 +10,8 @@ from coilwatch.features.measurement import TINY
 
 _Load = TypeVar("_Load", float, Floats)
 
+NEAREST = 5
+"""The observations of the past that one is compared with."""
 _UNLOADED = 0.1
 """Of the usual load. Below it the windings add nothing to the core's hum."""
 _LEAST_SCATTER_DB = 1.0
@@ -34,6 +36,12 @@ class LoadResponse:
         by_load = levels[self._forces.argsort(), twice]
         self.scatter_db = float(robust_scatter(np.diff(by_load, 2))) / 6**0.5
         """Of the 2f line, among the observations at one load."""
+        self._twice_db = levels[:, twice].astype("f4")
+
+    def twice_near(self, load: float) -> float:
+        """Return the median power of the 2f line in the observations that are nearest in load."""
+        nearest = np.sort(self._twice_db[self.distances(load).argsort()[:NEAREST]])
+        return 10 ** (float(nearest[len(nearest) // 2]) / 10)
 
     def distances(self, load: float) -> Floats:
         distances: Floats = np.abs(self._forces - 20 * log10(self._force(load)))

@@ -50,8 +50,9 @@ _UNBALANCE = 0.5
 """Of a change in the load's unbalance. With a sensor on each phase, products move twice as far."""
 _LEAST_LEVEL = 0.1
 """Of the usual level. Below it the shape is that of the stray fields."""
-_MOSTLY_LOAD_FREE = 80.0
-"""In % of the level. So it is too where the usual load is light, as behind a wind turbine."""
+_MOSTLY_LOAD_FREE = 50.0
+"""In % of the level. So it is too where the usual load is light, as behind a wind turbine. From
+here on, the shape no longer moves in proportion to that part."""
 
 
 def _measure(batch: SourceBatch) -> Measured:
