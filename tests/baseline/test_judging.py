@@ -185,11 +185,12 @@ def test_another_power_factor_at_light_load_is_no_deformation(seed, event):
     unit = make_wide_unit(seed, "modal", SensorSet("single", 3200, flux=True))
     times_s = START_S + 3 * 3600 * np.arange(64)
     baseline = learn(observe(unit, unit.duty.at(time_s)).recording for time_s in times_s)
-    lightest = min(map(unit.duty.at, times_s), key=lambda operation: operation.load)
+    lightest = sorted(map(unit.duty.at, times_s), key=lambda operation: operation.load)[:5]
 
-    found = compare(observe(unit, during(event, unit, lightest)).recording, baseline)
+    found = [compare(observe(unit, during(event, unit, o)).recording, baseline) for o in lightest]
 
-    assert found.label == "flow_change"
+    # At the very lightest, half of the flux may be stray field, and is not judged.
+    assert {one.label for one in found} - {"unknown"} == {"flow_change"}
 
 
 def test_the_flux_of_an_idle_unit_whose_usual_load_is_light_is_not_judged():
