@@ -122,6 +122,26 @@ def test_any_layout_of_a_family_never_learnt_is_judged(gaf, convnext, sensors, r
         assert [verdict.label for verdict in verdicts] == [label] * 2
 
 
+@pytest.mark.parametrize("gain", [2, 3])
+def test_a_sensor_of_higher_gain_is_not_taken_for_looseness(gaf, convnext, gain):
+    times = np.arange(4_000) / 8_000
+    lines = np.sin(2 * np.pi * 100 * np.outer(np.arange(1, 25), times))
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        sizes = random.lognormal(0, 0.5, 24) / np.arange(1, 25) ** 1.4
+        hums = sizes * random.lognormal(0, 0.05, (9, 24)) @ lines
+        hums += random.normal(0, 0.01, hums.shape)
+        hums[-1] *= gain
+        source = Source(Kind.SOUND, 8_000.0, (Channel(),))
+        *past, louder = (
+            Recording("hum", 50.0, {source.kind: Track.of(source, hum[None])}) for hum in hums
+        )
+
+        verdicts = diagnose(louder.windows(), [gaf, convnext], learn(past).watch)
+
+        assert not any(is_fault(verdict.label) for verdict in verdicts)
+
+
 @pytest.mark.parametrize("level", [1e-3, 0.02, 1.0, 100.0])
 @pytest.mark.parametrize("source", make_unit(0).sources, ids=lambda source: source.kind)
 def test_noise_in_a_sensors_place_is_no_fault(gaf, convnext, source, level):

@@ -13,6 +13,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.features.condition_indicators import top_order
 from coilwatch.features.model_features import Floats
 from coilwatch.models import bundle, decision
+from coilwatch.models.gain_change import LOOKALIKES, is_gain_change
 from coilwatch.models.inputs import SourceInput, branch_of, network_feed, relative_sources
 from coilwatch.schema.reference_tables import (
     COLUMNS,
@@ -203,6 +204,9 @@ class Classifier:
             by_label = dict(zip(self.labels, shares, strict=True))
             label = decision.verdict(blend, self.labels[best[row]], by_label, novelty[row])
             used = [sources[row] for sources in stacks.values()]
+            hums = (one.table for one in used if one.kind in HUM_KINDS and one.table is not None)
+            if label in LOOKALIKES and any(map(is_gain_change, hums)):
+                label = UNKNOWN
             prediction = Prediction(
                 self.name,
                 self.version,
