@@ -127,6 +127,8 @@ def evaluate(classifier: Classifier, examples: Iterable[Example]) -> Evaluation:
                 skipped[working.prediction.label] = skipped.get(working.prediction.label, 0) + 1
         if judged:
             parts.append(_tabulate(classifier, *zip(*judged, strict=True)))
+    if not parts and not skipped:
+        raise NothingToJudgeError("no recording could be read")
     if not parts and UNKNOWN in skipped:
         raise NothingToJudgeError(
             f"the {classifier.name} model judges a window against its unit's healthy reference. "
@@ -137,8 +139,7 @@ def evaluate(classifier: Classifier, examples: Iterable[Example]) -> Evaluation:
         layout = " or ".join(f"{kind} with {inputs[kind].channels} channel(s)" for kind in inputs)
         cause = "has a defect" if BAD_DATA in skipped else "has another layout"
         raise NothingToJudgeError(
-            f"the {classifier.architecture} model takes {layout}, and every window {cause}. "
-            "Check --signal."
+            f"the {classifier.name} model takes {layout}, and every window {cause}. Check --signal."
         )
     return replace(join(parts), models=(classifier.manifest,), samples=samples, skipped=skipped)
 

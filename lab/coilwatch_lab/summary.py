@@ -39,7 +39,7 @@ def as_record(scores: Evaluation) -> dict[str, Any]:
 
 
 def as_text(scores: Evaluation) -> str:
-    classes = scores.classes
+    classes = [one for one in scores.classes if one.windows or one.label in scores.likeliest]
     width = max(len(name) for name in ["class", *(score.label for score in classes)])
     skipped = "".join(f", and {count} {label}" for label, count in scores.skipped.items())
     lines = [

@@ -87,6 +87,15 @@ def test_evaluate_refuses_a_layout_that_no_model_takes(coilwatch, listed, traine
     assert "takes vibration with 1 channel" in done.stderr
 
 
+def test_evaluate_does_not_blame_the_layout_for_unreadable_files(coilwatch, listed, tmp_path):
+    manifest = listed(tmp_path, [(300, "normal", "c")])
+    (tmp_path / "0.wav").write_bytes(b"RIFF")
+
+    done = coilwatch("evaluate", manifest, status=2)
+
+    assert done.stderr.endswith("no recording could be read\n")
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

@@ -57,9 +57,12 @@ def test_a_relative_model_carries_over_to_units_with_other_hums(architecture, tm
 def test_a_few_findings_teach_the_shipped_model_a_fault_and_it_forgets_none(tmp_path, monkeypatch):
     monkeypatch.setattr(pretraining, "REHEARSAL_UNITS", pretraining.REHEARSAL_UNITS[:16])
     settings = Settings("convnext", "relative", steps=160, from_shipped=True)
+    site = list(hums(range(4)))
 
-    train(list(hums(range(4))), settings, tmp_path)
+    model = train(site, settings, tmp_path)
 
+    assert (model.line_hz, model.provenance.groups) == ((50,), 4)
+    assert sum(model.provenance.windows.values()) == len(site)
     before, after = (scored(one, hums(range(20, 26))) for one in (SHIPPED / "convnext", tmp_path))
     assert before.accuracy < 0.7 < 0.9 < after.accuracy
     rig = [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coilwatch.errors import BadInputError
-from coilwatch.schema.verdicts import NORMAL
+from coilwatch.schema.verdicts import NORMAL, UNKNOWN
 from coilwatch_cli.options import read_options
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ def _describe(model: Manifest, out: Path) -> list[str]:
     made = model.provenance
     lines = [
         f"Wrote {model.name} {model.version} to {out}",
-        f"  classes     {', '.join(model.labels)}",
+        f"  classes     {', '.join(label for label in model.labels if label != UNKNOWN)}",
         f"  sources     {', '.join(model.kinds)}",
         f"  windows     {sum(made.windows.values())} real, {made.generated_windows} generated",
         f"  validation  {made.validation_accuracy:.1%}, on the windows that calibrated it",

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import PARAM_LIST, AveragedModel, get_ema_multi_avg_fn
-from tqdm import tqdm
 
 from coilwatch.features.model_features import Floats
 from coilwatch_lab.diffusion.denoiser import Denoiser
 from coilwatch_lab.networks.distances import Integers
+from coilwatch_lab.progress import progress_bar
 from coilwatch_lab.training.checkpoints import Checkpoint, warm_cosine
 from coilwatch_lab.training.loop import best_device
 
@@ -44,7 +44,7 @@ def fit(denoiser: Denoiser, data: TrainingSet, seed: int, path: Path, title: str
     )
     done = checkpoint.restore() or 0
     odds = 1 / np.bincount(labels)[labels]
-    with tqdm(desc=title, total=design.steps, initial=done, unit="step") as bar:
+    with progress_bar(title, design.steps, "step", done) as bar:
         for step in range(done, design.steps):
             # Seeding each step afresh makes a resumed run equal an unbroken one.
             random = np.random.default_rng([seed, step])

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from coilwatch.features.model_features import Floats, centred, rms
 from coilwatch.signals.sources import Kind
@@ -16,6 +15,7 @@ from coilwatch_lab.diffusion.denoiser import Denoiser
 from coilwatch_lab.diffusion.designs import Design
 from coilwatch_lab.diffusion.fitting import TrainingSet, fit
 from coilwatch_lab.examples import Example
+from coilwatch_lab.progress import progress_bar
 from coilwatch_lab.training.checkpoints import SUFFIX
 
 _BATCH = 32
@@ -49,7 +49,7 @@ def diffuse(
     data = TrainingSet(inputs, labels, references=inputs[:, :0])
     fit(denoiser, data, seed, checkpoints / f"{stem}{SUFFIX}", f"{kind} generator")
     parts = []
-    with tqdm(desc=f"sampling {kind}", total=len(wanted), unit="window") as bar:
+    with progress_bar(f"sampling {kind}", len(wanted), "window") as bar:
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
             path = checkpoints / f"{stem}-{design.sampling_steps}-{start}-{digest(batch)}.npy"

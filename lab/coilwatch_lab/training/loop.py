@@ -10,12 +10,12 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import nn
 from torch.optim.lr_scheduler import ReduceLROnPlateau
-from tqdm import tqdm
 
 from coilwatch.models.bundle import Epoch
 from coilwatch.signals.recipe import POINTS
 from coilwatch_lab.networks.distances import Integers
 from coilwatch_lab.networks.layers import TrainingBatch
+from coilwatch_lab.progress import progress_bar
 from coilwatch_lab.training.checkpoints import Checkpoint, warm_cosine, warm_up
 from coilwatch_lab.training.table import Mask, TrainingTable
 
@@ -85,7 +85,7 @@ def train_network(
     curve = [Epoch(**epoch) for epoch in checkpoint.restore() or []]
     ends = np.unique(np.linspace(0, schedule.steps, schedule.epochs + 1).astype(int)).tolist()
     odds = table.odds(rows)
-    with tqdm(desc="training", total=ends[-1], initial=ends[len(curve)], unit="step") as bar:
+    with progress_bar("training", ends[-1], "step", ends[len(curve)]) as bar:
         for epoch in range(len(curve), len(ends) - 1):
             # Seeding each epoch afresh makes a resumed run equal an unbroken one.
             random = np.random.default_rng([schedule.seed, schedule.steps, epoch])

@@ -88,12 +88,13 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
         feed = sample.views[place], sample.indicators[place]
         graphs[bundle.branch_file(kind)] = export_branch(*parts, *feed)
     real = [example for example in examples if not example.generated]
+    own = [example for example in real if not example.pretraining] or real
     manifest = Manifest(
         name=settings.name,
         architecture="convnext" if settings.architecture == "convnext" else "gaf",
         view=settings.recipe.view,
         labels=table.labels,
-        line_hz=tuple(sorted({example.window.capture.line_hz for example in real})),
+        line_hz=tuple(sorted({example.window.capture.line_hz for example in own})),
         inputs={
             kind: Input(channels=count, places=usual_places(real, kind) if count > 1 else ())
             for kind, count in table.channels.items()
@@ -107,9 +108,9 @@ def train(examples: Sequence[Example], settings: Settings, out: Path, data: str 
             fingerprint=run,
             settings=asdict(settings)
             | {"steps": fitted.curve[-1].step, "augment": settings.augmentation},
-            windows=Counter(example.label for example in real),
+            windows=Counter(example.label for example in own),
             generated_windows=len(examples) - len(real),
-            groups=len({example.group for example in real}),
+            groups=len({example.group for example in own}),
             held_out_by=folds.by,
             validation_accuracy=accuracy,
             curve=tuple(fitted.curve),
@@ -184,8 +185,13 @@ def _calibrate(
     distance_fits: dict[Kind, DistanceFit],
     settings: Settings,
 ) -> tuple[list[Blend], float]:
-    """Return a blend for each set of sources, and the accuracy of the fullest that was tested."""
+    """Return a blend for each set of sources, and the accuracy of the fullest that was tested.
+
+    The accuracy is that of the site's own windows, which rehearsed ones would outnumber.
+    """
     blends, accuracy = [], 0.0
+    own = validation & ~table.pretraining
+    scored = own if own.any() else validation
     for kinds, scores in fitted.scores.items():
         having = np.all([table.present[kind] for kind in kinds], axis=0)
         rows = np.flatnonzero(validation & having)
@@ -193,7 +199,7 @@ def _calibrate(
         distances = [distance_fits[kind].left_out[rows] for kind in kinds]
         blend = fit_blend(table, kinds, rows, network, distances, settings)
         blends.append(blend)
-        if len(rows):
+        if scored[rows].any():
             likeliest = weigh(blend, table.labels, network, distances).argmax(axis=1)
-            accuracy = round(float(np.mean(likeliest == table.truth[rows])), 4)
+            accuracy = round(float(np.mean((likeliest == table.truth[rows])[scored[rows]])), 4)
     return blends, accuracy

@@ -139,8 +139,8 @@ def check_layout(examples: Sequence[Example]) -> dict[Kind, int]:
             if (count := len(example.window.signals[kind])) != usual:
                 raise BadInputError(
                     f"{example.recording} has {count} {kind} channel(s), and most recordings have "
-                    f"{usual}. Pick the same ones from all with --signal {kind}=CHANNELS, or train "
-                    "a model for each layout."
+                    f"{usual}. Pick the same ones from all with --signal {kind}=CHANNELS, train "
+                    "a model for each layout, or use --preset relative, which takes hum in any."
                 )
         covered = {example.label for example in having if not example.generated}
         for example in examples:
