@@ -18,6 +18,8 @@ from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
+from tests.baseline.hums import hum as plain_hum
+from tests.baseline.hums import recorded
 
 UNIT = make_unit(0, 50.0)
 TIMES = np.arange(8000) / 8000
@@ -170,6 +172,30 @@ def test_normal_says_what_the_sensors_cannot_see():
     for verdict in result.verdicts:
         assert (verdict.label, "loose_bolts" in verdict.cannot_see) == ("normal", True)
     assert "without ultrasound" in result.cannot_see["arc"]
+
+
+def test_a_fault_that_was_found_is_not_listed_as_one_that_cannot_be_seen():
+    def slow(seed, **change):
+        return recorded(plain_hum(seed, rate_hz=3_200, seconds=1, **change), rate_hz=3_200)
+
+    baseline = api.learn(map(slow, range(4)))
+    healthy, loose = (api.diagnose(slow(9, impacts=size), baseline, []) for size in (0, 1))
+
+    assert loose.baseline.causes[0] == "loose_bolts"
+    assert healthy.cannot_see.keys() - loose.cannot_see.keys() == {"loose_bolts"}
+
+
+def test_each_reason_why_a_fault_cannot_be_seen_is_printed_once(coilwatch, tmp_path):
+    files = [tmp_path / f"{seed}.wav" for seed in range(3)]
+    for seed, file in enumerate(files):
+        soundfile.write(file, hum(seed), 8000)
+    flags, out = ("--signal", "vibration", "--line-hz", "50"), tmp_path / "baseline.json"
+    coilwatch("learn", *files, *flags, "--out", out)
+
+    said = coilwatch("diagnose", *files, *flags, "--baseline", out).stdout
+
+    assert said.count("without ultrasound") == 1
+    assert said.count("as above, the sensors cannot see") == 2
 
 
 def test_learn_goes_on_past_a_bad_file(coilwatch, tmp_path):

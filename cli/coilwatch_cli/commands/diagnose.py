@@ -81,6 +81,7 @@ def command(
     baseline = read_baseline(baseline_path) if baseline_path else None
     options = with_fallbacks(options, classifiers, baseline)
     cases, unread, names, refusals = [], {}, short_names(files if report else []), Refusals()
+    told: set[str] = set()
     for file in files:
         try:
             recording = replace(open_recording(Path(file), options), name=file)
@@ -93,7 +94,7 @@ def command(
         if as_json:
             click.echo(json.dumps(dict(result)))
             continue
-        for line in _describe(result, [each.manifest for each in classifiers]):
+        for line in _describe(result, [each.manifest for each in classifiers], told):
             say(line)
     if report and cases:
         write_page(report, diagnosis_page(cases, unread, asset, baseline, shipped=model is None))
@@ -107,7 +108,8 @@ def _progress(windows: Iterator[Window], count: int) -> Iterable[Window]:
     return tqdm(windows, total=count, unit="window", leave=False, disable=None)
 
 
-def _describe(result: Result, models: list[Manifest]) -> Iterator[str]:
+def _describe(result: Result, models: list[Manifest], told: set[str]) -> Iterator[str]:
+    """`told` gathers the reasons why a fault cannot be seen, so that each is given once."""
     yield f"{result.file}: {result.windows} window(s)"
     yield from (f"  {defect.words}" for defect in result.defects)
     for kind, share in result.clock_error.items():
@@ -124,7 +126,11 @@ def _describe(result: Result, models: list[Manifest]) -> Iterator[str]:
     if result.baseline:
         yield from _describe_change(result.baseline)
     if result.anomalous is False or any(verdict.label == NORMAL for verdict in result.verdicts):
-        yield from (f"  {reason}" for reason in dict.fromkeys(result.cannot_see.values()))
+        unseen_by = result.cannot_see
+        if again := [fault for fault, reason in unseen_by.items() if reason in told]:
+            yield f"  as above, the sensors cannot see {', '.join(again)}"
+        yield from (f"  {r}" for r in dict.fromkeys(unseen_by.values()) if r not in told)
+        told.update(unseen_by.values())
 
 
 def _describe_verdict(verdict: Diagnosis) -> str:

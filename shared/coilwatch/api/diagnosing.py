@@ -55,6 +55,8 @@ def diagnose(
         departures = in_true_units(assessment.departures, capture.sources)
         assessment = replace(assessment, departures=departures)
     found = defects.found()
+    blind = (assessment.unseen if assessment else {}) or _unseen(recording, found)
+    named = {*(one.label for one in verdicts), *(assessment.causes[:1] if assessment else ())}
     return Result(
         file=recording.name,
         windows=capture.windows,
@@ -62,7 +64,7 @@ def diagnose(
         defects=found,
         warnings=(*recording.warnings, *coarse_channels(recording)),
         clock_error=errors,
-        cannot_see=dict(assessment.unseen if assessment else {}) or _unseen(recording, found),
+        cannot_see={fault: reason for fault, reason in blind.items() if fault not in named},
         baseline=assessment,
         recording=recording,
     )
