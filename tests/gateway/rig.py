@@ -82,6 +82,12 @@ class Gateway(Service):
         return self
 
     def __exit__(self, *_):
+        # What came before it had reached Kafka is in the spool, and would stay there.
+        deadline_s = time.monotonic() + 15
+        while self.metric("spool_bytes") and time.monotonic() < deadline_s:
+            if "Kafka takes nothing" in self.log.read_text():
+                break
+            time.sleep(0.1)
         stop_all([self])
         print(self.log.read_text()[-6000:])
         assert "Traceback" not in self.log.read_text()

@@ -1,6 +1,7 @@
 """Store and forward, with real processes: Kafka stops, the gateway is killed, the spool fills."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from threading import Thread
 
@@ -115,9 +116,11 @@ def test_a_full_disk_wedges_nothing_and_loses_no_poll(site, tmp_path):
         gateway.limit_files(1_500_000)
         eventually(lambda: gateway.metric("gateway_taken_total", input="modbus"))
         Thread(target=create_topics_when_pushed_back, args=(gateway, cluster)).start()
-        with pytest.raises(grpc.RpcError, match="spool cannot be written"):
+        # A stream whose requests are all unanswered is held, and any other is ended.
+        with suppress(grpc.RpcError):
             answers.extend(gateway.answers(blocks))
 
+        assert "spool cannot be written" in gateway.log.read_text()
         eventually(lambda: gateway.metric("spool_bytes") == gateway.metric("spool_full") == 0)
         assert not any(gateway.push(blocks[len(answers) :]))
         # Deleted while the disk was still full, so a restart repeats nothing.
