@@ -66,12 +66,14 @@ class LocalBox(Service):
         self.kill()
         self.__enter__()
 
-    def answers(self, items: Iterable[Sendable]) -> Iterator[pb.PushResponse]:
+    def answers(
+        self, items: Iterable[Sendable], timeout_s: float = 600
+    ) -> Iterator[pb.PushResponse]:
         requests = (
             i if isinstance(i, pb.PushRequest) else protobuf.write_request(i) for i in items
         )
         with open_channel(self.address, None) as channel:
-            yield from GatewayServiceStub(channel).Push(requests, timeout=600)
+            yield from GatewayServiceStub(channel).Push(requests, timeout=timeout_s)
 
     def push(self, items: Iterable[Sendable]) -> list[str]:
         """Send by gRPC, and return any refusals."""

@@ -61,15 +61,19 @@ def test_a_full_disk_pushes_back_and_it_recovers_by_itself(tmp_path, overheat):
         with suppress(grpc.RpcError):
             answers.extend(box.answers(blocks))
 
+    def refusal():
+        """A reading that comes while the box is trying its disk again is held instead."""
+        with pytest.raises(grpc.RpcError) as ended:
+            list(box.answers([Reading("other", time.time_ns(), 0.5)], timeout_s=8))
+        return ended.value.code() is grpc.StatusCode.RESOURCE_EXHAUSTED and ended.value.details()
+
     with LocalBox(tmp_path, "--no-models") as box:
         overheat(box, "before")
         box.limit_files(300_000)
         (sender := Thread(target=send)).start()
         eventually(lambda: "spool cannot be written" in box.log.read_text())
         eventually(lambda: "nothing is judged" in box.log.read_text())
-        with pytest.raises(grpc.RpcError, match="cannot be written") as pushed_back:
-            box.push([Reading("other", time.time_ns(), 0.5)])
-        assert pushed_back.value.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
+        assert "cannot be written" in eventually(refusal)
         assert len(answers) < len(blocks)
         assert box.get("/healthz")[0] == 200
         assert "before" in fetch(box.url)
