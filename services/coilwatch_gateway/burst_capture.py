@@ -19,8 +19,6 @@ _ROUNDING = 1e-6
 def thin(block: Block, every_s: float) -> list[Block]:
     """Return the parts of a block that lie in a burst. A capture's first window always does."""
     capture, source = block.capture, block.source
-    if capture.windows == 1:
-        return [block]
     start_s, end_s = (
         sample / source.rate_hz - source.lead_ns / 1e9
         for sample in (block.first_sample, block.end_sample)

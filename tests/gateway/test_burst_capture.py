@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 from math import ceil
 
@@ -6,6 +7,8 @@ from hypothesis import strategies as st
 
 from coilwatch.signals.windows import cut_windows
 from coilwatch_gateway.burst_capture import thin
+from coilwatch_gateway.intake import InputName, Intake
+from coilwatch_gateway.validation import sample_record
 from coilwatch_windowing.aligner import Aligner, BufferLimits
 from tests.gateway.rig import SOURCES, assert_same_signals, blocks_of, hum
 
@@ -47,4 +50,6 @@ def test_a_minute_thinned_to_every_5_s_keeps_12_bursts_and_nothing_else():
 def test_a_senders_own_burst_passes_as_it_is():
     blocks = blocks_of(hum(0.3), "T1")
 
-    assert [part for block in blocks for part in thin(block, 60)] == blocks
+    admission = Intake(burst_every_s=60).admit(InputName.GRPC, blocks, time.time_ns())
+
+    assert admission.records == [sample_record(block) for block in blocks]
