@@ -2,10 +2,11 @@
 
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader
 
 from coilwatch.indicator_words import words_of
 from coilwatch.reports import formatting
+from coilwatch.reports.templating import new_environment
 from coilwatch_console.escaping import link
 from coilwatch_console.findings import FINDINGS, finding_words
 from coilwatch_console.pages import advice, wording
@@ -18,21 +19,11 @@ def render(template: str, **content: object) -> str:
 
 @cache
 def environment() -> Environment:
-    made = Environment(
-        loader=PackageLoader("coilwatch_console", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    made = new_environment(PackageLoader("coilwatch_console", ""))
     made.filters |= {
-        "number": formatting.number,
-        "clock": formatting.clock,
         "ago": wording.ago,
         "duration": formatting.duration,
         "words": wording.condition_words,
-        "plain": formatting.plain,
         "indicator": words_of,
         "minute": wording.minute,
         "finding": finding_words,

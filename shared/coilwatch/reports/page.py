@@ -6,11 +6,12 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.outputs import check_output, is_report, write_output
 from coilwatch.reports import charts, formatting
+from coilwatch.reports.templating import new_environment
 from coilwatch.schema.conditions import meaning_of
 
 _OWN = "coilwatch.reports"
@@ -35,22 +36,13 @@ def write_page(path: Path, page: str) -> None:
 
 @cache
 def environment(package: str) -> Environment:
-    made = Environment(
-        loader=ChoiceLoader(
-            [PrefixLoader({"reports": PackageLoader(_OWN)}), PackageLoader(package)]
-        ),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    made = new_environment(
+        ChoiceLoader([PrefixLoader({"reports": PackageLoader(_OWN)}), PackageLoader(package)])
     )
     made.filters |= {
-        "number": formatting.number,
         "percent": formatting.percent,
         "whole_percent": "{:.0%}".format,
         "grouped": "{:,}".format,
-        "clock": formatting.clock,
-        "plain": formatting.plain,
         "counted": formatting.counted,
         "words": lambda condition: meaning_of(condition).words,
     }
