@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 from aiohttp import web
@@ -44,16 +45,17 @@ async def assets(view: ReadModel, query: queries.AssetsQuery) -> bodies.AssetLis
     pipeline, listed = view.heartbeats.health(datetime.now(UTC)), []
     for name in sorted(name for name in view.conditions if not is_system_asset(name)):
         one = _as_watched(view.conditions[name], pipeline.watches(name))
-        if query.site in (None, one.nameplate.site) and query.health in (None, one.health):
-            listed.append(bodies.AssetSummary(**dict(one), open_incidents=len(one.alarms)))
-    return bodies.AssetList(assets=listed)
+        if query.site in (None, one["nameplate"].site) and query.health in (None, one["health"]):
+            listed.append(one | {"open_incidents": len(one["alarms"])})
+    return bodies.AssetList.model_validate({"assets": listed})
 
 
 async def asset(view: ReadModel, query: queries.AssetQuery) -> bodies.AssetDetail:
     """Give one asset's alarms, verdicts, sensors, temperatures and ageing."""
     await until_loaded(view, topics.CONDITION)
     pipeline = view.heartbeats.health(datetime.now(UTC))
-    return _as_watched(_condition(view, query.asset), pipeline.watches(query.asset))
+    fields = _as_watched(_condition(view, query.asset), pipeline.watches(query.asset))
+    return bodies.AssetDetail.model_validate(fields)
 
 
 async def alarms(view: ReadModel, query: queries.AlarmsQuery) -> bodies.OpenAlarms:
@@ -134,10 +136,11 @@ def _condition(view: ReadModel, name: str) -> AssetCondition:
     return view.conditions[name]
 
 
-def _as_watched(condition: AssetCondition, watched: bool) -> bodies.AssetDetail:
+def _as_watched(condition: AssetCondition, watched: bool) -> dict[str, Any]:
+    """Return the fields of an `AssetDetail`."""
     is_doubtful = not watched and condition.health in ("normal", "unknown")
     doubt = {"health": "unknown", "reason": _NOT_WATCHED} if is_doubtful else {}
-    return bodies.AssetDetail.model_validate({**dict(condition), **doubt, "watched": watched})
+    return {**vars(condition), **doubt, "watched": watched}
 
 
 def _is_shown(view: ReadModel, alert: Alert) -> bool:
