@@ -1,5 +1,8 @@
 import csv
 import io
+import re
+from base64 import b64encode
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,11 +11,14 @@ from coilwatch.schema import topics
 from coilwatch.schema.alarms import Alarm, Alert, AssetCondition, Command, Evidence, Nameplate
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import unix_ns
+from coilwatch.schema.protobuf import write_window_record
 from coilwatch.schema.records import Record
-from coilwatch.schema.trends import Trend
+from coilwatch.schema.trends import Snapshot, Trend
+from coilwatch.signals.sources import Channel
 from coilwatch_console.fleet_report.formats import as_csv, as_page
 from coilwatch_console.fleet_report.period import FleetPeriod, Period
 from coilwatch_console.fleet_report.priority import rank_units
+from tests.gateway.rig import SOURCES, hum
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -64,6 +70,14 @@ class Site:
 
     def commands(self, asset, action, hour):
         self._add(topics.COMMANDS, Command(id=str(hour), asset=asset, action=action, by="op"), hour)
+
+    def sends(self, asset, sensor):
+        source = replace(SOURCES[1], channels=(Channel("core", "g", sensor),))
+        window = write_window_record(next(hum(sources=[source]).windows()))
+        empty = {"indicators": {}, "expected": {}}
+        latest = Snapshot(asset=asset, time=at(99), window_base64=b64encode(window), **empty)
+        key = f"{asset}\0layout".encode()
+        self.records.append(Record(topics.SNAPSHOTS, 0, 0, 0, key, latest.to_bytes()))
 
     def ranked(self):
         fleet = FleetPeriod(Period(at(0), at(100)))
@@ -156,6 +170,24 @@ def test_a_fault_with_two_incidents_is_one_reason(site):
         site.closed("T1", label, 1, 2, "loose_bolts")
 
     assert site.rows()["T1"]["reasons"] == "The crew found loose bolts on 2030-01-01."
+
+
+def test_simulated_units_are_marked_and_no_real_one_is(site):
+    def notices():
+        page = as_page(site.ranked(), Period(at(0), at(100)), "", at(100))
+        return re.findall(r'class="notice" id="(.*?)"', page), page.count(">Simulated<")
+
+    site.has("T1")
+    site.sends("T1", "simulated_core")
+    assert notices() == (["simulated"], 1)
+
+    site.has("T2")
+    site.sends("T2", "serial 4711")
+    assert notices() == (["partly-simulated"], 1)
+    assert [row["simulated"] for row in site.rows().values()] == ["yes", "no"]
+
+    site.sends("T1", "serial 4712")
+    assert notices() == ([], 0)
 
 
 def test_names_stay_text(site):

@@ -43,6 +43,7 @@ _COLUMNS = [
     "availability",
     "hours_out_of_service",
     "reasons",
+    "simulated",
 ]
 
 
@@ -62,6 +63,7 @@ def as_page(units: Sequence[RankedUnit], period: Period, site: str, now: datetim
         incidents=sorted(of_transformers, key=lambda alert: alert.raised),
         availability=fmean(shares) if shares else None,
         assumptions=ASSUMPTIONS,
+        simulated=all(unit.period.simulated for unit in units),
     )
 
 
@@ -95,6 +97,7 @@ def _row(rank: int, unit: RankedUnit) -> dict[str, object]:
         "availability": period.availability,
         "hours_out_of_service": period.hours_out_of_service,
         "reasons": " ".join(unit.reasons),
+        "simulated": "yes" if period.simulated else "no",
     }
 
 

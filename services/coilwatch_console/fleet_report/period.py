@@ -10,9 +10,11 @@ from coilwatch.schema.conditions import Category
 from coilwatch.schema.documents import utc
 from coilwatch.schema.records import Record
 from coilwatch.schema.thermal_status import AGEING_RATE
-from coilwatch.schema.trends import LOAD, TEMPERATURE, Trend
+from coilwatch.schema.trends import LOAD, TEMPERATURE, Snapshot, Trend
+from coilwatch.signals.simulated import has_simulated
+from coilwatch_console.store.snapshots import sources_of
 
-TOPICS = (topics.CONDITION, topics.ALERTS, topics.COMMANDS, topics.TRENDS)
+TOPICS = (topics.CONDITION, topics.ALERTS, topics.COMMANDS, topics.TRENDS, topics.SNAPSHOTS)
 HOUR = timedelta(hours=1)
 
 
@@ -50,11 +52,17 @@ class AssetPeriod:
     """Both peaks are of hourly means."""
     heard: datetime | None = None
     """When its live data last came."""
+    _simulated_snapshots: set[bytes] = field(default_factory=set)
     _first_hour: float = inf
     _with_data: int = 0
     _out_of_service: int = 0
     _ageing_sum: float = 0.0
     _ageing_count: int = 0
+
+    @property
+    def simulated(self) -> bool:
+        """The latest window of some layout of its sensors came from the simulator."""
+        return bool(self._simulated_snapshots)
 
     @property
     def hours_out_of_service(self) -> int:
@@ -93,6 +101,12 @@ class AssetPeriod:
             self.incidents.pop(alert.incident, None)
         else:
             self.incidents[alert.incident] = alert
+
+    def add_snapshot(self, key: bytes, snapshot: Snapshot | None) -> None:
+        """None is the deletion of the one with this key."""
+        self._simulated_snapshots.discard(key)
+        if snapshot and has_simulated(sources_of([snapshot])):
+            self._simulated_snapshots.add(key)
 
     def add_command(self, action: Action, time: datetime) -> None:
         onward = self._hours_from(self.period.hour_of(time))
@@ -145,6 +159,10 @@ class FleetPeriod:
             case topics.TRENDS:
                 trend = Trend.from_bytes(record.value)
                 self.of(trend.asset).add_trend(trend)
+            case topics.SNAPSHOTS:
+                asset = record.key.partition(b"\0")[0].decode(errors="replace")
+                snapshot = Snapshot.from_bytes(record.value) if record.value else None
+                self.of(asset).add_snapshot(record.key, snapshot)
 
 
 def _higher(one: float | None, other: float | None) -> float | None:
