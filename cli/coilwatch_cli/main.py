@@ -1,15 +1,18 @@
 """Finds the subcommand, and turns a failure that the user can mend into one line."""
 
+import ast
 import logging
 import os
 import sys
 from importlib import import_module
+from importlib.resources import files
 from pkgutil import iter_modules
 
 import click
 
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch_cli import commands
+from coilwatch_cli.options import refuse_repeats
 
 _LAB_PACKAGES = {"torch", "sklearn", "onnx", "onnxscript", "skl2onnx", "matplotlib"}
 
@@ -25,9 +28,27 @@ class _Commands(click.Group):
             return None
         module = f"{commands.__name__}.{cmd_name.replace('-', '_')}"
         command: click.Command = import_module(module).command
-        # The list of commands then wraps each first sentence, and does not cut it short.
-        command.short_help = command.get_short_help_str(limit=200)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, rest)
+        return name, command, rest
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
+
+
+def _summary(name: str) -> str:
+    """Read a command's first sentence from its source: importing all of them takes 0.4 s."""
+    source = (files(commands) / f"{name.replace('-', '_')}.py").read_bytes()
+    functions = {f.name: f for f in ast.parse(source).body if isinstance(f, ast.FunctionDef)}
+    command = click.Command(name, help=ast.get_docstring(functions["command"]))
+    return command.get_short_help_str(limit=200)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,4 +1,4 @@
-"""The flags that the commands which read recordings share."""
+"""The flags that the commands which read recordings share, and a check of any command's flags."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import click
+
+from coilwatch.errors import BadInputError
 
 model_option = click.option(
     "--model",
@@ -93,3 +95,23 @@ def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for flag in reversed(_FLAGS):
         flag(with_options)
     return with_options
+
+
+def refuse_repeats(command: click.Command, args: list[str]) -> None:
+    """Refuse two values for a flag that takes one, of which click would keep the last."""
+    if isinstance(command, click.Group) and args and args[0] in command.commands:
+        command, args = command.commands[args[0]], args[1:]
+    gathering: list[click.Parameter] = [
+        click.Option([str(option.name), *option.opts], multiple=True)
+        for option in command.params
+        if isinstance(option, click.Option) and not (option.is_flag or option.multiple)
+    ]
+    given = click.Command(None, params=gathering).make_context(
+        None, list(args), resilient_parsing=True, ignore_unknown_options=True
+    )
+    for option in gathering:
+        # The values are not quoted, since a URL may hold a password.
+        if (count := len(set(given.params[str(option.name)] or ()))) > 1:
+            raise BadInputError(
+                f"{option.opts[0]} takes one value, and is given {count}. Keep one."
+            )

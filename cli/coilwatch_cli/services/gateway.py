@@ -24,7 +24,7 @@ from coilwatch_cli.connections import (
     tls_options,
     with_variables,
 )
-from coilwatch_cli.options import read_options
+from coilwatch_cli.options import read_options, refuse_repeats
 from coilwatch_gateway.rate_limit import Limits
 
 if TYPE_CHECKING:
@@ -229,7 +229,8 @@ def _read_flags(path: Path) -> "FolderFlags":
     """Read flags as they are typed, so that a message such as "Pass --rate" applies as it is."""
     text = _read_text(path)
     try:
-        with _flags.make_context(path.name, shlex.split(text, comments=True)) as context:
+        refuse_repeats(_flags, words := shlex.split(text, comments=True))
+        with _flags.make_context(path.name, words) as context:
             flags: FolderFlags = _flags.invoke(context)
     except click.UsageError as error:
         raise BadInputError(f"{path}: {error.format_message()}") from error
