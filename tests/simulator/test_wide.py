@@ -173,6 +173,20 @@ def test_a_line_is_its_sinusoid_and_never_an_alias(order, rate_hz, start):
     assert played == pytest.approx(exact * (50 * order < rate_hz / 2), abs=0.01)
 
 
+@pytest.mark.parametrize("label", ["arc", "loose_bolts"])
+def test_a_recording_does_not_depend_on_the_stretches_in_which_it_is_computed(monkeypatch, label):
+    sensors = SensorSet("triaxial", 8_000, ultrasound=True, flux=True, current=True)
+
+    def samples():
+        (one,) = wide_corpus([1], [label], per_label=1, event_share=1, sensors=sensors)
+        return [track.read(0, track.length).tobytes() for track in one.recording.tracks.values()]
+
+    whole = samples()
+    monkeypatch.setattr("coilwatch_lab.simulator.wide.stretches._SAMPLES", 250)
+
+    assert samples() == whole
+
+
 def test_noise_has_its_stated_size():
     noise = Noise({}, 1_000).waveform(
         Kind.SOUND, Sampling(48_000, 48_000, 50, 0), np.random.default_rng(0)

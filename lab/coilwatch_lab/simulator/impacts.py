@@ -77,4 +77,6 @@ def pulse_train(times: Floats, sizes: Floats, rate_hz: float, length: int) -> Fl
     """Return `length` samples that are 0 but where an impact falls."""
     places = np.rint(times * rate_hz)
     inside = (places >= 0) & (places < length)
-    return np.bincount(places[inside].astype(np.intp), sizes[inside], length).astype(float)
+    return np.bincount(places[inside].astype(np.intp), sizes[inside], length).astype(
+        float, copy=False
+    )

@@ -4,8 +4,8 @@ Sizes are in units of the healthy signal's RMS, for each kind of sensor that the
 reaches, so the same one can be added to a simulated recording or to a real one.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Protocol
 
@@ -15,6 +15,8 @@ from scipy import fft
 from coilwatch.signals.sources import Kind
 from coilwatch_lab.simulator.field import Floats
 from coilwatch_lab.simulator.impacts import pulse_train
+from coilwatch_lab.simulator.supply import Phasors
+from coilwatch_lab.simulator.wide.stretches import by_stretches
 
 _TIMING_HZ = 25_600
 """Impacts are placed at least this finely, so that a low sample rate adds no jitter."""
@@ -28,7 +30,9 @@ class Sampling:
     length: int
     line_hz: float
     start_turns: float
-    """The line's phase at the first sample, in cycles."""
+    """The line's phase at the recording's first sample, in cycles."""
+    first: int = 0
+    """Where a stretch starts in its recording."""
 
     @property
     def seconds(self) -> float:
@@ -36,7 +40,7 @@ class Sampling:
 
     @property
     def times(self) -> Floats:
-        return np.arange(self.length) / self.rate_hz
+        return np.arange(self.first, self.first + self.length) / self.rate_hz
 
     @property
     def turns(self) -> Floats:
@@ -45,6 +49,22 @@ class Sampling:
     @property
     def bins_hz(self) -> Floats:
         return np.arange(self.length // 2 + 1) / self.seconds
+
+    def fill(self, compute: Callable[["Sampling"], Floats]) -> Floats:
+        """Return the samples that `compute` gives for one stretch after another."""
+
+        def of_part(part: slice) -> Floats:
+            first, length = self.first + part.start, part.stop - part.start
+            return compute(replace(self, first=first, length=length))
+
+        return by_stretches(of_part, self.length)
+
+    def spectrum(self, compute: Callable[[slice, Floats], Phasors]) -> Phasors:
+        """Return the bins that `compute` gives for each stretch of them and its frequencies."""
+        return by_stretches(
+            lambda part: compute(part, np.arange(part.start, part.stop) / self.seconds),
+            self.length // 2 + 1,
+        )
 
 
 class Disturbance(Protocol):
@@ -64,13 +84,23 @@ class Ring:
     decay_s: float
 
     def excite(self, times: Floats, peaks: Floats, sampling: Sampling) -> Floats:
-        finer = ceil(_TIMING_HZ / sampling.rate_hz)
-        train = pulse_train(times, peaks, finer * sampling.rate_hz, finer * sampling.length)
-        s = 2j * np.pi * sampling.bins_hz
-        poles = (s + 1 / self.decay_s) ** 2 + (2 * np.pi * np.array(self.hz)[:, None]) ** 2
-        response = sampling.rate_hz * (s / poles).mean(axis=0)
-        rung: Floats = fft.irfft(fft.rfft(train)[: s.size] * response, sampling.length)
+        rung: Floats = fft.irfft(self._spectrum(times, peaks, sampling), sampling.length)
         return rung
+
+    def _spectrum(self, times: Floats, peaks: Floats, sampling: Sampling) -> Phasors:
+        finer = ceil(_TIMING_HZ / sampling.rate_hz)
+        train = fft.rfft(
+            pulse_train(times, peaks, finer * sampling.rate_hz, finer * sampling.length)
+        )
+
+        def rung(part: slice, hz: Floats) -> Phasors:
+            s = 2j * np.pi * hz
+            poles = (s + 1 / self.decay_s) ** 2 + (2 * np.pi * np.array(self.hz)[:, None]) ** 2
+            response = sampling.rate_hz * (s / poles).mean(axis=0)
+            bins: Phasors = train[part] * response
+            return bins
+
+        return sampling.spectrum(rung)
 
 
 @dataclass(frozen=True)
@@ -112,9 +142,14 @@ class Tones:
 
     def waveform(self, kind: Kind, sampling: Sampling, rng: np.random.Generator) -> Floats:
         hz = np.array([hz for hz in self.hz if hz < sampling.rate_hz / 2])
-        turns = np.outer(hz, sampling.times) + rng.random((hz.size, 1))
-        tones: Floats = np.sin(2 * np.pi * turns).sum(axis=0) * np.sqrt(2 / len(self.hz))
-        return tones
+        start_turns = rng.random((hz.size, 1))
+
+        def tones(stretch: Sampling) -> Floats:
+            turns = np.outer(hz, stretch.times) + start_turns
+            summed: Floats = np.sin(2 * np.pi * turns).sum(axis=0) * np.sqrt(2 / len(self.hz))
+            return summed
+
+        return sampling.fill(tones)
 
 
 @dataclass(frozen=True)
@@ -129,9 +164,13 @@ class Noise:
     def waveform(self, kind: Kind, sampling: Sampling, rng: np.random.Generator) -> Floats:
         grid = np.geomspace(1, 96_000, 48)
         whole = np.trapezoid(self._density(grid), grid)
-        power = self._density(sampling.bins_hz) / (whole * sampling.seconds)
-        white = rng.standard_normal(2 * power.size).view(complex)
-        noise: Floats = fft.irfft(white * np.sqrt(power) / 2, sampling.length, norm="forward")
+
+        def coloured(_: slice, hz: Floats) -> Phasors:
+            power = self._density(hz) / (whole * sampling.seconds)
+            bins: Phasors = rng.standard_normal(2 * hz.size).view(complex) * np.sqrt(power) / 2
+            return bins
+
+        noise: Floats = fft.irfft(sampling.spectrum(coloured), sampling.length, norm="forward")
         return noise
 
     def _density(self, hz: Floats) -> Floats:

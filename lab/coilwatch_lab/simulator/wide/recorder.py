@@ -83,10 +83,15 @@ def play(lines: Phasors, sampling: Sampling) -> Floats:
     kept = lines[..., : ceil(sampling.rate_hz / 2 / sampling.line_hz)]
     points = 1_024 if kept.shape[-1] <= 40 else 4_096
     table = cycle_of(kept, points)
-    place = sampling.turns * points
-    before = place.astype(np.intp)
-    low, high = (table.take(index, axis=-1, mode="wrap") for index in (before, before + 1))
-    return low + (place - before) * (high - low)
+
+    def played(stretch: Sampling) -> Floats:
+        place = stretch.turns * points
+        before = place.astype(np.intp)
+        # take(mode="wrap") subtracts in a loop, so its time would grow with the length squared.
+        low, high = (table.take(index % points, axis=-1) for index in (before, before + 1))
+        return low + (place - before) * (high - low)
+
+    return sampling.fill(played)
 
 
 def disturb(
@@ -125,29 +130,38 @@ def _sense_hum(scene: _Scene, sampling: Sampling, rng: np.random.Generator) -> F
         offsets = (turned @ unit.logger.gravity)[axes, None]
     # Each line flutters by its own amount, about once a second.
     flutter = unit.flutter * rng.normal(size=(2, 1, 2 * lines.shape[-1])).view(complex)
-    steady, first, second = play(np.concatenate([lines[None], flutter * lines]), sampling)
-    angle = 2 * np.pi * rng.uniform(0.3, 1.5) * sampling.times
-    hum = steady + np.cos(angle) * first + np.sin(angle) * second
-    hum += _CHANNEL_GAINS[: len(hum)] * _surroundings(scene, kind, sampling, rng)
-    return unit.logger.convert(unit.rms[kind] * hum + offsets, unit.rms[kind], rng)
+    parts, flutter_hz = np.concatenate([lines[None], flutter * lines]), rng.uniform(0.3, 1.5)
+    surroundings = _surroundings(scene, kind, sampling, rng)
+
+    def sensed(stretch: Sampling) -> Floats:
+        steady, first, second = play(parts, stretch)
+        angle = 2 * np.pi * flutter_hz * stretch.times
+        hum: Floats = steady + np.cos(angle) * first + np.sin(angle) * second
+        hum += _CHANNEL_GAINS[: len(hum)] * surroundings[stretch.first :][: stretch.length]
+        return unit.rms[kind] * hum + offsets
+
+    return unit.logger.convert(sampling.fill(sensed), unit.rms[kind], rng)
 
 
 def _surroundings(
     scene: _Scene, kind: Kind, sampling: Sampling, rng: np.random.Generator
 ) -> Floats:
-    background = rng.lognormal(0, 0.15) * disturb(scene.unit.background, kind, sampling, rng)
+    level = rng.lognormal(0, 0.15)
+    background = disturb(scene.unit.background, kind, sampling, rng)
     passing = (*scene.operation.disturbances, *scene.effect.disturbances)
-    return background + disturb(passing, kind, sampling, rng)
+    total = disturb(passing, kind, sampling, rng)
+    total += level * background
+    return total
 
 
 def _sense_ultrasound(scene: _Scene, sampling: Sampling, rng: np.random.Generator) -> Floats:
+    level, swing = rng.lognormal(0, 0.1), 0.1 * scene.operation.voltage
+    pressure = _ULTRASONIC_NOISE.waveform(Kind.ULTRASOUND, sampling, rng)
     # A healthy core hisses while its flux changes, so some ultrasound always follows the phase.
-    hiss = 1 + 0.1 * scene.operation.voltage * np.cos(4 * np.pi * sampling.turns)
-    noise = (
-        rng.lognormal(0, 0.1) * hiss * _ULTRASONIC_NOISE.waveform(Kind.ULTRASOUND, sampling, rng)
-    )
-    pressure = noise + _surroundings(scene, Kind.ULTRASOUND, sampling, rng)
-    return scene.unit.rms[Kind.ULTRASOUND] * pressure[None]
+    pressure *= sampling.fill(lambda part: level * (1 + swing * np.cos(4 * np.pi * part.turns)))
+    pressure += _surroundings(scene, Kind.ULTRASOUND, sampling, rng)
+    pressure *= scene.unit.rms[Kind.ULTRASOUND]
+    return pressure[None]
 
 
 def _sense_flux(scene: _Scene, sampling: Sampling, rng: np.random.Generator) -> Floats:

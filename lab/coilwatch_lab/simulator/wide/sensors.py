@@ -88,7 +88,10 @@ class Logger:
 
     def convert(self, signal: Floats, rms: float, rng: np.random.Generator) -> Floats:
         step = self.step * rms
-        return step * np.rint((signal + rng.normal(0, self.hiss * rms, signal.shape)) / step)
+        steps = rng.normal(0, self.hiss * rms, signal.shape)
+        steps += signal
+        steps /= step
+        return np.multiply(np.rint(steps, out=steps), step, out=steps)
 
 
 def draw_logger(rng: np.random.Generator, sensors: SensorSet) -> Logger:
