@@ -196,6 +196,7 @@ def test_each_reason_why_a_fault_cannot_be_seen_is_printed_once(coilwatch, tmp_p
 
     assert said.count("without ultrasound") == 1
     assert said.count("as above, the sensors cannot see") == 2
+    assert "it cannot see" not in said
 
 
 def test_learn_goes_on_past_a_bad_file(coilwatch, tmp_path):

@@ -165,6 +165,19 @@ def test_what_cannot_be_read_is_refused_with_its_cause(text, message, saved, rea
     assert "bay3.csv" in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    "minutes",
+    [[*range(0, 600, 10), *range(1600, 2000, 10)], [*range(0, 600, 10), *range(600, 1400, 40)]],
+    ids=["an outage of 17 hours", "uneven rows"],
+)
+def test_a_log_with_an_irregular_clock_is_sent_to_backtest(minutes, saved, read):
+    times = np.datetime64("2024-03-13T00:00") + np.array(minutes)
+    text = "time,W1\n" + "".join(f"{time},{80 + n % 7}\n" for n, time in enumerate(times))
+
+    with pytest.raises(BadInputError, match="every 600 s it is a log, which `coilwatch backtest`"):
+        read(saved(text))
+
+
 @pytest.mark.parametrize("dying", [0, 1])
 def test_a_channel_that_falls_silent_is_kept_with_its_gap(dying, saved, read):
     values = VALUES.copy()

@@ -121,7 +121,8 @@ def _describe(result: Result, models: list[Manifest], told: set[str]) -> Iterato
         if verdict.label == NOT_APPLICABLE:
             yield f"    {_misfit(result.recording, model)}"
         unlearnt = [fault for fault in faults if fault not in model.labels]
-        if verdict.label == NORMAL and (unseen := [*verdict.cannot_see, *unlearnt]):
+        unseen = [f for f in (*verdict.cannot_see, *unlearnt) if f not in result.cannot_see]
+        if verdict.label == NORMAL and unseen:
             yield f"    it cannot see {', '.join(dict.fromkeys(unseen))}"
     if result.baseline:
         yield from _describe_change(result.baseline)

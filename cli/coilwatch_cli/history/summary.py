@@ -126,7 +126,8 @@ def thermal_figures(status: ThermalStatus) -> Iterator[tuple[str, str]]:
         yield "Hot spot", f"{status.hot_spot_c:.0f} °C, ageing at {rate} times normal"
     share = 100 * status.life_used_h / NORMAL_LIFE_H
     used = f"{status.life_used_h:,.1f} h in {status.watched_h:,.0f} h watched"
-    yield "Life used", f"{used}, which is {share:.2g}% of normal life"
+    percent = "under 0.001" if share < 0.001 else f"{float(f'{share:.2g}'):g}"
+    yield "Life used", f"{used}, which is {percent}% of normal life"
     if status.permissible_load_pu is not None:
         load = f"{status.permissible_load_pu:.0%} of rated current"
         yield "Permissible load", f"{load}, with {status.spare_load_pu:.0%} to spare"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from coilwatch.errors import BadInputError
 from coilwatch.files.contents import Stream
 from coilwatch.files.input_file import InputFile
+from coilwatch.files.tracks import log_advice
 from coilwatch.signals.sources import Samples
 
 Times = NDArray[np.float64]
@@ -65,7 +66,8 @@ class _Steps:
 
 
 class _UnevenError(Exception):
-    pass
+    def __init__(self, usual_step: float) -> None:
+        self.usual_step = usual_step
 
 
 def find_spacing(file: InputFile, axis: Axis, rate_hz: float | None) -> Spacing:
@@ -73,8 +75,9 @@ def find_spacing(file: InputFile, axis: Axis, rate_hz: float | None) -> Spacing:
     try:
         with np.errstate(all="ignore"):
             step, doubt, gaps = _measure(file, _steps(file, axis))
-    except _UnevenError:
+    except _UnevenError as uneven:
         if rate_hz is None:
+            _refuse_log(file, axis, uneven.usual_step)
             raise BadInputError(
                 f"the times in {file} are not evenly spaced. If its samples are, pass --rate."
             ) from None
@@ -120,6 +123,7 @@ def _steps(file: InputFile, axis: Axis) -> Iterator[_Steps]:
         elif (elapsed < 0).any():
             _unwrap(elapsed, periods)
         for at in np.flatnonzero(elapsed < 0)[:1]:
+            _refuse_log(file, axis, float(np.median(np.abs(elapsed / np.diff(rows)))))
             raise BadInputError(
                 f"in {file}, time runs back from {times[at]:.10g} to {times[at + 1]:.10g} at "
                 f"sample {rows[at + 1] + 1}. Split the file there; or if its rows are in order and "
@@ -127,6 +131,12 @@ def _steps(file: InputFile, axis: Axis) -> Iterator[_Steps]:
             )
         if len(elapsed):
             yield _Steps(rows[1:], np.diff(rows), times[:-1], times[1:], elapsed)
+
+
+def _refuse_log(file: InputFile, axis: Axis, usual_step: float) -> None:
+    """A log's outages and changes of summer time are no damage, so name the command for logs."""
+    if axis.unit_s and usual_step and (advice := log_advice(1 / (usual_step * axis.unit_s))):
+        raise BadInputError(f"{file} is no waveform. {advice}") from None
 
 
 def _unwrap(elapsed: Times, periods: tuple[float, ...]) -> None:
@@ -154,7 +164,7 @@ def _measure(file: InputFile, batches: Iterator[_Steps]) -> tuple[float, float, 
         jumps += zip(batch.last_row[jumped], batch.rows[jumped], batch.elapsed[jumped], strict=True)
         steps += len(jumped)
         if len(jumps) > max(3, _MOST_JUMPS * steps):
-            raise _UnevenError
+            raise _UnevenError(guess)
         if jumped.all():
             continue
         spans, counts = batch.elapsed[~jumped], batch.rows[~jumped]
@@ -167,7 +177,7 @@ def _measure(file: InputFile, batches: Iterator[_Steps]) -> tuple[float, float, 
         at_least = max(at_least, ((span - slack) / count).max())
         at_most = min(at_most, ((span + slack) / count).min())
     if not 0 < elapsed < np.inf or at_least > _MOST_DRIFT * at_most:
-        raise _UnevenError
+        raise _UnevenError(guess)
     if 0 < repeats <= max(1, steps / 200):
         file.warn(f"{file} gives {repeats:.0f} time(s) to more than one row; reading every row")
     step = float(elapsed / rows)
