@@ -92,6 +92,17 @@ def test_after_close_a_fault_must_last_again_and_relearn_keeps_the_life_used(rea
     assert (status.progress < 0.1, round(status.watched_h / 24)) == (True, 20)
 
 
+def test_an_import_that_would_leave_out_the_windings_is_refused(
+    coilwatch, tmp_path, readings, write_log
+):
+    log = write_log(tmp_path / "log.csv", readings[:DAY])
+    log.write_text(log.read_text().replace("Winding ", "TE-10"))
+    command = "import", log, "--asset", "T1", "--data", tmp_path / "absent"
+
+    assert "such as TE-10A, TE-10B, TE-10C" in coilwatch(*command, status=2).stderr
+    assert "took current" in coilwatch(*command, "--reading", "current=I*", status=2).stderr
+
+
 def test_import_through_kafka_commissions_and_may_be_repeated(
     coilwatch, deploy, tmp_path, readings, write_log
 ):

@@ -39,7 +39,7 @@ def command(
     from coilwatch_cli.history.inputs import read_history
     from coilwatch_gateway.replay import send_to_gateway, send_to_store
 
-    history = read_history(inputs)
+    history = read_history(inputs, is_final=True)
     for note in history.notes:
         click.echo(f"coilwatch: {note}", err=True)
     first, last = map(utc, history.span_ns)

@@ -23,7 +23,7 @@ from coilwatch.signals.captures import Block, check_name
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.recording import Recording
 from coilwatch.signals.simulated import has_simulated
-from coilwatch_cli.history.plausibility import check_rating, check_temperatures
+from coilwatch_cli.history.plausibility import check_has_windings, check_rating, check_temperatures
 
 _TABLES = {".csv", ".tsv", ".txt", ".log", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ""}
 _PACKED = {".gz", ".zip"}
@@ -91,8 +91,11 @@ class AssetHistory:
             yield from (block for _, block in recording.blocks(capture))
 
 
-def read_history(inputs: Inputs) -> AssetHistory:
-    """Every file is read before any is used, so a bad one stops the command at its start."""
+def read_history(inputs: Inputs, is_final: bool = False) -> AssetHistory:
+    """Every file is read before any is used, so a bad one stops the command at its start.
+
+    `is_final` is for an import, which a second one with the right columns does not correct.
+    """
     check_name("--asset", inputs.asset)
     logs: list[LogFile] = []
     recordings: dict[int, Path] = {}
@@ -119,6 +122,8 @@ def read_history(inputs: Inputs) -> AssetHistory:
                 simulated |= has_simulated(track.source for track in recording.tracks.values())
             bar.update(done + 1 - bar.n)
     joined = join_logs(logs, inputs.logs) if logs else None
+    if is_final:
+        check_has_windings(logs, inputs.logs)
     if joined and inputs.rated_current_a:
         check_rating(joined, inputs.rated_current_a)
     notes = list(dict.fromkeys(notes))

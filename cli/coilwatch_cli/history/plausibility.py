@@ -1,13 +1,15 @@
-"""Refuses a log whose values show a wrong unit or rating, before it gives a page of alarms.
+"""Refuses a log that is being read wrongly: in another unit or rating, or without its windings.
 
 A live log is not checked so: there, a winding that reads 200 may be burning.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from coilwatch.errors import BadInputError
 from coilwatch.files.logs.joining import Log
-from coilwatch.files.logs.options import LogQuantity
+from coilwatch.files.logs.options import LogOptions, LogQuantity
 from coilwatch.files.logs.reader import LogFile
 from coilwatch.signals.readings import MAX_PER_UNIT
 
@@ -22,6 +24,21 @@ def check_temperatures(file: LogFile) -> None:
             raise BadInputError(
                 f"{file.path} states no unit for {bare[0].heading}, which is over {least} for a "
                 "quarter of the time. Pass --unit F or --unit K, or --unit C if that is so."
+            )
+
+
+def check_has_windings(files: Sequence[LogFile], options: LogOptions) -> None:
+    """Refuse logs whose winding temperatures may be among the columns that were not recognised."""
+    is_named = options.columns.keys() - {LogQuantity.TIME}
+    found = {one.quantity for file in files for one in file.series}
+    if is_named or LogQuantity.TEMPERATURE in found:
+        return
+    for file in files:
+        if file.left_out:
+            raise BadInputError(
+                f"no heading in {file.path} is plainly a winding's temperature, and others, such "
+                f"as {', '.join(file.left_out[:3])}, would be left out. Name each column to take, "
+                "as in --reading temperature=NAME,NAME --reading current=NAME,NAME."
             )
 
 
