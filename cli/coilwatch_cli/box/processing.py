@@ -21,6 +21,8 @@ _GATHER_S, _MOST_GATHER_S = 0.08, 1.0
 window of the last batch. A small site hardly waits."""
 _LOOK_EVERY_S = 0.25
 """For commands, and for samples that another process stores."""
+_LOOK_SOON_S = 0.02
+"""After a full batch. An import keeps the queue short, and fills it again as soon as it can."""
 _RETRY_S = 3.0
 _RETURN_S = 20.0
 """After an outage, the time that senders get to come back before their silence counts."""
@@ -32,7 +34,7 @@ class Processing:
     def __init__(self, store: SqliteLog, pipeline: LocalPipeline, source: StoreForwarder) -> None:
         self._store, self._pipeline, self._source = store, pipeline, source
         self._has_batch = asyncio.Event()
-        self._next_batch_s = self._next_tick_s = 0.0
+        self._next_batch_s = self._next_tick_s = self._look_soon_until_s = 0.0
         is_new = not (store.end(topics.SAMPLES) or store.end(topics.ALERTING_STATE))
         self._returned_s = 0.0 if is_new else time.monotonic() + _RETURN_S
         self._has_failed = False
@@ -57,7 +59,8 @@ class Processing:
             self.turned_s = time.monotonic()
             if stop.is_set() and not is_busy:
                 return
-            await self._pause(0 if is_busy else _RETRY_S if self._has_failed else _LOOK_EVERY_S)
+            look_s = _LOOK_SOON_S if self.turned_s < self._look_soon_until_s else _LOOK_EVERY_S
+            await self._pause(0 if is_busy else _RETRY_S if self._has_failed else look_s)
 
     async def _turn(self, hurry: bool) -> bool:
         """Apply commands, take at most a batch through each processor, and tell whether it did."""
@@ -68,6 +71,8 @@ class Processing:
         has_samples = samples >= WINDOWING.batch or (samples and is_due) or windowing.is_refilling
         if has_samples and windows < ALERTING.batch:
             await windowing.drain(one_batch=True)
+            if samples >= WINDOWING.batch:
+                self._look_soon_until_s = time.monotonic() + _LOOK_EVERY_S
             gather_s = _GATHER_S * max(1, store.waiting(topics.WINDOWS))
             self._next_batch_s = time.monotonic() + min(gather_s, _MOST_GATHER_S)
         if has_samples or windows:
