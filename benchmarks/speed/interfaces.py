@@ -68,26 +68,26 @@ def _inputs(box: LocalBox, mqtt: int, drops: Path, assets: int) -> Iterator[tupl
     def bursts() -> list[protobuf.Sent]:
         return [workload.burst(number, time.time_ns() - 10**9) for number in numbers]
 
-    def by_mqtt(form: str, payloads: Sequence[str | bytes], prefix: str = "") -> None:
-        topics = (f"coilwatch/{prefix}{asset_name(number)}/{form}" for number in numbers)
+    def by_mqtt(form: str, payloads: Sequence[str | bytes]) -> None:
+        topics = (f"coilwatch/{asset_name(number)}/{form}" for number in numbers)
         messages = [(topic, one, 1, False) for topic, one in zip(topics, payloads, strict=False)]
         publish.multiple(list(messages), "127.0.0.1", mqtt)
 
     def drop() -> None:
-        for number in numbers[:50]:
-            write_recording(recording, hidden := drops / f"drop-{number}" / ".hidden")
+        for number in numbers:
+            write_recording(recording, hidden := drops / asset_name(number) / ".hidden")
             hidden.rename(hidden.with_name("recording"))
 
+    # An asset's first window costs more, so every input is timed on assets that are known.
     cost(partial(box.push, bursts()), assets, _DECIDED)
     yield "gRPC, a burst of counts", cost(partial(box.push, bursts()), assets, _DECIDED)
     blocks = [b for n in numbers for b in as_floats(workload.burst(n, time.time_ns() - 10**9))]
     yield "gRPC, a burst as three float32 blocks", cost(partial(box.push, blocks), assets, _DECIDED)
     pushes = [protobuf.write_request(one).SerializeToString() for one in bursts()]
     yield "MQTT, a burst of counts", cost(partial(by_mqtt, "push", pushes), assets, _DECIDED)
-    texts = [_as_json(recording)] * min(50, assets)
-    sending = partial(by_mqtt, "burst", texts, "json-")
-    yield "MQTT, a burst in JSON", cost(sending, len(texts), _DECIDED)
-    yield "The folder, a burst in three WAV files", cost(drop, min(50, assets), _DECIDED)
+    texts = [_as_json(recording)] * assets
+    yield "MQTT, a burst in JSON", cost(partial(by_mqtt, "burst", texts), assets, _DECIDED)
+    yield "The folder, a burst in three WAV files", cost(drop, assets, _DECIDED)
     hot = {"A": 81.5, "B": 84, "C": 80}
     readings = [Reading(asset_name(n), time.time_ns(), 0.8, 1.0, hot) for n in numbers]
     yield "gRPC, a reading", cost(partial(box.push, readings), assets, _TAKEN)
@@ -139,7 +139,8 @@ def _start(command: list[str], port: int, stack: ExitStack) -> None:
 @click.command("interfaces")
 @click.option("--assets", type=click.IntRange(1, 1000), default=500)
 @click.option("--days", type=click.IntRange(1), default=90, help="Of the log that is imported.")
-def command(assets: int, days: int) -> None:
+@click.option("--settle-s", default=10.0, help="Of the folder, which is scanned five times in it.")
+def command(assets: int, days: int, settle_s: float) -> None:
     """Each input, HTTP request and operator's command, on one box. Needs Mosquitto."""
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         folder, mqtt = Path(scratch), free_port()
@@ -147,7 +148,7 @@ def command(assets: int, days: int) -> None:
         settings = f"user {getpass.getuser()}\nlistener {mqtt} 127.0.0.1\nallow_anonymous true\n"
         (folder / "mosquitto.conf").write_text(settings)
         _start(["mosquitto", "-c", str(folder / "mosquitto.conf")], mqtt, stack)
-        flags = "--mqtt", f"mqtt://127.0.0.1:{mqtt}", "--watch", drops, "--settle-s", 0.5
+        flags = "--mqtt", f"mqtt://127.0.0.1:{mqtt}", "--watch", drops, "--settle-s", settle_s
         with LocalBox(folder / "box", *flags) as box:
             inputs = _inputs(box, mqtt, drops, assets)
             for rows in (inputs, _commands(box, folder, days), _requests(box)):
