@@ -12,7 +12,6 @@ from coilwatch.schema.documents import utc
 from coilwatch.schema.records import Output, Record
 from coilwatch.schema.topics import Topic
 from coilwatch.stream.position import POSITION_KEY, Position
-from coilwatch_alerting.state_store import stored_sequence
 from coilwatch_cli.admin.backup_file import BACKED_UP
 
 Read = Callable[[Topic, int], Iterable[Record]]
@@ -65,6 +64,8 @@ def _states(read: Read, partitions: int) -> Iterator[Record]:
 
 def _sequence_of(state: bytes) -> float:
     """Keep every event of an asset whose state cannot be read."""
+    from coilwatch_alerting.state_store import stored_sequence  # slow, and restore needs none
+
     sequence = stored_sequence(state)
     return inf if sequence is None else sequence
 
