@@ -1,11 +1,15 @@
+import asyncio
 import os
 import time
 from datetime import UTC, datetime, timedelta
+from threading import Event
 
 import pytest
 
 from coilwatch.files import write_recording
 from coilwatch_gateway.inputs.folder_scan import DONE, find_drops
+from coilwatch_gateway.inputs.folder_settling import Settling
+from coilwatch_gateway.inputs.folder_tree import FolderTree
 from tests.deployment import eventually
 from tests.gateway.rig import (
     SOURCES,
@@ -187,3 +191,59 @@ def test_companions_go_together_and_unfinished_files_are_left(tmp_path):
     assert found["d.tdms"].is_unchanged()
     (tmp_path / "g" / "flux.csv").write_text("longer")
     assert not found["g"].is_unchanged()
+
+
+def scan_assets(root, skipped):
+    return asyncio.run(FolderTree(root).scan(skipped))
+
+
+def test_a_share_that_hangs_holds_up_no_other_and_is_taken_when_it_returns(tmp_path, monkeypatch):
+    tree, (hung, other), is_back = FolderTree(tmp_path), (tmp_path / "A", tmp_path / "B"), Event()
+    drop(hung / "a.wav", b"x")
+    drop(other / "b.wav", b"x")
+
+    def find(folder):
+        if folder == hung:
+            is_back.wait()
+        return find_drops(folder)
+
+    def scan_with(folder):
+        return scan if folder in (scan := asyncio.run(tree.scan(()))).drops else None
+
+    monkeypatch.setattr("coilwatch_gateway.inputs.folder_tree.find_drops", find)
+    assert list(eventually(lambda: scan_with(other)).troubles) == [hung]
+    is_back.set()
+    assert hung not in eventually(lambda: scan_with(hung)).troubles
+
+
+def test_a_scan_names_a_stray_file_and_a_bad_folder_and_goes_on(tmp_path):
+    for name in ("T1/a.wav", "T2/done/x/a.wav", "busy/a.wav", "lost+found/a", "flags.txt", "b.wav"):
+        drop(tmp_path / name, b"x")
+    (tmp_path / "Loop").symlink_to("Loop")
+
+    scan = scan_assets(tmp_path, {tmp_path / "busy"})
+
+    assert list(scan.drops) == [tmp_path / "T1"]
+    assert scan.troubles.keys() == {tmp_path, tmp_path / "Loop"}
+    assert scan.troubles[tmp_path] == "b.wav is in no asset's folder"
+    assert list(scan_assets(tmp_path / "gone", ()).troubles) == [tmp_path / "gone"]
+
+
+def test_a_file_is_due_once_it_has_lain_still_and_an_incomplete_one_much_later(tmp_path):
+    settling, folder = Settling(10), tmp_path / "T1"
+
+    def due(now_s, busy=()):
+        found = settling.due(scan_assets(tmp_path, busy).drops, busy, now_s)
+        return {one.path.name: is_final for one, is_final in found.get(folder, {}).items()}
+
+    for name in ("growing.wav", "cut.wav", "lone.cfg"):
+        drop(folder / name, b"x")
+    assert due(0) == {}
+    drop(folder / "growing.wav", b"xx")
+    assert due(9) == {}
+    assert due(10) == {"cut.wav": False}
+
+    settling.note_incomplete(next(one for one in find_drops(folder) if one.path.stem == "cut"))
+    assert due(15, busy={folder}) == {}
+    assert due(19) == {"growing.wav": False}
+    assert due(60) == {"cut.wav": True, "lone.cfg": True, "growing.wav": False}

@@ -2,11 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from hashlib import file_digest
 from itertools import count
 from pathlib import Path
+from stat import S_ISDIR, S_ISLNK
 
 from coilwatch.schema.documents import utc
 from coilwatch.signals.captures import stable_id
@@ -37,6 +38,8 @@ class Drop:
     """Of the files' contents, once they have been read."""
     has_namesake: bool = field(default=False, compare=False)
     """Other contents were archived under its id, as happens when an instrument's clock stops."""
+    is_copy: bool = field(default=False, compare=False)
+    """These very contents were sent and archived before."""
 
     @property
     def path(self) -> Path:
@@ -52,7 +55,8 @@ class Drop:
         digest = _digest(self.paths)
         archived = [self.archive(DONE) / path.name for path in self.paths]
         has_namesake = all(map(Path.exists, archived)) and _digest(archived) != digest
-        return replace(self, digest=digest, has_namesake=has_namesake)
+        known = replace(self, digest=digest, has_namesake=has_namesake)
+        return replace(known, is_copy=known.archive(DONE).exists())
 
     def archive(self, outcome: str) -> Path:
         """Return a folder of its own, since an instrument may give every file one name."""
@@ -71,16 +75,13 @@ class Drop:
 
 
 def find_assets(root: Path) -> list[Path]:
-    return [path for path in _visible(root) if path.is_dir() and path.name != "lost+found"]
-
-
-def find_strays(root: Path) -> list[Path]:
-    return [path for path in _visible(root) if path.is_file() and path.name != FLAGS]
+    """Any stray file is among them: to ask what each one is could hang on a share that has gone."""
+    return _visible(root, FLAGS, "lost+found")
 
 
 def find_drops(folder: Path) -> list[Drop]:
     """Return an asset's recordings, oldest first."""
-    paths = [path for path in _visible(folder) if path.name not in (DONE, REFUSED, FLAGS)]
+    paths = _visible(folder, DONE, REFUSED, FLAGS)
     by_name = {(path.stem, path.suffix.lower()): path for path in paths}
     groups: dict[Path, list[Path]] = defaultdict(list)
     for path in paths:
@@ -96,7 +97,7 @@ def find_drops(folder: Path) -> list[Drop]:
 
 def _stat(paths: tuple[Path, ...]) -> Drop:
     main = paths[0]
-    inner = sorted(main.iterdir()) if main.is_dir() and not main.is_symlink() else []
+    inner = sorted(main.iterdir()) if S_ISDIR(main.lstat().st_mode) else []
     files = {path: path.lstat() for path in inner or paths}
     facts = [(os.fsencode(p.name), s.st_size, s.st_mtime_ns) for p, s in files.items()]
     suffixes = {path.suffix.lower() for path in paths}
@@ -106,8 +107,8 @@ def _stat(paths: tuple[Path, ...]) -> Drop:
         max(status.st_mtime_ns for status in files.values()),
         is_partial=main.suffix.lower() in _COMPANIONS
         or (".cfg" in suffixes and ".dat" not in suffixes)
-        or any(map(_is_unfinished, inner)),
-        has_link=any(path.is_symlink() for path in files),
+        or any(_is_unfinished(path.name) for path in inner),
+        has_link=any(S_ISLNK(status.st_mode) for status in files.values()),
     )
 
 
@@ -120,9 +121,10 @@ def _digest(paths: Iterable[Path]) -> str:
     return stable_id(*digests)
 
 
-def _visible(folder: Path) -> Iterator[Path]:
-    return (path for path in sorted(folder.iterdir()) if not _is_unfinished(path))
+def _visible(folder: Path, *ignored: str) -> list[Path]:
+    names = sorted(name for name in os.listdir(folder) if name not in ignored)  # noqa: PTH208
+    return [folder / name for name in names if not _is_unfinished(name)]
 
 
-def _is_unfinished(path: Path) -> bool:
-    return path.name.startswith(".") or path.name.lower().endswith(_UNFINISHED)
+def _is_unfinished(name: str) -> bool:
+    return name.startswith(".") or name.lower().endswith(_UNFINISHED)
