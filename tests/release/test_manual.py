@@ -1,4 +1,4 @@
-"""The manual's Python examples run: those of the release, and those of today."""
+"""The manual's links lead somewhere, and its Python examples run, the release's and today's."""
 
 import re
 from dataclasses import replace
@@ -36,3 +36,20 @@ def test_the_examples_of_a_page_run_in_order(page, workplace, monkeypatch):
     names = {"__name__": "__main__"}
     for example in examples_in(page):
         exec(compile(example, str(page), "exec"), names)
+
+
+def anchors_of(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_its_heading():
+    broken = []
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+
+    assert broken == []
