@@ -1,8 +1,6 @@
 """A backup: gzipped JSON lines. A heading comes first, and then a line for each record."""
 
-import gzip
 import os
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -10,6 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Literal
 
+from isal import igzip, isal_zlib
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from coilwatch.errors import BadInputError
@@ -49,7 +48,7 @@ def write_backup(path: Path, heading: Heading, outputs: Iterable[Output]) -> Non
         with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as raw:
             try:
                 # Most of it is samples, which a higher level hardly makes smaller.
-                with gzip.GzipFile("", "wb", 1, raw) as file:
+                with igzip.IGzipFile("", "wb", 1, raw) as file:
                     file.write(heading.model_dump_json().encode() + b"\n")
                     for output in outputs:
                         line = _Line(topic=output.topic.name, key=output.key, value=output.value)
@@ -64,7 +63,7 @@ def write_backup(path: Path, heading: Heading, outputs: Iterable[Output]) -> Non
 
 
 def is_backup(path: Path) -> bool:
-    with suppress(EOFError, zlib.error), gzip.open(path) as file:
+    with suppress(EOFError, isal_zlib.error), igzip.IGzipFile(path) as file:
         return b'"coilwatch-backup"' in file.readline(_LONGEST_LINE)
     return False
 
@@ -72,13 +71,13 @@ def is_backup(path: Path) -> bool:
 def read_backup(path: Path) -> Iterator[Output]:
     """Damage may show only at the end, where gzip keeps its checksum."""
     try:
-        with gzip.open(path) as file:
+        with igzip.IGzipFile(path) as file:
             lines = iter(partial(file.readline, _LONGEST_LINE), b"")
             if (version := Heading.model_validate_json(next(lines, b"")).version) != _VERSION:
                 raise BadInputError(f"{path} is of format {version}. Use a later Coilwatch.")
             for line in map(_Line.model_validate_json, lines):
                 yield Output(_NAMED[line.topic], line.key, line.value)
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValidationError, KeyError) as error:
+    except (igzip.BadGzipFile, EOFError, isal_zlib.error, ValidationError, KeyError) as error:
         raise BadInputError(
             f"{path} is damaged, cut short, or not from `coilwatch backup`. Use another copy."
         ) from error
