@@ -20,6 +20,8 @@ _BATCH = 200
 _WAIT_MS = 1000
 _POLL_S = 1
 """The thread cannot be stopped while it waits."""
+_GATHER_S = 0.5
+"""After a short batch. A fetch and a commit cost as much as dozens of records."""
 _RETRY_S = 5
 
 _T = TypeVar("_T")
@@ -44,7 +46,9 @@ async def follow(store: TopicStore, followed: Sequence[Topic], view: ReadModel) 
             await _take(view, batch)
         view.loading -= set(followed)
         while True:
-            await _take(view, await run(partial(reader.poll, followed, _POLL_S)))
+            await _take(view, batch := await run(partial(reader.poll, followed, _POLL_S)))
+            if 0 < len(batch) < _BATCH:
+                await asyncio.sleep(_GATHER_S)
     finally:
         thread.submit(reader.close)
         thread.shutdown(wait=False)

@@ -11,8 +11,9 @@ from functools import cache
 from typing import Any
 
 import kafka.errors
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer, OffsetAndMetadata, TopicPartition
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, OffsetAndMetadata, TopicPartition, conn
 from aiokafka.conn import AIOKafkaConnection
+from aiokafka.consumer import fetcher
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaConnectionError, NodeNotReadyError
 from aiokafka.producer.sender import Sender
@@ -22,11 +23,13 @@ from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from kafka.consumer.fetcher import Fetcher
 from kafka.net.manager import KafkaConnectionManager
 
+from coilwatch.broker.checked_batches import CheckedBatches
 from coilwatch.errors import UnavailableError
 
 _CONNECT_S = 5.0
 _METADATA_S = 3.0
 _SUSPECT_AFTER_S = 2.0
+_UNREAD_BYTES = 2**23
 
 _silent_until: dict[tuple[str, int], float] = {}
 """By address: the monotonic time before which a broker that did not answer is not tried again."""
@@ -42,7 +45,7 @@ def apply_patches() -> None:
     require_attribute(AIOKafkaConsumer, "_coordinator")
 
 
-def require(owner: type, method: str) -> None:
+def require(owner: Any, method: str) -> None:
     if not hasattr(owner, method):
         raise _unfit(owner, method)
 
@@ -53,9 +56,9 @@ def require_attribute(owner: type, attribute: str) -> None:
         raise _unfit(owner, attribute)
 
 
-def _unfit(owner: type, name: str) -> UnavailableError:
+def _unfit(owner: Any, name: str) -> UnavailableError:
     return UnavailableError(
-        f"{owner.__module__} has no {owner.__name__}.{name}, which Coilwatch relies on. "
+        f"A Kafka library has no {owner.__name__}.{name}, which Coilwatch relies on. "
         "Install the library's version in constraints.txt."
     )
 
@@ -168,13 +171,16 @@ def _bootstrap_past_hung_brokers(get_connection: Any) -> Any:
     return patched
 
 
-_PATCHES: tuple[tuple[type, str, Callable[[Any], Any], tuple[str, ...]], ...] = (
+_PATCHES: tuple[tuple[Any, str, Callable[[Any], Any], tuple[str, ...]], ...] = (
     (PartitionRecords, "_contains_abort_marker", _pass_over_empty_markers, ()),
     (Fetcher.PartitionRecords, "_contains_abort_marker", _pass_over_empty_markers, ()),
+    (fetcher, "MemoryRecords", lambda _: CheckedBatches, ()),
+    # At its own 64 kB, it stops and starts reading the socket many times in each fetch.
+    (conn, "READER_LIMIT", lambda _: _UNREAD_BYTES, ()),
     (AIOKafkaConnection, "connect", _connect_briefly, ()),
     (AIOKafkaConnection, "send", _ask_for_metadata_briefly, ()),
     (AIOKafkaClient, "send", _leave_fenced_brokers, ("_conns",)),
     (Sender, "_find_coordinator", _forget_fenced_coordinators, ("_coordinators",)),
     (KafkaConnectionManager, "get_connection", _bootstrap_past_hung_brokers, ("_backoff",)),
 )
-"""The class, the method, its patch, and the private attributes that the patch uses."""
+"""The class or module, a name in it, its patch, and the private attributes that the patch uses."""

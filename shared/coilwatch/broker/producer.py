@@ -1,5 +1,6 @@
 """Publishes records outside a transaction, with kafka-python."""
 
+import time
 from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -29,7 +30,8 @@ class Publisher:
                 allow_auto_create_topics=False,
                 max_request_size=MAX_RECORD_BYTES,
                 batch_size=2**20,
-                linger_ms=3,
+                # A request costs as much as several records. `publish_all` does not wait for it.
+                linger_ms=20,
                 bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
                 max_block_ms=CONNECT_TIMEOUT_MS,
                 request_timeout_ms=10_000,
@@ -65,7 +67,10 @@ class Publisher:
             sent.append(self.publish(output))
             if sent[-1].done() and sent[-1].exception():
                 break
-        ended, stuck = wait(sent, _LONGEST_WAIT_S)
+        deadline_s = time.monotonic() + _LONGEST_WAIT_S
+        with suppress(KafkaError):
+            self._producer.flush(_LONGEST_WAIT_S)
+        ended, stuck = wait(sent, deadline_s - time.monotonic())
         for confirmed in ended:
             confirmed.result()
         if stuck:

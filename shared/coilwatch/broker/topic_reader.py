@@ -40,6 +40,7 @@ class TopicReader:
                 isolation_level="read_committed",
                 max_partition_fetch_bytes=MAX_RECORD_BYTES,
                 fetch_max_wait_ms=wait_ms,
+                metrics_enabled=False,
             )
 
     def __enter__(self) -> Self:

@@ -6,7 +6,8 @@ import gc
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_KEPT_BYTES = 2**25
+_KEPT_BYTES = 2**27
+_MAPPED_ABOVE_BYTES = 2**25
 _COLLECT_AFTER_OBJECTS = 20_000
 
 
@@ -22,6 +23,6 @@ def settle_heap() -> None:
     mallopt = ctypes.CDLL(None).mallopt
     # Otherwise each batch's memory is handed back, only to be faulted in for the next.
     mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
-    mallopt(_M_MMAP_THRESHOLD, _KEPT_BYTES // 2)
+    mallopt(_M_MMAP_THRESHOLD, _MAPPED_ABOVE_BYTES)
     # Otherwise each of gRPC's and Faust's threads keeps as much for itself.
     mallopt(_M_ARENA_MAX, 1)
