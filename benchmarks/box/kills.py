@@ -125,7 +125,7 @@ def _faults(site: KilledSite) -> list[str]:
     with closing(SqliteLog(site.box.data)) as log:
         assets = Store(log.latest(topics.ALERTING_STATE), Fleet()).assets
     trends = [Trend.from_bytes(record.value) for record in site.box.records(topics.TRENDS)]
-    trends += [hour.trend for asset in assets.values() for hour in asset.state.trends.values()]
+    trends += [hour.closed(a.name) for a in assets.values() for hour in a.state.trends.values()]
     counts: dict[str, Counter[str]] = {name: Counter() for name in site.bursts}
     for trend in trends:
         counts.get(trend.asset, Counter()).update(trend.counts)

@@ -11,6 +11,7 @@ from itertools import pairwise
 import click
 
 from benchmarks.speed.deployment import Deployment, deployed, running_kafka
+from benchmarks.speed.own_sensors import stored_with_own_sensors, with_own_sensors
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.broker.producer import Publisher
 from coilwatch.broker.topic_reader import TopicReader
@@ -24,23 +25,24 @@ from coilwatch_cli.bench.workload import UNITS, Workload, asset_name
 from tools.local_kafka import free_port
 
 _PARTITIONS = topics.DEFAULT_PARTITIONS
+_ROUNDS = 2
 _PROBE_EVERY_S = 0.5
 _SETTLED_S = 3
 _PATIENCE_S = 400
 
 
-def _send_round(deployment: Deployment, publisher: Publisher, work: Workload, assets: int) -> None:
-    """One window of each asset, so that every baseline is in memory."""
+def _send_round(publisher: Publisher, work: Workload, assets: int, own_sensors: bool) -> None:
+    """One window of each asset. After the first round, every baseline has been fitted."""
     windows, origin_ns = [next(bursts[0].windows()) for bursts in work.bursts], time.time_ns()
 
     def output(number: int) -> Output:
         window, name = windows[number % UNITS], asset_name(number)
-        window = replace(window, capture=replace(window.capture, asset=name, origin_ns=origin_ns))
+        capture = replace(window.capture, asset=name, origin_ns=origin_ns)
+        window = replace(window, capture=with_own_sensors(capture) if own_sensors else capture)
         return Output(topics.WINDOWS, name.encode(), protobuf.write_window_record(window))
 
     for first in range(0, assets, 500):
         publisher.publish_all(map(output, range(first, min(first + 500, assets))))
-    deployment.wait_until_decided(assets)
 
 
 def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
@@ -77,18 +79,26 @@ def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
 
 @click.command("replica")
 @click.option("--assets", type=click.IntRange(UNITS), default=10_000)
-def command(assets: int) -> None:
+@click.option("--own-sensors", is_flag=True, help="No two assets share a sensor's name.")
+def command(assets: int, own_sensors: bool) -> None:
     """Alerting's memory with a large fleet, and how long a second replica stops its work."""
     workload = Workload()
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
     stored = asyncio.run(commissioned_state(workload, classifiers))
     stored = replace(stored, windowing={}).of_fleet(assets)
+    if own_sensors:
+        stored = stored_with_own_sensors(stored, workload, assets)
     with (
         running_kafka() as kafka,
         deployed(kafka, stored, _PARTITIONS, only=["alerting", "gaf", "convnext"]) as deployment,
         closing(Publisher(deployment.cluster)) as publisher,
     ):
-        _send_round(deployment, publisher, workload, assets)
+        for round_ in range(1, _ROUNDS + 1):
+            before_s = deployment.cpu_s()["alerting"]
+            _send_round(publisher, workload, assets, own_sensors)
+            deployment.wait_until_decided(round_ * assets)
+            spent_ms = 1e3 * (deployment.cpu_s()["alerting"] - before_s) / assets
+            click.echo(f"Round {round_}: {spent_ms:.2f} ms a window")
         now_mb, peak_mb = (deployment.resident_mb(one)["alerting"] for one in ("VmRSS", "VmHWM"))
         click.echo(f"One replica, {assets} assets: {now_mb:.0f} MB, and at most {peak_mb:.0f} MB")
         before_s = deployment.cpu_s()["alerting"]

@@ -9,9 +9,11 @@ from coilwatch.broker.cluster import Cluster
 from coilwatch.errors import BadInputError
 from coilwatch.features.condition_indicators import measure_all
 from coilwatch.schema import topics
+from coilwatch.schema.records import StoredValues
 from coilwatch.serving import metrics
 from coilwatch.serving.credentials import Tls
 from coilwatch.serving.health import Health
+from coilwatch.storage.scratch import start_offloading
 from coilwatch.stream.batcher import shared
 from coilwatch.stream.jobs import ALERTING
 from coilwatch.stream.worker import Worker
@@ -36,11 +38,12 @@ class Settings:
 
 
 async def serve(settings: Settings, health: Health, stop: asyncio.Event) -> None:
+    start_offloading()
     partitions = await asyncio.to_thread(check_topics, settings.cluster)
     clients = [InferenceClient(model, at, settings.tls) for model, at in settings.models.items()]
     models, measure = list(map(SharedCalls, clients)), shared(measure_all)
 
-    def make_processor(partition: int, state: Mapping[bytes, bytes]) -> Alerting:
+    def make_processor(partition: int, state: StoredValues) -> Alerting:
         assignment, store = Assignment(partition, partitions), Store(state, settings.fleet)
         if partition >= partitions or not all(map(assignment.holds, store.assets)):
             raise BadInputError(f"partitions were added to the topics. {topics.WAY_TO_REPARTITION}")

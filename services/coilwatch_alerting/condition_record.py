@@ -1,6 +1,7 @@
 """Builds an asset's record of the condition topic, in which nothing old passes for current."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 from coilwatch.schema.alarms import (
@@ -96,7 +97,7 @@ def current_temperatures_c(asset: Asset, now_ns: int) -> dict[str, float]:
 
 def _dated(asset: Asset, layout_id: str, verdict: _Verdict, now_ns: int) -> _Verdict:
     stale = health.is_stale(asset, asset.state.layouts.get(layout_id), verdict, now_ns)
-    return verdict.model_copy(update={"stale": True}) if stale else verdict
+    return replace(verdict, stale=True) if stale else verdict
 
 
 def _sensor(asset: Asset, name: str, now_ns: int) -> SensorStatus:

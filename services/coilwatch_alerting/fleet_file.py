@@ -120,5 +120,5 @@ def _policy(row: _Row, default: Policy) -> Policy:
         commissioning = replace(commissioning, duration_s=row.commissioning_days * DAY_S)
     if row.commissioning_votes:
         commissioning = replace(commissioning, observations=row.commissioning_votes)
-    nameplate = Nameplate(**row.model_dump(include=set(Nameplate.model_fields)))
+    nameplate = Nameplate(**row.model_dump(include=set(Nameplate.model_fields), exclude_unset=True))
     return Policy(rule, commissioning, nameplate, row.cadence_s, row.sensitivity, row.limits)

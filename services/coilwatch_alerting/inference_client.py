@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence, Set
 from math import inf
 
 import grpc
@@ -11,12 +11,13 @@ import structlog
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.generated.coilwatch_pb2_grpc import InferenceServiceStub
 from coilwatch.schema import protobuf
-from coilwatch.schema.reference_messages import write_reference
+from coilwatch.schema.reference_messages import fill_reference
 from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.serving import metrics
 from coilwatch.serving.credentials import Tls
 from coilwatch.serving.rpc import open_async_channel
+from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Window
 
 ABSENT_AFTER_S = 10.0
@@ -40,6 +41,8 @@ class InferenceClient:
         self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
         self._absent_from = inf
         """By the monotonic clock, unless an answer comes first."""
+        self._ignored: Set[Kind] = frozenset()
+        """The kinds whose points the model did not need, by its latest answer."""
         metrics.MODEL_UP.labels(model).set_function(lambda: not self.absent)
         metrics.NOT_JUDGED.labels(model)
 
@@ -48,25 +51,28 @@ class InferenceClient:
         return time.monotonic() >= self._absent_from
 
     async def predict(
-        self, windows: Mapping[Window, pb.Window], references: Sequence[Reference] = ()
+        self, windows: Sequence[Window], references: Sequence[Reference] = ()
     ) -> list[Prediction | None]:
         """Return a prediction for each window, or None for one that the model did not judge."""
         if not windows:
             return []
         async with self._turns:
-            return await self._predict(list(windows.values()), references)
+            return await self._predict(windows, references)
 
     async def _predict(
-        self, windows: Sequence[pb.Window], references: Sequence[Reference]
+        self, windows: Sequence[Window], references: Sequence[Reference]
     ) -> list[Prediction | None]:
-        request = pb.PredictRequest(windows=windows, references=map(write_reference, references))
-        give_up_at = inf
+        left_out, give_up_at = self._ignored, inf
         # A service may answer every probe, and still fail on this batch each time.
         while not self.absent and time.monotonic() < give_up_at:
-            if response := await self._call(request, _HUNG_AFTER_S):
+            response = await self._call(_request(windows, references, left_out), _HUNG_AFTER_S)
+            if response is None:
+                give_up_at = min(give_up_at, time.monotonic() + ABSENT_AFTER_S)
+                await asyncio.sleep(_RETRY_S)
+            elif left_out <= self._ignored:
                 return [self._read(answer, response) for answer in response.predictions]
-            give_up_at = min(give_up_at, time.monotonic() + ABSENT_AFTER_S)
-            await asyncio.sleep(_RETRY_S)
+            else:
+                left_out = frozenset()
         return [None] * len(windows)
 
     async def keep_probing(self) -> None:
@@ -91,6 +97,7 @@ class InferenceClient:
         else:
             if response.model == self.model:
                 self.answering, self._absent_from, self._is_logged = True, inf, False
+                self._ignored = protobuf.read_kinds(response.ignores_points_of)
                 return response
             problem = f"the service at that address serves {response.model}"
             self._allow(ABSENT_AFTER_S)
@@ -111,3 +118,14 @@ class InferenceClient:
         except ValueError as error:
             log.warning("unusable prediction", model=self.model, reason=str(error))
             return None
+
+
+def _request(
+    windows: Sequence[Window], references: Sequence[Reference], left_out: Set[Kind]
+) -> pb.PredictRequest:
+    request = pb.PredictRequest()
+    for window in windows:
+        protobuf.fill_window(request.windows.add(), window, left_out)
+    for reference in references:
+        fill_reference(request.references.add(), reference)
+    return request

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, SupportsBytes, TypeVar
 
 
 class Part(Protocol):
@@ -28,26 +28,26 @@ class PartKind(Generic[P]):
     """Reads and migrates a stored value. If it raises, the part is set aside and reported."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Parts:
     """Parts are decoded on first use, so a kind that no handler asks for is kept as it is."""
 
     unreadable: list[tuple[PartKey, bytes, str]] = field(default_factory=list)
     """The key, value and error of each part that could not be read, until it is reported."""
-    _encoded: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    _encoded: dict[str, dict[str, SupportsBytes]] = field(default_factory=dict)
     _decoded: dict[str, dict[str, Any]] = field(default_factory=dict)
     _stored: dict[PartKey, tuple[Part, object] | None] = field(default_factory=dict)
     """For each stored key that is not in `_encoded`: the part and revision that were stored."""
 
-    def load(self, key: PartKey, value: bytes) -> None:
+    def load(self, key: PartKey, value: SupportsBytes) -> None:
         self._encoded.setdefault(key[0], {})[key[1]] = value
 
     def of(self, kind: PartKind[P]) -> dict[str, P]:
         """Return the parts of a kind by id. What is added, revised or deleted there is stored."""
         if (parts := self._decoded.get(kind.name)) is None:
             parts = self._decoded[kind.name] = {}
-            for id_, value in self._encoded.pop(kind.name, {}).items():
-                key = kind.name, id_
+            for id_, encoded in self._encoded.pop(kind.name, {}).items():
+                key, value = (kind.name, id_), bytes(encoded)
                 try:
                     parts[id_] = kind.read(value)
                     self._stored[key] = parts[id_], parts[id_].revision

@@ -11,10 +11,10 @@ from typing import Protocol
 
 import structlog
 
+from coilwatch.baseline.reference import Draft, references_from
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.errors import BadInputError
 from coilwatch.features.condition_indicators import measure_all
-from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import SYSTEM_ASSET, Alert, Command, Event, Heartbeat
 from coilwatch.schema.conditions import DATA_LOST, DATA_REFUSED, INFERENCE_ABSENT, WINDOWING_BEHIND
@@ -52,12 +52,11 @@ class ModelClient(Protocol):
         """It has failed for so long that it is no longer waited for."""
 
     async def predict(
-        self, windows: Mapping[Window, pb.Window], references: Sequence[Reference]
+        self, windows: Sequence[Window], references: Sequence[Reference]
     ) -> Sequence[Prediction | None]:
         """Return a prediction for each window, in order, or None for one that was not judged.
 
-        Each window comes with its message, so that no client need encode one. It may wait for the
-        model, but not for ever. If it raises, no window of the batch counts as judged.
+        It may wait for the model, but not for ever. If it raises, none of the batch is judged.
         """
 
 
@@ -105,19 +104,15 @@ class Alerting:
     async def process(self, records: Sequence[Record]) -> Step:
         step = Step()
         items: list[tuple[Record, Window | Reading]] = []
-        live: dict[Window, pb.Window] = {}
         for record in records:
             try:
-                item, message = _read(record)
+                items.append((record, _read(record)))
             except BadInputError as error:
                 step.outputs.append(_set_aside(record, str(error)))
-                continue
-            items.append((record, item))
-            if isinstance(item, Window) and not item.capture.backfill:
-                live[item] = message
         windows = [item for _, item in items if isinstance(item, Window)]
+        live = [window for window in windows if not window.capture.backfill]
         indicators = dict(zip(windows, await self._measure(windows), strict=True))
-        references = [self._reference(window, indicators[window]) for window in live]
+        references = references_from([self._draft(window, indicators[window]) for window in live])
         answers = await asyncio.gather(*(_predict(c, live, references) for c in self._clients))
         predictions = {window: [a[n] for a in answers] for n, window in enumerate(live)}
 
@@ -194,9 +189,9 @@ class Alerting:
     def _absent_models(self) -> list[str]:
         return [client.model for client in self._clients if client.absent]
 
-    def _reference(self, window: Window, indicators: Mapping[str, float]) -> Reference:
+    def _draft(self, window: Window, indicators: Mapping[str, float]) -> Draft:
         asset = self.store.assets.get(window.asset)
-        return models.reference_for(asset, window, indicators) if asset and self._clients else {}
+        return models.draft_for(asset, window, indicators) if asset and self._clients else ()
 
     def _count_window(
         self, asset: Asset, window: Window, answers: Sequence[Prediction | None], step: Step
@@ -243,7 +238,7 @@ class Alerting:
 
 
 async def _predict(
-    client: ModelClient, live: Mapping[Window, pb.Window], references: Sequence[Reference]
+    client: ModelClient, live: Sequence[Window], references: Sequence[Reference]
 ) -> list[Prediction | None]:
     """Whatever a model replies, the windows go on to the other detectors."""
     try:
@@ -254,11 +249,11 @@ async def _predict(
     return [answer if answer and models.is_well_formed(answer) else None for answer, _ in paired]
 
 
-def _read(record: Record) -> tuple[Window | Reading, pb.Window]:
-    item, message = protobuf.open_window_record(record.value)
+def _read(record: Record) -> Window | Reading:
+    item = protobuf.read_window_record(record.value)
     record.check_key(item.asset)
     check_clock(item.start_ns if isinstance(item, Window) else item.time_ns, record.appended_ns)
-    return item, message
+    return item
 
 
 def _set_aside(record: Record, reason: str) -> Output:

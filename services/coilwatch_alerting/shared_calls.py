@@ -1,8 +1,7 @@
 """Lets the partitions of one replica share their calls to a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.schema.reference_tables import Reference
 from coilwatch.schema.verdicts import Prediction
 from coilwatch.signals.windows import Window
@@ -13,7 +12,7 @@ _MOST_WINDOWS = 128
 _MOST_CHANNELS = 1024
 """8 MiB of points."""
 
-_Call = tuple[Mapping[Window, pb.Window], Sequence[Reference]]
+_Call = tuple[Sequence[Window], Sequence[Reference]]
 
 
 class SharedCalls:
@@ -33,12 +32,12 @@ class SharedCalls:
         return self._client.absent
 
     async def predict(
-        self, windows: Mapping[Window, pb.Window], references: Sequence[Reference]
+        self, windows: Sequence[Window], references: Sequence[Reference]
     ) -> Sequence[Prediction | None]:
         return await self._calls.submit((windows, references)) if windows else []
 
     async def _predict_all(self, calls: Sequence[_Call]) -> list[list[Prediction | None]]:
-        joined = {window: message for windows, _ in calls for window, message in windows.items()}
+        joined = [window for windows, _ in calls for window in windows]
         references = [one for _, references in calls for one in references]
         answers = await self._client.predict(joined, references)
         if len(answers) != len(joined):

@@ -4,11 +4,12 @@ The field names of `AssetState`, and of all that it holds, are its stored format
 renamed or removed needs a step in `state_format`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import ConfigDict, Field, with_config
 
+from coilwatch.baseline.assessment import IndicatorDeparture
 from coilwatch.baseline.detector import Baseline, OperatingReadings
 from coilwatch.schema import protobuf
 from coilwatch.schema.alarms import Alert, Opinion, Receipt
@@ -21,6 +22,7 @@ from coilwatch_alerting.parts import PartKind, Parts
 from coilwatch_alerting.rules.backfill import History
 from coilwatch_alerting.rules.clocks import SenderClock, Timing
 from coilwatch_alerting.rules.debounce import Debouncer
+from coilwatch_alerting.rules.open_trend import OpenTrend
 from coilwatch_alerting.rules.policy import Policy
 from coilwatch_alerting.rules.readings import RecentReadings
 from coilwatch_alerting.rules.silence import LEAST_PATIENCE_NS, Cadence
@@ -59,14 +61,6 @@ class Layout:
     """By model: sure arc windows in a row."""
     de_energised_since_ns: int = 0
     undecided_since_ns: int = 0
-
-
-@dataclass(slots=True)
-class OpenTrend:
-    hour_ns: int
-    trend: Trend
-    expected: dict[str, float] = field(default_factory=dict)
-    """By indicator: the mean of what the baseline expected."""
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -135,7 +129,7 @@ HISTORY = PartKind("history", History.from_bytes)
 COMMAND_IDS = PartKind("commands", CommandIds.from_bytes)
 
 
-@dataclass
+@dataclass(slots=True)
 class PendingOutputs:
     """What an asset has to publish."""
 
@@ -147,9 +141,11 @@ class PendingOutputs:
     """By layout. None deletes the layout's snapshot."""
     changed: bool = False
     """The state must be stored."""
+    departures: dict[str, Sequence[IndicatorDeparture]] = field(default_factory=dict)
+    """By the id of each window that the baseline has judged by itself, for an alarm to quote."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Asset:
     name: str
     policy: Policy = field(default_factory=Policy)

@@ -11,7 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import unix_ns, utc
+from coilwatch.schema.trends import Trend
 from coilwatch.schema.verdicts import is_fault
+from coilwatch_alerting.rules.open_trend import OpenTrend
 from coilwatch_alerting.rules.readings import LOAD, VOLTAGE, probe_name
 from coilwatch_alerting.rules.voting import Ballot
 from coilwatch_alerting.state import BALLOTS, Asset, AssetState
@@ -75,9 +77,9 @@ def _from_version_1(old: _Json, asset: Asset) -> _Json:
     for status in old["baselines"].values():
         status["time"] = _judged_at(old, status["sensors"])
     if trend := old["trend"]:
-        new["trends"] = {"live": {"hour_ns": _unix_ns(trend["hour"]), "trend": trend}}
+        new["trends"] = {"live": OpenTrend.of(Trend.model_validate(trend))}
     if len(old["obeyed"]) == _COMMANDS_KEPT_BY_VERSION_1:
-        new["commands_known_from_ns"] = _unix_ns(old["receipts"][0]["time"])
+        new["commands_known_from_ns"] = unix_ns(datetime.fromisoformat(old["receipts"][0]["time"]))
     return new
 
 
@@ -146,10 +148,6 @@ def _layouts(old: _Json) -> _Json:
 def _judged_at(old: _Json, sensors: list[str]) -> datetime:
     heard_ns = [old["cadences"][name]["heard_ns"] for name in sensors if name in old["cadences"]]
     return utc(min(heard_ns, default=old["judged_ns"]))
-
-
-def _unix_ns(text: str) -> int:
-    return unix_ns(datetime.fromisoformat(text))
 
 
 _MIGRATIONS: dict[int, Callable[[_Json, Asset], _Json]] = {1: _from_version_1}

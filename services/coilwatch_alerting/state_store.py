@@ -5,14 +5,15 @@ kind, a NUL and an id. A name is printable, so it never holds a NUL.
 """
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import SupportsBytes
 
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.alarms import Alert
 from coilwatch.schema.conditions import DATA_LOST
-from coilwatch.schema.records import Output, Record, dead_letter
+from coilwatch.schema.records import Output, Record, StoredValues, dead_letter
 from coilwatch.schema.topics import ALERTING_STATE, MAX_RECORD_BYTES
 from coilwatch.schema.trends import Snapshot, Trend
 from coilwatch.signals.captures import is_name
@@ -33,7 +34,7 @@ _COMPRESSED = b"\0zlib\0"
 _LARGEST_BYTES = MAX_RECORD_BYTES * 3 // 4
 
 
-@dataclass
+@dataclass(slots=True)
 class _Published:
     """An asset's latest condition record."""
 
@@ -51,8 +52,18 @@ class Flushed:
     """Those among the outputs."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Packed:
+    """A stored value that is read, and unpacked, only when it is used."""
+
+    value: SupportsBytes
+
+    def __bytes__(self) -> bytes:
+        return _unpack(bytes(self.value))
+
+
 class Store:
-    def __init__(self, state: Mapping[bytes, bytes], fleet: Fleet) -> None:
+    def __init__(self, state: StoredValues, fleet: Fleet) -> None:
         self.fleet = fleet
         self.assets: dict[str, Asset] = {}
         """Those that have not been removed."""
@@ -122,16 +133,16 @@ class Store:
         self._published[asset.name] = _Published(now_ns, gist, False, now_ns)
         return condition_of(asset, now_ns).to_bytes()
 
-    def _load(self, key: bytes, value: bytes) -> None:
+    def _load(self, key: bytes, value: SupportsBytes) -> None:
         name, *part = key.decode(errors="surrogateescape").split("\0", 2)
         if not is_name(name) or len(part) == 1:
             return
         if (asset := self._known.get(name)) is None:
             asset = self._known[name] = Asset(name, self.fleet.policy_of(name))
         if part:
-            asset.parts.load((part[0], part[1]), _unpack(value))
-        elif lost := read_state(asset, _unpack(value)):
-            self._unreadable[name] = value, lost
+            asset.parts.load((part[0], part[1]), _Packed(value))
+        elif lost := read_state(asset, _unpack(bytes(value))):
+            self._unreadable[name] = bytes(value), lost
 
     def _report_unreadable(self, asset: Asset, now_ns: int) -> Iterator[Output]:
         """Copy to the dead letters each stored value that is about to be replaced or deleted."""

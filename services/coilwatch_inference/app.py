@@ -33,7 +33,7 @@ def predict(model: ServedModel, request: pb.PredictRequest) -> pb.PredictRespons
     for number, window in enumerate(request.windows):
         try:
             tables = read_reference(request.references[number]) if request.references else {}
-            windows[number] = protobuf.read_window(window)
+            windows[number] = protobuf.read_window(window, classifier.ignores_points_of)
             references.append(tables)
         except BadInputError as error:
             answers[number] = pb.Prediction(refusal=str(error))
@@ -50,6 +50,7 @@ def predict(model: ServedModel, request: pb.PredictRequest) -> pb.PredictRespons
         model=model.name,
         version=classifier.version,
         predictions=[answers[number] for number in sorted(answers)],
+        ignores_points_of=protobuf.write_kinds(sorted(classifier.ignores_points_of)),
     )
 
 

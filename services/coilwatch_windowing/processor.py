@@ -1,13 +1,13 @@
 """Windowing's work on one partition: records of samples in, records of windows out."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import structlog
 
 from coilwatch.errors import BadInputError
 from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Output, Record, Step, Tick, dead_letter
+from coilwatch.schema.records import Output, Record, Step, StoredValues, Tick, dead_letter
 from coilwatch.serving import metrics
 from coilwatch.signals.captures import blocks_in, check_clock
 from coilwatch.signals.readings import Reading
@@ -26,14 +26,14 @@ class Windowing:
     def __init__(
         self,
         limits: BufferLimits,
-        state: Mapping[bytes, bytes],
+        state: StoredValues,
         cut: Stage[Due, Window] | None = None,
     ) -> None:
         self._cut = cut or alone(cut_windows)
         progress = {}
         self._unreadable: list[Output] = []
         """Sets aside the keys that could not be read, with the first step."""
-        for key, value in state.items():
+        for key, value in zip(state, map(bytes, state.values()), strict=True):
             try:
                 progress[key.decode()] = CutProgress.from_bytes(value)
             except (BadInputError, UnicodeDecodeError) as error:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from coilwatch.baseline.commissioning import Commissioning
+from coilwatch.schema import topics
 from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_alerting.rules.policy import Fleet, Policy
 from tests.alerting.partition import DAY, HOUR, Partition, ns
@@ -126,3 +127,18 @@ def test_a_channel_that_changes_its_unit_is_not_judged(t1):
     t1.hums(2, unit="V", scale=0.01)
     assert t1.status.label == "unknown"
     assert "is in V, and what was learnt of it is in m/s²" in t1.status.awaiting
+
+
+def test_a_new_owner_renews_the_snapshots_in_their_turn_and_not_at_once():
+    site, names = Partition(), [f"T{number}" for number in range(60)]
+
+    def snapshots_after(at):
+        for name in names:
+            site.captures([at], asset=name)
+        return len(site.values(topics.SNAPSHOTS))
+
+    assert snapshots_after(at=10) == 60
+    site.restart()
+
+    assert snapshots_after(at=15) < 70
+    assert snapshots_after(at=75) == 120

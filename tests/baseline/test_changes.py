@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from coilwatch.baseline.changes import trend_of
 from coilwatch.baseline.samples import Samples
@@ -43,5 +44,5 @@ def test_samples_keep_three_digits_at_any_scale_and_the_lowest_priorities(scale,
     for row, priority in zip(rows.tolist(), priorities.tolist(), strict=True):
         samples = samples.offered(row, priority, capacity=8)
 
-    stored = Samples.model_validate_json(samples.model_dump_json())
+    stored = TypeAdapter(Samples).validate_json(TypeAdapter(Samples).dump_json(samples))
     np.testing.assert_allclose(stored.table(), rows[np.argsort(priorities)[:8]], rtol=1e-3)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from coilwatch.files import ReadOptions, open_recording
-from coilwatch.models.bundle import read_bundle
-from coilwatch.schema import protobuf
+from coilwatch.models.bundle import SHIPPED, read_bundle
+from coilwatch_alerting import inference_client
 from coilwatch_alerting.inference_client import InferenceClient
 from tests.deployment import PATIENCE_S, until
 from tools.local_kafka import free_port
@@ -49,7 +49,7 @@ class Volume:
 @pytest.fixture
 def windows():
     (window,) = open_recording(STORED / "recordings" / "arc", ReadOptions()).windows()
-    return {window: protobuf.write_window(window)}
+    return [window]
 
 
 @pytest.fixture
@@ -126,3 +126,33 @@ def test_two_convnexts_are_served_side_by_side_and_one_is_swapped_under_load(
 )
 def test_a_model_that_cannot_be_chosen_is_refused(coilwatch, flags, complaint):
     assert complaint in coilwatch("serve", "inference", *flags, status=2).stderr
+
+
+def test_points_are_left_out_only_while_the_model_does_without(
+    serve, windows, tmp_path, monkeypatch
+):
+    folder = shutil.copytree(SHIPPED / "convnext", tmp_path / "model")
+    service = serve(convnext=["--model", folder, "--name", "convnext"])["convnext"]
+    sizes = []
+    make_request = inference_client._request
+
+    def measured(*arguments):
+        sizes.append((request := make_request(*arguments)).ByteSize())
+        return request
+
+    async def swap():
+        client = InferenceClient("convnext", service.address)
+        whole, short = [await client.predict(windows) for _ in "ab"]
+        assert whole == short
+        assert sizes[1] < sizes[0] / 3
+
+        folder.rename(tmp_path / "old")
+        version = make_bundle(tmp_path / "new")
+        (tmp_path / "new").rename(folder)
+        while (said := (await client.predict(windows))[0]).version != version:
+            await asyncio.sleep(0.1)
+        assert said.probabilities
+        assert sizes[-2:] == [sizes[1], sizes[0]]
+
+    monkeypatch.setattr(inference_client, "_request", measured)
+    asyncio.run(asyncio.wait_for(swap(), PATIENCE_S))

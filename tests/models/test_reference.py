@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from coilwatch.baseline.recordings import learn
-from coilwatch.baseline.reference import reference_of
+from coilwatch.baseline.reference import draft_reference, reference_of, references_from
 from coilwatch.features.condition_indicators import measure
 from coilwatch.features.network_inputs import View
 from coilwatch.generated import coilwatch_pb2 as pb
 from coilwatch.models.bundle import SHIPPED
 from coilwatch.models.inputs import SourceInput, network_feed
 from coilwatch.schema.protobuf import write_window
-from coilwatch.schema.reference_messages import write_reference
+from coilwatch.schema.reference_messages import fill_reference
 from coilwatch.schema.reference_tables import COLUMNS, LOADS, Row
 from coilwatch.signals.recording import Track
 from coilwatch.signals.sources import Kind
@@ -48,7 +48,7 @@ def test_the_indicators_fill_every_column_in_little_over_a_kilobyte():
     assert np.isfinite(tables[Kind.VIBRATION][:, : LOADS.start]).all()
     assert np.isfinite(tables[Kind.FLUX]).all()
     assert np.isfinite(tables[Kind.ULTRASOUND]).all()
-    assert write_reference(tables).ByteSize() < 1_100
+    assert fill_reference(pb.Reference(), tables).ByteSize() < 1_100
 
 
 @pytest.mark.parametrize("phase", range(3))
@@ -96,7 +96,7 @@ def test_any_table_gives_finite_inputs(kind, data):
 
 def test_the_request_carries_each_windows_reference_and_a_bad_one_spoils_only_itself():
     recording = record(UNIT, State("short_lower"), 0.2, 0)
-    sent = write_reference(reference(recording, healthy_baseline(UNIT)))
+    sent = fill_reference(pb.Reference(), reference(recording, healthy_baseline(UNIT)))
     cut_short = pb.Reference(tables=[{"kind": "KIND_FLUX", "values": b"12"}])
     windows = [write_window(next(recording.windows()))] * 3
     request = pb.PredictRequest(windows=windows, references=[cut_short, sent, pb.Reference()])
@@ -106,3 +106,15 @@ def test_the_request_carries_each_windows_reference_and_a_bad_one_spoils_only_it
     assert "shape" in refused.refusal
     assert named.label == "short_lower"
     assert (awaiting.label, awaiting.awaits_reference) == ("unknown", True)
+
+
+def test_a_reference_does_not_depend_on_its_batch():
+    drafts = []
+    for unit in (UNIT, make_unit(1)):
+        for window in record(unit, State("loose_bolts"), 0.6, 0).windows():
+            baseline = healthy_baseline(unit).watch
+            drafts += [draft_reference(baseline, window.capture, measure(window)), ()]
+
+    for together, draft in zip(references_from(drafts), drafts, strict=True):
+        assert len(together) == (3 if draft else 0)
+        np.testing.assert_equal(together, references_from([draft])[0])

@@ -88,7 +88,7 @@ def test_what_a_window_record_smuggles_is_not_passed_on_to_the_models():
     defective.window.signals[0].defect, defective.window.signals[0].points = "gap", bytes(2**20)
 
     for swollen in (padded, defective):
-        _, message = protobuf.open_window_record(swollen.SerializeToString())
+        message = protobuf.write_window(protobuf.read_window_record(swollen.SerializeToString()))
         assert message.ByteSize() < 50_000 < 2**20 < swollen.ByteSize()
 
 

@@ -6,7 +6,7 @@ import pytest
 from coilwatch import diagnose
 from coilwatch.signals.channel_matching import distinct_places, match_channels
 from coilwatch.signals.recording import Track
-from coilwatch.signals.sources import Channel, Kind
+from coilwatch.signals.sources import Channel, Kind, Source
 from coilwatch_lab.simulator.recorder import record
 from coilwatch_lab.simulator.state import State
 from coilwatch_lab.simulator.unit import make_unit
@@ -34,7 +34,7 @@ def at(*positions):
     ],
 )
 def test_channels_are_matched_by_position(channels, expected):
-    assert match_channels(channels, 3, HEIGHTS) == expected
+    assert match_channels(Source(Kind.FLUX, 1600, channels), 3, HEIGHTS) == expected
 
 
 def test_axes_are_matched_wherever_the_sensor_is():
@@ -43,7 +43,11 @@ def test_axes_are_matched_wherever_the_sensor_is():
 
     wanted = distinct_places(triaxial("A", "xyz"))
 
-    assert match_channels(triaxial("C", "ZXY"), 3, wanted) == (1, 2, 0)
+    assert match_channels(Source(Kind.VIBRATION, 25_600, triaxial("C", "ZXY")), 3, wanted) == (
+        1,
+        2,
+        0,
+    )
 
 
 @pytest.fixture(scope="module")

@@ -16,10 +16,13 @@ from coilwatch.serving.address import Address
 from coilwatch.serving.health import Health
 from coilwatch_alerting import inference_client
 from coilwatch_alerting.inference_client import InferenceClient
+from coilwatch_lab.simulator.recorder import record
+from coilwatch_lab.simulator.state import State
+from coilwatch_lab.simulator.unit import make_unit
 from tests.deployment import PATIENCE_S, until
 from tools.local_kafka import free_port
 
-WINDOWS = {"one": pb.Window(), "other": pb.Window()}
+WINDOWS = list(record(make_unit(0), State(), 0.36, 0).windows())
 
 
 class Replica:

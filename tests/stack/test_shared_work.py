@@ -103,8 +103,8 @@ def test_each_partition_gets_its_own_predictions_from_one_call():
 
     async def predict():
         shared = SharedCalls(Model())
-        first = shared.predict(dict.fromkeys(windows[:1]), "a")
-        return await asyncio.gather(first, shared.predict(dict.fromkeys(windows[1:]), "bcd"))
+        first = shared.predict(windows[:1], "a")
+        return await asyncio.gather(first, shared.predict(windows[1:], "bcd"))
 
     assert asyncio.run(predict()) == [[(0, "a")], [(1, "b"), (2, "c"), (3, "d")]]
     assert calls == [4]

@@ -1,7 +1,7 @@
 """Alerting's `ModelClient` on a box: a bundle that can be replaced, called on a thread."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 
 from coilwatch.schema.reference_tables import Reference
@@ -23,13 +23,15 @@ class ThreadedModel:
         metrics.NOT_JUDGED.labels(self.model)
 
     async def predict(
-        self, windows: Iterable[Window], references: Sequence[Reference]
+        self, windows: Sequence[Window], references: Sequence[Reference]
     ) -> list[Prediction]:
-        if not (batch := list(windows)):
+        if not windows:
             return []
-        return await asyncio.wrap_future(self._thread.submit(self._classify, batch, references))
+        return await asyncio.wrap_future(self._thread.submit(self._classify, windows, references))
 
-    def _classify(self, windows: list[Window], references: Sequence[Reference]) -> list[Prediction]:
+    def _classify(
+        self, windows: Sequence[Window], references: Sequence[Reference]
+    ) -> list[Prediction]:
         with metrics.INFERENCE_SECONDS.labels(self.model).time():
             predictions = self._served.classifier.classify(windows, references)
         for prediction in predictions:

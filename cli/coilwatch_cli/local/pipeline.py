@@ -44,9 +44,9 @@ class LocalModel:
         self._classifier = classifier
 
     async def predict(
-        self, windows: Iterable[Window], references: Sequence[Reference]
+        self, windows: Sequence[Window], references: Sequence[Reference]
     ) -> list[Prediction]:
-        return self._classifier.classify(list(windows), references)
+        return self._classifier.classify(windows, references)
 
 
 class LocalPipeline:

@@ -34,7 +34,7 @@ def _reordered(example: Example, kind: Kind, places: tuple[Place, ...]) -> Examp
     if kind not in window.signals:
         return example
     source = window.capture.source(kind)
-    order = match_channels(source.channels, len(source.channels), places)
+    order = match_channels(source, len(source.channels), places)
     if order is None:
         found, usual = (
             ", ".join(" ".join(place).strip() for place in listed)

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from itertools import compress
 
 from coilwatch.baseline import changes
 from coilwatch.baseline.assessment import Assessment, IndicatorDeparture
@@ -12,7 +13,7 @@ from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import is_trended
 from coilwatch.schema import protobuf
 from coilwatch.schema.alarms import Alarm, Command, Evidence
-from coilwatch.schema.baseline_status import BaselineStatus, Spell
+from coilwatch.schema.baseline_status import BaselineStatus, Departure, Spell
 from coilwatch.schema.conditions import ABNORMAL_CHANGE, DRIFT, meaning_of
 from coilwatch.schema.documents import utc
 from coilwatch.schema.labels import as_label
@@ -44,19 +45,18 @@ def on_ballot(
         baseline.keep_departures_of([one.condition for one in earlier.changes] if earlier else [])
     assessment = _assess(asset, baseline, window, indicators, time_ns)
     if assessment.label not in (DE_ENERGISED, TRANSIENT):
-        values: dict[str, float | None] = {n: indicators[n] for n in _trended(tuple(indicators))}
+        values: dict[str, float | None] = dict(
+            compress(indicators.items(), _are_trended(*indicators))
+        )
         values[SCORE] = assessment.fault_score if assessment.is_decided else None
         trends.add_to_trend(asset, time_ns, values, is_backfill, assessment.expected)
     if is_backfill:
         return
 
+    if window.capture.windows == 1:
+        asset.pending.departures[window.id] = assessment.departures
     status = asset.state.baselines[layout] = _status(window, baseline, assessment, earlier, time_ns)
-    is_calm = (
-        status.label == NORMAL and status.change_score < 1 and not asset.state.incidents.alarms
-    )
-    every_ns = _CALM_SNAPSHOT_EVERY_NS if is_calm else _SNAPSHOT_EVERY_NS
-    is_due = now_ns - asset.snapshot_at_ns.get(layout, 0) >= every_ns
-    if is_due or earlier is None or earlier.label != status.label:
+    if earlier is None or earlier.label != status.label or _is_snapshot_due(asset, window, now_ns):
         asset.snapshot_at_ns[layout] = now_ns
         asset.pending.snapshots[layout] = Snapshot(
             asset=asset.name,
@@ -95,9 +95,20 @@ def on_close(asset: Asset, alarm: Alarm, command: Command) -> None:
             status.daily_scores, status.today = [], None
 
 
+def _is_snapshot_due(asset: Asset, window: Window, now_ns: int) -> bool:
+    layout = layout_of(window.capture)
+    status, has_alarms = asset.state.baselines[layout], bool(asset.state.incidents.alarms)
+    is_calm = status.label == NORMAL and status.change_score < 1 and not has_alarms
+    every_ns = _CALM_SNAPSHOT_EVERY_NS if is_calm else _SNAPSHOT_EVERY_NS
+    if layout not in asset.snapshot_at_ns:
+        # A new owner takes a random age, or it would write the whole fleet's at once.
+        asset.snapshot_at_ns[layout] = now_ns - int(window.capture.key, 16) % every_ns
+    return now_ns - asset.snapshot_at_ns[layout] >= every_ns
+
+
 @lru_cache(maxsize=1024)
-def _trended(names: tuple[str, ...]) -> list[str]:
-    return list(filter(is_trended, names))
+def _are_trended(*names: str) -> list[bool]:
+    return list(map(is_trended, names))
 
 
 def _assess(
@@ -127,21 +138,20 @@ def _status(
     time, label = utc(time_ns), assessment.label
     if label in assessment.advisories:
         label = NORMAL if assessment.is_whole else UNKNOWN
-    status = BaselineStatus.model_validate(
-        {
-            "sensors": list(map(sensor_name, window.capture.sources)),
-            "time": time,
-            "label": label,
-            "score": assessment.fault_score,
-            "change_score": assessment.score,
-            "progress": assessment.progress.share,
-            "awaiting": assessment.progress.awaited,
-            "departures": list(map(vars, _notable(assessment) or assessment.departures[:1])),
-            "likely_causes": assessment.causes,
-            "advisories": assessment.advisories,
-            "cannot_see": list(assessment.unseen.values()),
-            "added_states": max((len(one.states) for one in baseline.reservoirs), default=0),
-        }
+    shown = _notable(assessment) or assessment.departures[:1]
+    status = BaselineStatus(
+        sensors=list(map(sensor_name, window.capture.sources)),
+        time=time,
+        label=label,
+        score=assessment.fault_score,
+        change_score=assessment.score,
+        progress=assessment.progress.share,
+        awaiting=assessment.progress.awaited,
+        departures=[Departure(**vars(one)) for one in shown],
+        likely_causes=list(assessment.causes),
+        advisories=list(assessment.advisories),
+        cannot_see=list(assessment.unseen.values()),
+        added_states=max((len(one.states) for one in baseline.reservoirs), default=0),
     )
     elapsed_s = 0.0
     if earlier:

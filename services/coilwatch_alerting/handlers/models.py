@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from math import isfinite
 
-from coilwatch.baseline.reference import reference_of
+from coilwatch.baseline.reference import Draft, draft_reference
 from coilwatch.schema.alarms import Opinion
 from coilwatch.schema.conditions import ARC, Category, meaning_of
 from coilwatch.schema.documents import utc
-from coilwatch.schema.reference_tables import NO_REFERENCE, Reference
 from coilwatch.schema.verdicts import NORMAL, NOT_APPLICABLE, UNKNOWN, Prediction
 from coilwatch.signals.captures import is_name
 from coilwatch.signals.windows import Window
@@ -30,17 +29,17 @@ def by_model(predictions: Iterable[Prediction]) -> dict[str, Prediction]:
     return {p.model: p for p in predictions if p.label != NOT_APPLICABLE and is_well_formed(p)}
 
 
-def reference_for(asset: Asset, window: Window, indicators: Mapping[str, float]) -> Reference:
-    """Return what the models judge a window against. A baseline that fails costs only that.
+def draft_for(asset: Asset, window: Window, indicators: Mapping[str, float]) -> Draft:
+    """Draft what the models judge a window against. A baseline that fails costs only that.
 
     No reading is used: the models are asked before the batch's own readings are taken in.
     """
     if (baseline := asset.baselines.get(layout_of(window.capture))) is None:
-        return NO_REFERENCE
+        return ()
     try:
-        return reference_of(baseline, window.capture, indicators)
+        return draft_reference(baseline, window.capture, indicators)
     except (ValueError, ArithmeticError):
-        return NO_REFERENCE
+        return ()
 
 
 def ballot_label(prediction: Prediction) -> str:

@@ -1,5 +1,9 @@
 """Makes an alarm's figures those of one kept window, and drops those that do not bear on it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from coilwatch.baseline.assessment import IndicatorDeparture
 from coilwatch.baseline.model import THRESHOLD
 from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import ALL, JOINER, describe
@@ -29,13 +33,10 @@ def quote_window(
     sources = window.capture.sources
     present = {source.kind for source in sources}
     kinds = {kind for kind in present if condition in kind.definition.faults} or present
-    own = _moved(_departures(asset, window), kinds)
+    own = _moved([Departure(**vars(one)) for one in _departures(asset, window)], kinds)
     # A change that comes and goes within a second may be missing from that second's last window.
     medians = [] if own else _moved(evidence.indicators, kinds)
-    moved = [
-        one.model_copy(update={"unit": words_of(one.indicator, sources).unit})
-        for one in own or medians
-    ]
+    moved = [replace(one, unit=words_of(one.indicator, sources).unit) for one in own or medians]
     kinds = {describe(one.indicator).kind for one in moved} or kinds
     sensors = [sensor_name(source) for source in sources if source.kind in kinds]
     words = meaning_of(condition).words
@@ -49,15 +50,16 @@ def quote_window(
     return evidence.model_copy(update=update)
 
 
-def _departures(asset: Asset, window: Window) -> list[Departure]:
+def _departures(asset: Asset, window: Window) -> Sequence[IndicatorDeparture]:
+    if window.id in asset.pending.departures:
+        return asset.pending.departures[window.id]
     if (baseline := asset.baselines.get(layout_of(window.capture))) is None:
         return []
     try:
         baseline.check_units(window.capture.sources)
     except BadInputError:
         return []
-    assessment = baseline.judge(measure(window), asset.operating_at(window.end_ns))
-    return [Departure(**vars(one)) for one in assessment.departures]
+    return baseline.judge(measure(window), asset.operating_at(window.end_ns)).departures
 
 
 def _moved(departures: list[Departure], kinds: set[Kind]) -> list[Departure]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from coilwatch.schema.documents import utc
-from coilwatch.schema.trends import Trend
 from coilwatch.schema.verdicts import DE_ENERGISED, TRANSIENT
 from coilwatch.signals.windows import Window
-from coilwatch_alerting.state import Asset, OpenTrend
+from coilwatch_alerting.rules.open_trend import OpenTrend
+from coilwatch_alerting.state import Asset
 
 _HOUR_NS = 3600 * 10**9
 _MOST_SERIES = 4096
@@ -28,15 +27,10 @@ def add_to_trend(
     source, hour_ns = "backfill" if backfill else "live", time_ns - time_ns % _HOUR_NS
     trends = asset.state.trends
     current = trends.get(source)
-    if current is None or current.hour_ns != hour_ns or len(current.trend.means) > _MOST_SERIES:
+    if current is None or current.hour_ns != hour_ns or len(current.names) > _MOST_SERIES:
         _close(asset, source)
-        current = trends[source] = OpenTrend(hour_ns, Trend(asset=asset.name, hour=utc(hour_ns)))
-    current.trend.add(values)
-    if expected:
-        means, counts = current.expected, current.trend.counts
-        for name in values.keys() & expected.keys():
-            earlier = means.get(name, expected[name])
-            means[name] = earlier + (expected[name] - earlier) / counts.get(name, 1)
+        current = trends[source] = OpenTrend(hour_ns)
+    current.add(values, expected or {})
 
 
 def close_finished(asset: Asset, now_ns: int) -> None:
@@ -62,11 +56,5 @@ def keep_if_healthy(asset: Asset, window: Window, time_ns: int, labels: set[str]
 def _close(asset: Asset, source: str) -> None:
     if current := asset.state.trends.pop(source, None):
         asset.pending.changed = True
-        if expected := current.expected:
-            # Four figures are more than a chart shows, and keep the record small.
-            current.trend.expected = [
-                float(f"{expected[name]:.4g}") if name in expected else None
-                for name in current.trend.means
-            ]
-        if current.trend.means:
-            asset.pending.trends.append(current.trend)
+        if (trend := current.closed(asset.name)).means:
+            asset.pending.trends.append(trend)

@@ -13,7 +13,7 @@ from coilwatch.schema.documents import Document
 from coilwatch.schema.verdicts import UNKNOWN, majority
 from coilwatch.signals.captures import Capture, stable_id
 from coilwatch.signals.recipe import CYCLES
-from coilwatch.signals.sources import Source
+from coilwatch.signals.sources import Source, kept_on_source
 from coilwatch.signals.windows import Window
 
 
@@ -41,7 +41,7 @@ def detector_key(voter: str, layout: str) -> str:
     return f"{voter} {layout}"
 
 
-@lru_cache(maxsize=4096)
+@kept_on_source
 def sensor_name(source: Source) -> str:
     sensors = sorted({channel.sensor for channel in source.channels if channel.sensor})
     return f"{source.kind} ({', '.join(sensors)})" if sensors else str(source.kind)
@@ -49,17 +49,19 @@ def sensor_name(source: Source) -> str:
 
 def layout_of(capture: Capture) -> str:
     """Name a capture's set of sensors. Their measured rates may wander without changing it."""
-    return _layout(capture.sources, capture.line_hz)
+    return _layout(round(capture.line_hz), *map(_form, capture.sources))
 
 
-@lru_cache(maxsize=4096)
-def _layout(listed: tuple[Source, ...], line_hz: float) -> str:
-    sources = sorted(listed, key=lambda source: source.kind)
-    forms = [
-        (s.kind, s.heterodyned, [(c.name, c.sensor, c.position, c.axis) for c in s.channels])
-        for s in sources
-    ]
-    return stable_id(json.dumps([round(line_hz), forms]))
+@lru_cache(maxsize=512)
+def _layout(line_hz: int, *forms: str) -> str:
+    """The text is the JSON of the frequency and the forms. Stored state is keyed by its id."""
+    return stable_id(f"[{line_hz}, [{', '.join(sorted(forms))}]]")
+
+
+@kept_on_source
+def _form(source: Source) -> str:
+    channels = [(c.name, c.sensor, c.position, c.axis) for c in source.channels]
+    return json.dumps((source.kind, source.heterodyned, channels))
 
 
 def ballot_of(capture: Capture, index: int) -> range:

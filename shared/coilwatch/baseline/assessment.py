@@ -92,11 +92,10 @@ class Assessment:
     @cached_property
     def expected(self) -> Mapping[str, float]:
         """Each indicator as a healthy asset would show it now."""
-        return {
-            name: value
-            for reservoir, comparison in self.compared
-            for name, value in zip(reservoir.names, comparison.expected, strict=True)
-        }
+        expected: dict[str, float] = {}
+        for reservoir, comparison in self.compared:
+            expected.update(zip(reservoir.names, comparison.expected, strict=True))
+        return expected
 
     @property
     def expected_spectra(self) -> tuple[Spectrum, ...]:

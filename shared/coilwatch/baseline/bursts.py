@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import hypot
+from sys import intern
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class BurstPattern:
 
         A change is measured from the median of the past, and a fault from its `quantile`.
         """
-        self._name, self._chance, self._wander = name, f"{name}_chance", wander
+        self._name, self._chance, self._wander = name, intern(f"{name}_chance"), wander
         self.usual, self._highest = np.quantile(past, [0.5, quantile]).tolist()
         scatter = float(robust_scatter(past - self.usual))
         self._scatter = max(scatter, _FLOOR_DB) * (1 + 3 / len(past))
@@ -34,10 +35,13 @@ class BurstPattern:
     def deviation(self, indicators: Mapping[str, float]) -> Deviation:
         now, chance = indicators.get(self._name, 0.0), CHANCE * indicators.get(self._chance, 0.0)
         total, unexplained = (
-            max(now - healthy, 0) / hypot(self._scatter, self._wander * healthy, chance)
-            for healthy in (self.usual, self._highest)
+            self._rise(now, self.usual, chance),
+            self._rise(now, self._highest, chance),
         )
         return Deviation(self._name, total, unexplained, HUM_CHANGE * (unexplained < total))
+
+    def _rise(self, now: float, healthy: float, chance: float) -> float:
+        return max(now - healthy, 0) / hypot(self._scatter, self._wander * healthy, chance)
 
 
 def hum_pattern(name: str, past: Floats) -> BurstPattern:

@@ -11,10 +11,10 @@ from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import channel_names
 from coilwatch.signals.channel_matching import distinct_places, match_channels
 from coilwatch.signals.recording import Track
-from coilwatch.signals.sources import Channel, Kind, Source, standard_unit
+from coilwatch.signals.sources import Channel, Kind, Source, kept_on_source, standard_unit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class LearntChannel:
     name: str
     unit: str | None = None
@@ -36,12 +36,13 @@ LearntChannels = Annotated[tuple[LearntChannel, ...], AfterValidator(_shared)]
 """Like assets share one tuple."""
 
 
-@lru_cache(maxsize=4096)
+@kept_on_source
 def learnt_channels(source: Source) -> tuple[LearntChannel, ...]:
-    return tuple(
+    channels = (
         LearntChannel(name, standard_unit(source.kind, c.unit), c.sensor, c.position, c.axis)
         for name, c in zip(channel_names(source), source.channels, strict=True)
     )
+    return _shared(tuple(channels))
 
 
 def check_units(kind: Kind, now: Sequence[LearntChannel], learnt: Sequence[LearntChannel]) -> None:
@@ -69,7 +70,7 @@ def matched(track: Track, learnt: Sequence[LearntChannel]) -> Track:
         order = [names.index(name) for name in wanted]
     elif places := distinct_places([channel.as_channel("") for channel in learnt]):
         if distinct_places(source.channels):
-            order = match_channels(source.channels, len(learnt), places)
+            order = match_channels(source, len(learnt), places)
     elif len(names) == len(wanted) == 1 and "1" in (*names, *wanted):
         order = [0]
     if order is None:

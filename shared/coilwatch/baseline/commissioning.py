@@ -68,7 +68,7 @@ class Commissioning:
         return CommissioningProgress(min(shares), "; ".join(awaited))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RunningTime:
     """How long a sensor has been observed, by a clock that may jump either way."""
 

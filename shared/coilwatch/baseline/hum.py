@@ -36,6 +36,7 @@ from coilwatch.baseline.model import (
     PastComparison,
 )
 from coilwatch.baseline.observation import SensorIndicators
+from coilwatch.baseline.packed import PackedArrays
 from coilwatch.baseline.regression import Floats, robust_scatter
 from coilwatch.features.measurement import TINY
 from coilwatch.kinds.definition import FaultSign
@@ -92,30 +93,32 @@ class HumModel:
         ]
         self._gravity: list[float] = np.median(rows[:, at.gravity], axis=0).tolist()
 
-        self._floor = np.median(noise, axis=0) * at.noise_margins + _LEAKAGE * np.median(hum) + TINY
-        levels = _decibels(power + self._floor)
-        self._shapes = levels[:, at.telling].astype(np.float16)
-        self._tolerances: Floats = _tolerances(levels, self._shapes.astype(float))
+        floor = np.median(noise, axis=0) * at.noise_margins + _LEAKAGE * np.median(hum) + TINY
+        levels = _decibels(power + floor)
+        shapes = levels[:, at.telling].astype(np.float16)
+        tolerances = _tolerances(levels, shapes.astype(float))
         self._drives = {
             sign: LoadResponse(points[:, sign], levels, at.twice)
             for sign in LOAD_SIGNS
             if np.mean(points[:, sign] > 0) >= _KNOWN_SHARE
         }
-        self._follows_2f: Floats = steepest_slopes(levels[:, at.twice], levels)
-        self._follows_2f[at.twice] = 1
+        follows_2f = steepest_slopes(levels[:, at.twice], levels)
+        follows_2f[at.twice] = 1
         temperatures = points[:, OperatingPoint._fields.index("temperature")]
-        is_clear = np.median(power, axis=0) > self._floor
-        self._heat = HeatResponse(temperatures, levels, self._tolerances, is_clear, at.twice)
+        is_clear = np.median(power, axis=0) > floor
+        self._heat = HeatResponse(temperatures, levels, tolerances, is_clear, at.twice)
         if past.commissioned:
-            main = HumModel(pickup, past.commissioned)
-            self._tolerances, self._follows_2f = main._tolerances, main._follows_2f
+            _, _, tolerances, follows_2f = HumModel(pickup, past.commissioned)._arrays.unpack()
+        self._arrays: PackedArrays = PackedArrays(
+            floor, shapes.astype(np.float32), tolerances, follows_2f
+        )
 
     def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> PastComparison:
-        at = self._at
+        at, (learnt_floor, shapes, tolerances, follows_2f) = self._at, self._arrays.unpack()
         values, missing = at.read(indicators)
         power = at.tones(values)
         sign = next((sign for sign in self._drives if isfinite(point[sign])), None)
-        like = self._most_alike(power, point, sign)
+        like = self._most_alike(power + learnt_floor, shapes, point, sign)
         then, expected = OperatingPoint(*like[:POINT_FIELDS].tolist()), like[POINT_FIELDS:]
         usual = at.tones(expected)
         if sign is not None:
@@ -132,12 +135,14 @@ class HumModel:
             return PastComparison(expected.tolist(), undecided=DE_ENERGISED)
 
         noise, usual_noise = at.noise(values), at.noise(expected)
-        floor = np.maximum(np.maximum(noise, usual_noise) * at.noise_margins, self._floor)
+        floor = np.maximum(np.maximum(noise, usual_noise) * at.noise_margins, learnt_floor)
         most = self._heat.moved(most, point.temperature) + np.maximum(noise - usual_noise, 0)
         gains = (power + floor) / (most + floor)
-        rises = _decibels(gains) / self._tolerances
-        if strays := stray_tones(at, values, expected, rises):
+        rises = _decibels(gains) / tolerances
+        worst = int(rises.argmax())
+        if rises[worst] >= THRESHOLD / 2 and (strays := stray_tones(at, values, expected, rises)):
             power[strays], rises[strays] = usual[strays], 0
+            worst = int(rises.argmax())
         # At another sample rate, the patterns are those of another band.
         is_same_band = missing is None and at.next_line not in indicators
         patterns = [one.deviation(indicators) for one in self._patterns if is_same_band]
@@ -146,7 +151,7 @@ class HumModel:
         deviations = [Deviation(band, size, size * (not self._pickup.hears_the_room), HUM_CHANGE)]
         has_moved = is_intact and bool(at.gravity) and self._has_turned(values)
         is_2f_high = sign is not None and gains[at.twice] > (1 + 2 * TWICE_DRIFT) ** 2
-        if rises.max() >= THRESHOLD / 2 or is_2f_high:
+        if rises[worst] >= THRESHOLD / 2 or is_2f_high:
             shifts = _supply_shifts(point, then)
             # At another lag or balance, the size of the load no longer tells the windings' force.
             is_load_known = sign is not None and not any(shift >= 1 for shift in shifts)
@@ -155,10 +160,10 @@ class HumModel:
                 power=power,
                 expected=most,
                 floor=floor,
-                tolerances=self._tolerances,
+                tolerances=tolerances,
                 rises=rises,
                 further_db=self._heat.further_db,
-                follows_2f=None if is_load_known else self._follows_2f,
+                follows_2f=None if is_load_known else follows_2f,
                 voltage_ratio=point.voltage / (then.voltage or nan),
                 warmer_k=point.temperature - then.temperature,
                 added_distortion=point.distortion - then.distortion,
@@ -173,12 +178,11 @@ class HumModel:
                 deviations.append(twice_at_its_load(change, seen, drive.scatter_db, is_same))
         else:
             # So far below the threshold, the allowances are not worth their time.
-            worst = int(rises.argmax())
             size = max(float(rises[worst]), 0)
             deviations += [*patterns, Deviation(at.tone_names[worst], size, size / 2, HUM_CHANGE)]
         if is_intact:
-            deviations.append(self._worst_fall(power, usual, floor))
-        is_drowned = self._is_humming and bool((usual < noise).all())
+            deviations.append(self._worst_fall(power, usual, floor, tolerances))
+        is_drowned = self._is_humming and np.count_nonzero(usual < noise) == len(noise)
         return PastComparison(
             expected.tolist(),
             deviations,
@@ -186,10 +190,12 @@ class HumModel:
             (SENSOR_MOVED,) if has_moved else (),
         )
 
-    def _most_alike(self, power: Floats, point: OperatingPoint, sign: int | None) -> Floats:
+    def _most_alike(
+        self, power: Floats, shapes: Floats, point: OperatingPoint, sign: int | None
+    ) -> Floats:
         """Return the median operating point and indicators of the nearest samples."""
-        shape = _decibels((power + self._floor)[self._at.telling]).astype(np.float32)
-        distances = np.abs(self._shapes - shape).sum(axis=1)
+        shape = _decibels(power[self._at.telling]).astype(np.float32)
+        distances = np.abs(shapes - shape).sum(axis=1)
         if sign is not None:
             distances += _LOAD_WEIGHT * self._drives[sign].distances(point[sign])
         nearest = self._past.samples.table(distances.argsort()[:NEAREST])
@@ -210,10 +216,12 @@ class HumModel:
         along = sum(a * b for a, b in zip(now, then, strict=True))
         return is_gravity and along < _TILT * sizes[0] * sizes[1]
 
-    def _worst_fall(self, power: Floats, usual: Floats, floor: Floats) -> Deviation:
+    def _worst_fall(
+        self, power: Floats, usual: Floats, floor: Floats, tolerances: Floats
+    ) -> Deviation:
         """No fault only quietens a line, but less load, a neighbour or a loose sensor can."""
         least = floor + 1e-3 * float(usual @ self._at.is_line)
-        falls = _decibels((power + least) / (usual + least)) / (_FALLS_SLOWER * self._tolerances)
+        falls = _decibels((power + least) / (usual + least)) / (_FALLS_SLOWER * tolerances)
         falls[self._at.twice] = 0
         worst = int(falls.argmin())
         return Deviation(self._at.tone_names[worst], float(falls[worst]), 0.0, HUM_CHANGE)

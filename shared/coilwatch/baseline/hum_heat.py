@@ -9,6 +9,7 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
+from coilwatch.baseline.packed import PackedArrays
 from coilwatch.baseline.regression import Floats
 
 _TAILS, _TAILS_APART = (0.05, 0.95), 3.3
@@ -39,15 +40,19 @@ class HeatResponse:
         swings = np.sqrt(np.maximum(ranges**2 - (_TAILS_APART * tolerances) ** 2, 0))
         swings = np.minimum(swings, _WIDEST_SWING_DB, dtype="f4")
         swings[twice] = 0
-        self.further_db: Floats = _FURTHER * swings
-        """For each tone, whether the temperature is measured or not."""
 
         # A resonance may reach a line that has been steady so far, as it has reached others.
         lively = float(np.quantile(swings[is_clear], 0.75)) if is_clear.any() else 0.0
-        self._reach_db = np.maximum(swings, lively)
-        self._reach_db[twice] = 0
+        reach_db = np.maximum(swings, lively)
+        reach_db[twice] = 0
+        self._arrays = PackedArrays(_FURTHER * swings, reach_db)
         known = temperatures[np.isfinite(temperatures)].tolist()
         self._coldest, self._hottest = min(known, default=nan), max(known, default=nan)
+
+    @property
+    def further_db(self) -> Floats:
+        """For each tone, whether the temperature is measured or not."""
+        return self._arrays.unpack()[0]
 
     def moved(self, power: Floats, temperature: float) -> Floats:
         """Return the most power that the tones can have, at a temperature that may be NaN."""
@@ -55,5 +60,6 @@ class HeatResponse:
         if not beyond_k > 0:
             return power
         share = _STEEPEST * beyond_k / max(self._hottest - self._coldest, _LEAST_SPAN_K)
-        most: Floats = power * 10 ** (min(share, 1) * self._reach_db / 10)
+        _, reach_db = self._arrays.unpack()
+        most: Floats = power * 10 ** (min(share, 1) * reach_db / 10)
         return most

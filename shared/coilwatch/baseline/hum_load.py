@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from coilwatch.baseline.packed import PackedArrays
 from coilwatch.baseline.regression import Floats, robust_scatter
 from coilwatch.features.measurement import TINY
 
@@ -26,21 +27,21 @@ class LoadResponse:
     def __init__(self, loads: Floats, levels: Floats, twice: int) -> None:
         known = np.isfinite(loads)
         self._usual = float(np.median(loads[known & (loads > 0)]))
-        self._forces = (20 * np.log10(self._force(np.where(known, loads, self._usual)))).astype(
-            "f4"
-        )
-        slopes, errors = _slopes(self._forces.astype(float), levels)
-        self._slopes = np.clip(slopes * _trust(errors), 0, 1, dtype="f4")
+        forces = (20 * np.log10(self._force(np.where(known, loads, self._usual)))).astype("f4")
+        slopes, errors = _slopes(forces.astype(float), levels)
+        likeliest = np.clip(slopes * _trust(errors), 0, 1, dtype="f4")
         # A line that was seen at one load only may be all the windings'.
-        self._steepest = np.minimum(2 * (np.abs(slopes) + errors), 1, dtype="f4")
-        by_load = levels[self._forces.argsort(), twice]
+        steepest = np.minimum(2 * (np.abs(slopes) + errors), 1, dtype="f4")
+        self._forces = forces
+        self._arrays = PackedArrays(likeliest, steepest, levels[:, twice].astype("f4"))
+        by_load = levels[forces.argsort(), twice]
         self.scatter_db = float(robust_scatter(np.diff(by_load, 2))) / 6**0.5
         """Of the 2f line, among the observations at one load."""
-        self._twice_db = levels[:, twice].astype("f4")
 
     def twice_near(self, load: float) -> float:
         """Return the median power of the 2f line in the observations that are nearest in load."""
-        nearest = np.sort(self._twice_db[self.distances(load).argsort()[:NEAREST]])
+        _, _, twice_db = self._arrays.unpack()
+        nearest = np.sort(twice_db[self.distances(load).argsort()[:NEAREST]])
         return 10 ** (float(nearest[len(nearest) // 2]) / 10)
 
     def distances(self, load: float) -> Floats:
@@ -50,10 +51,11 @@ class LoadResponse:
     def moved(self, power: Floats, then: float, now: float, twice: int) -> tuple[Floats, Floats]:
         """Return the lines' likely power at another load, and the most that they can have."""
         step = 2 * log10(self._force(now) / self._force(then if isfinite(then) else self._usual))
-        likely = power * 10 ** (step * self._slopes)
+        likeliest, steepest, _ = self._arrays.unpack()
+        likely = power * 10 ** (step * likeliest)
         if step <= 0:
-            return likely, power * 10 ** (step * self._slopes / 2)
-        most = power * 10 ** (step * self._steepest)
+            return likely, power * 10 ** (step * likeliest / 2)
+        most = power * 10 ** (step * steepest)
         most[twice] = power[twice] * 10**step
         return likely, most
 

@@ -54,7 +54,7 @@ class Activity(Enum):
     INRUSH = auto()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Past:
     """Healthy observations of one sensor. A model may keep this, which costs no memory."""
 

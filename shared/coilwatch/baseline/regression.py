@@ -4,10 +4,10 @@ A slope that the observations did not exercise keeps its prior spread. The predi
 unsure far from what was seen, which is what keeps an unseen load from reading as a fault.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
+
+from coilwatch.baseline.packed import PackedArrays
 
 Floats = NDArray[np.float64]
 
@@ -18,18 +18,23 @@ _INLIER = 2.0
 _FREE = 1e6
 
 
-@dataclass(frozen=True, eq=False)
 class Fit:
-    coefficients: Floats
-    """(columns, 1 + terms)."""
-    variances: Floats
-    """(columns, (1 + terms)² + 1): on the products of the terms, and on the scale squared."""
+    __slots__ = ("_arrays",)
+
+    def __init__(self, coefficients: Floats, variances: Floats) -> None:
+        """`variances` is (columns, (1 + terms)² + 1): on the terms' products, and on scale²."""
+        self._arrays = PackedArrays(coefficients, variances)
+
+    @property
+    def coefficients(self) -> Floats:
+        """(columns, 1 + terms)."""
+        return self._arrays.unpack()[0]
 
     def predict(self, terms: list[float], scale: float = 1.0) -> tuple[list[float], list[float]]:
         """Return each column's expected value, and the variance of an observation about it."""
-        x = [1.0, *terms]
+        x, (coefficients, variances) = [1.0, *terms], self._arrays.unpack()
         products = [*(a * b for a in x for b in x), scale * scale]
-        return self.coefficients.dot(x).tolist(), self.variances.dot(products).tolist()
+        return coefficients.dot(x).tolist(), variances.dot(products).tolist()
 
 
 def fit(values: Floats, terms: Floats, priors: Floats, scales: Floats, least: Floats) -> Fit:

@@ -5,12 +5,13 @@ new commissioning.
 """
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from math import nan
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, GetPydanticSchema, NonNegativeInt
 
 from coilwatch.baseline.commissioning import Commissioning, CommissioningProgress, RunningTime
 from coilwatch.baseline.model import (
@@ -23,6 +24,7 @@ from coilwatch.baseline.model import (
     columns,
 )
 from coilwatch.baseline.samples import Samples
+from coilwatch.baseline.summary import Summary, TableColumns, summarise
 from coilwatch.errors import BadInputError
 from coilwatch.features.catalogue import describe
 from coilwatch.signals.captures import stable_id
@@ -47,45 +49,72 @@ def _checked(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-class Reservoir(BaseModel):
-    model_config = ConfigDict(frozen=True)
+@dataclass(slots=True)
+class _Derived:
+    """What follows from a reservoir's samples, each made on first use."""
 
+    kind: Kind
+    models: tuple[Model, ...] = ()
+    summary: Summary | None = None
+    load_coverage: float | None = None
+
+
+_NOT_STORED = GetPydanticSchema(lambda _, schema_of: schema_of(Any))
+
+
+@dataclass(frozen=True, slots=True)
+class Reservoir:
     sensor: str
     """What the names of its indicators start with, such as `vibration/core/`."""
-    names: Annotated[tuple[str, ...], AfterValidator(_checked)]
-    samples: Samples = Samples()
+    names: tuple[str, ...]
+    samples: Samples = field(default_factory=Samples)
     """Each row holds the operating point, then the indicators."""
-    observations: int = Field(default=0, ge=0)
+    observations: NonNegativeInt = 0
     """Counted only until commissioning has enough."""
-    running: RunningTime = RunningTime()
+    running: RunningTime = field(default_factory=RunningTime)
     frozen: bool = False
     states: tuple[Samples, ...] = ()
     """Further healthy states, each from an incident that was closed as a false alarm."""
-    departed: Mapping[str, Samples] = Field(default_factory=dict)
+    departed: Mapping[str, Samples] = field(default_factory=dict)
     """By condition: observations of its latest spell, in case that proves to be such a state."""
+    _derived: Annotated[_Derived, _NOT_STORED, Field(exclude=True)] = field(
+        init=False, repr=False, compare=False
+    )
 
-    @model_validator(mode="after")
-    def _check_shape(self) -> Self:
+    def __post_init__(self) -> None:
         needed = (*self.states, *self.departed.values(), *[self.samples] * self.frozen)
         if not all(samples.count for samples in needed):
             raise ValueError("it is frozen with no samples")
         widths = {one.width for one in (self.samples, *needed) if one.count}
         if widths - {POINT_FIELDS + len(self.names)}:
             raise ValueError("a sample does not have one value for each indicator")
-        return self
+        object.__setattr__(self, "names", _checked(tuple(self.names)))
+        object.__setattr__(self, "_derived", _Derived(describe(self.names[0]).kind))
 
     def __deepcopy__(self, memo: object = None) -> Self:
         """Nothing in it can change, and a copy would have to fit its models again."""
         return self
 
-    @cached_property
+    @property
     def kind(self) -> Kind:
-        return describe(self.names[0]).kind
+        return self._derived.kind
 
-    @cached_property
+    @property
     def models(self) -> tuple[Model, ...]:
-        fit, main = self.kind.definition.model, Past(self.names, self.samples)
-        return fit(main), *(fit(Past(self.names, samples, main)) for samples in self.states)
+        derived = self._derived
+        if not derived.models:
+            fit, main = self.kind.definition.model, Past(self.names, self.samples)
+            added = (fit(Past(self.names, samples, main)) for samples in self.states)
+            derived.models = fit(main), *added
+        return derived.models
+
+    def summary(self, columns: TableColumns) -> Summary:
+        """Summarise every healthy state together."""
+        derived = self._derived
+        if derived.summary is None or derived.summary.columns != columns:
+            pasts = [Past(self.names, one) for one in (self.samples, *self.states)]
+            derived.summary = summarise(self.kind, self.sensor, pasts, columns)
+        return derived.summary
 
     def compare(self, indicators: Mapping[str, float], point: OperatingPoint) -> PastComparison:
         """Return the comparison with the healthy state that fits best."""
@@ -125,25 +154,25 @@ class Reservoir(BaseModel):
         return self.replace(departed={**self.departed, condition: after})
 
     def replace(self, **changes: Any) -> Self:
-        """Unlike model_copy, this leaves behind what was cached of the old samples."""
-        fields = {name: getattr(self, name) for name in type(self).model_fields}
-        new = self.model_construct(**(fields | changes))
-        if "models" in self.__dict__ and changes.keys() <= {"departed"}:
-            new.__dict__["models"] = self.models
+        """What was derived is kept, unless the samples or the states change."""
+        new = replace(self, **changes)
+        if new.samples is self.samples and new.states is self.states:
+            object.__setattr__(new, "_derived", self._derived)
         return new
 
-    @cached_property
+    @property
     def load_coverage(self) -> float | None:
         """How far the lowest load lies below the highest, by the best sign of it that there is."""
-        definition = self.kind.definition
-        if not definition.follows_load:
-            return None
-        if not self.samples.count:
-            return 0.0
+        derived = self._derived
+        if derived.load_coverage is None and self.kind.definition.follows_load:
+            derived.load_coverage = self._measure_coverage() if self.samples.count else 0.0
+        return derived.load_coverage
+
+    def _measure_coverage(self) -> float:
         past = Past(self.names, self.samples)
         signs = (loads[np.isfinite(loads)] for loads in past.points().T[list(LOAD_SIGNS)])
         # Failing those, its own first peak: at 1f it follows the current, and at 2f its square.
-        power = definition.peaks_per_cycle
+        power = self.kind.definition.peaks_per_cycle
         own = past.rows()[:, columns(self.names)[f"{power}f"]].mean(axis=1) ** (1 / power)
         loads = next((loads for loads in signs if 2 * len(loads) > self.samples.count), own)
         low, high = np.quantile(loads, [0.05, 0.95])

@@ -1,40 +1,45 @@
 """A table of observations that is small enough to keep for every sensor of a fleet."""
 
-from typing import Self
+from dataclasses import dataclass
+from typing import Annotated, Self, SupportsBytes
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import ConfigDict, GetPydanticSchema, PlainSerializer, with_config
 
 from coilwatch.baseline.regression import Floats
+from coilwatch.storage.scratch import offload
 
 _LARGEST_HALF = float(np.finfo(np.float16).max)
 _LARGEST_EXPONENT = 60
+_AS_BYTES = GetPydanticSchema(
+    lambda _, schema_of: schema_of(Annotated[bytes, PlainSerializer(bytes, bytes)])
+)
 
 
-class Samples(BaseModel):
+@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+@dataclass(frozen=True, slots=True)
+class Samples:
     """Rows in half precision, over a power of two for each column: three digits in two bytes."""
-
-    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
     priorities: bytes = b""
     """A little-endian uint32 for each row, in rising order."""
     exponents: bytes = b""
     """An int8 for each column."""
-    mantissas: bytes = b""
+    mantissas: Annotated[SupportsBytes, _AS_BYTES] = b""
     """Little-endian float16, row by row."""
 
-    @model_validator(mode="after")
-    def _check_shape(self) -> Self:
-        if len(self.priorities) % 4 or len(self.mantissas) != 2 * self.count * self.width:
+    def __post_init__(self) -> None:
+        mantissas = bytes(self.mantissas)
+        if len(self.priorities) % 4 or len(mantissas) != 2 * self.count * self.width:
             raise ValueError("the samples do not fill their table")
-        return self
+        object.__setattr__(self, "mantissas", offload(mantissas))
 
     @classmethod
     def of(cls, priorities: NDArray[np.integer], table: Floats) -> Self:
-        typical = np.sort(np.abs(np.nan_to_num(table)), axis=0)[len(table) // 2]
-        exponents = np.clip(np.frexp(typical)[1], -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-        mantissas = np.clip(np.ldexp(table, -exponents), -_LARGEST_HALF, _LARGEST_HALF)
+        typical = np.sort(np.fmax(np.abs(table), 0), axis=0)[len(table) // 2]
+        exponents = np.frexp(typical)[1].clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+        mantissas = np.ldexp(table, -exponents).clip(-_LARGEST_HALF, _LARGEST_HALF)
         return cls(
             priorities=priorities.astype("<u4").tobytes(),
             exponents=exponents.astype(np.int8).tobytes(),
@@ -50,7 +55,7 @@ class Samples(BaseModel):
         return len(self.exponents)
 
     def table(self, rows: NDArray[np.intp] | slice = slice(None)) -> Floats:
-        mantissas = np.frombuffer(self.mantissas, "<f2").reshape(self.count, self.width)
+        mantissas = np.ndarray((self.count, self.width), "<f2", bytes(self.mantissas))
         table: Floats = np.ldexp(
             mantissas[rows].astype(float), np.frombuffer(self.exponents, np.int8)
         )
@@ -66,4 +71,4 @@ class Samples(BaseModel):
             return self
         priorities = np.append(priorities, priority)
         kept = np.argsort(priorities, kind="stable")[:capacity]
-        return self.of(priorities[kept], np.vstack([*self.table(), row])[kept])
+        return self.of(priorities[kept], np.append(self.table(), row).reshape(-1, len(row))[kept])

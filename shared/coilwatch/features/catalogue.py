@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from coilwatch.errors import BadInputError
 from coilwatch.kinds.definition import QuantityDefinition
-from coilwatch.signals.sources import Kind, Source
+from coilwatch.signals.sources import Kind, Source, kept_on_source
 
 ALL = "all"
 """Stands for the channel in an indicator of a whole source."""
@@ -46,7 +46,7 @@ def name_of(kind: Kind, channel: str, quantity: str) -> str:
     return f"{kind}/{channel}/{quantity}"
 
 
-@lru_cache(maxsize=4096)
+@kept_on_source
 def channel_names(source: Source) -> tuple[str, ...]:
     """Return the channels' names if those tell them apart, and else their numbers."""
     names = tuple(channel.name[:_LONGEST_CHANNEL] for channel in source.channels)

@@ -13,7 +13,7 @@ from coilwatch.features.measurement import ChannelSets, SourceBatch
 from coilwatch.signals.channel_matching import place_of
 from coilwatch.signals.quality import ChannelDefects
 from coilwatch.signals.recipe import CYCLES, POINTS
-from coilwatch.signals.sources import Channel, Kind, Source
+from coilwatch.signals.sources import Channel, Kind, Source, kept_on_source
 from coilwatch.signals.windows import Window
 
 _USABLE_RATE = 0.455
@@ -82,7 +82,7 @@ def _by_form(windows: Sequence[Window], kind: Kind) -> dict[_Form, list[int]]:
     return alike
 
 
-@lru_cache(maxsize=4096)
+@kept_on_source
 def _sensors(source: Source) -> ChannelSets:
     """Group the channels that differ only in their axis, or two or three that state nothing."""
     groups = defaultdict(list)

@@ -110,7 +110,8 @@ def harmonic_bins(paces: Floats, count: int) -> tuple[Bins, Floats]:
 
 def at_bins(values: Floats, bins: Bins) -> Floats:
     """Take (windows, 1, count) bins from each channel of (windows, channels, bins)."""
-    return np.array([one.take(some[0], axis=1) for one, some in zip(values, bins, strict=True)])
+    starts = np.arange(0, values.size, values.shape[2]).reshape(*values.shape[:2], 1)
+    return values.take(starts + bins)
 
 
 @lru_cache(maxsize=256)

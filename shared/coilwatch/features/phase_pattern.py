@@ -93,8 +93,12 @@ def pattern(envelope: Floats, median: Floats, paces: Floats) -> tuple[Floats, Fl
 
 
 def _amplitudes(envelope: Floats, paces: Floats) -> Floats:
-    windows = zip(envelope.astype(np.float32, copy=False), paces.tolist(), strict=True)
-    parts = np.array([one @ _analyser(round(pace, 3)) for one, pace in windows])
+    rounded = np.array([round(pace, 3) for pace in paces.tolist()])
+    parts = np.empty((*envelope.shape[:2], 2 * len(_WEIGHTS)), np.float32)
+    for pace in set(rounded.tolist()):
+        alike = rounded == pace
+        # A stack has one product for each window, so that no rounding depends on the batch.
+        parts[alike] = envelope[alike].astype(np.float32, copy=False) @ _analyser(pace)
     return np.abs(parts.view(np.complex64))
 
 

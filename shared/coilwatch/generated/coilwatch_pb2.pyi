@@ -293,11 +293,13 @@ class Prediction(_message.Message):
     def __init__(self, label: _Optional[str] = ..., confidence: _Optional[float] = ..., probabilities: _Optional[_Mapping[str, float]] = ..., source_weights: _Optional[_Mapping[str, float]] = ..., refusal: _Optional[str] = ..., awaits_reference: _Optional[bool] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
-    __slots__ = ("model", "version", "predictions")
+    __slots__ = ("model", "version", "predictions", "ignores_points_of")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PREDICTIONS_FIELD_NUMBER: _ClassVar[int]
+    IGNORES_POINTS_OF_FIELD_NUMBER: _ClassVar[int]
     model: str
     version: str
     predictions: _containers.RepeatedCompositeFieldContainer[Prediction]
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ...) -> None: ...
+    ignores_points_of: _containers.RepeatedScalarFieldContainer[Kind]
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., ignores_points_of: _Optional[_Iterable[_Union[Kind, str]]] = ...) -> None: ...

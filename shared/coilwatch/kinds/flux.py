@@ -1,6 +1,7 @@
 """Leakage flux beside a winding, whose shape shows shorted turns and deformation."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import hypot, isfinite, nan, radians, sqrt
 
 import numpy as np
@@ -90,19 +91,22 @@ def _is_idle(levels: Floats, shapes: Floats) -> NDArray[np.bool_]:
     return is_idle
 
 
+@lru_cache(maxsize=1024)
+def _roles(names: tuple[str, ...]) -> tuple[list[int], dict[int, float]]:
+    """Return the columns that follow the current, and the floor of each column of the shape."""
+    at = columns(names)
+    proportional = [c for name in (*harmonic_names(ORDERS), "level") for c in at.get(name, [])]
+    floors = {c: floor for name, floor in _SHAPE_FLOOR.items() for c in at.get(name, [])}
+    return proportional, floors
+
+
 class _FluxModel:
     """A healthy winding's leakage flux has one shape, whatever the current."""
 
     def __init__(self, past: Past) -> None:
         self._names, self._at = past.names, columns(past.names)
         rows = past.rows()
-        quantities = (*harmonic_names(ORDERS), "level")
-        self._proportional = [column for name in quantities for column in self._at.get(name, [])]
-        self._floors = {
-            column: floor
-            for quantity, floor in _SHAPE_FLOOR.items()
-            for column in self._at.get(quantity, [])
-        }
+        self._proportional, self._floors = _roles(past.names)
         levels = np.sqrt((rows[:, self._at["1f"]] ** 2).mean(axis=1)) + TINY
         is_loaded = ~_is_idle(levels, rows[:, list(self._floors)])
         rows, levels = rows[is_loaded], levels[is_loaded]

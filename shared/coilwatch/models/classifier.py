@@ -38,6 +38,9 @@ import onnxruntime
 
 BATCH = 32
 """Windows run at once. More would only leave the processor's cache."""
+_RELATIVE_BATCH = 128
+"""The same for a relative model, whose inputs are far smaller."""
+_KINDS = tuple(Kind)
 _LARGEST_ENERGY = 1e37
 """A sum of squares that float32 can hold. That of a signal with a NaN is not below it."""
 
@@ -71,6 +74,8 @@ class Classifier:
         self.kinds = self.manifest.kinds
         self.is_relative = self.manifest.view.is_relative
         """It judges a window against the unit's healthy reference."""
+        self.ignores_points_of = frozenset(Kind) - {Kind.ULTRASOUND} if self.is_relative else ()
+        """A valid signal of these kinds may have no points: its reference says all."""
         self._blends = {blend.kinds: blend for blend in self.manifest.blends}
         graphs = bundle.read_graphs(directory, self.manifest)
         try:
@@ -88,7 +93,7 @@ class Classifier:
     def examine(
         self,
         windows: Sequence[Window],
-        only: Collection[Kind] = tuple(Kind),
+        only: Collection[Kind] = _KINDS,
         references: Sequence[Reference] = (),
     ) -> list[Workings]:
         """Judge each window by those of its sources that fit the model, and that `only` names."""
@@ -106,14 +111,14 @@ class Classifier:
     def fitting_channels(self, capture: Capture) -> dict[Kind, tuple[int, ...]]:
         """Return, for each source that fits the model, which of its channels it takes, in order."""
         matches = {source.kind: self._match(source, capture.line_hz) for source in capture.sources}
-        return {kind: match for kind in Kind if (match := matches.get(kind))}
+        return {kind: match for kind in _KINDS if (match := matches.get(kind))}
 
     def _match(self, source: Source, line_hz: float) -> tuple[int, ...] | None:
         taken = self.manifest.inputs.get(branch_of(source.kind, self.manifest.view))
         if taken is None:
             return None
         if not self.is_relative or source.kind is Kind.FLUX:
-            return match_channels(source.channels, taken.channels, taken.places)
+            return match_channels(source, taken.channels, taken.places)
         is_too_slow = source.kind in HUM_KINDS and top_order(source, line_hz) < LEAST_ORDER
         return None if is_too_slow else tuple(range(len(source.channels)))
 
@@ -131,7 +136,7 @@ class Classifier:
             if partial and self.is_relative and kind is not Kind.FLUX:
                 channels = tuple(n for n in channels if not partial.defects[n]) or channels
             points = partial.points if partial else window.signals.get(kind)
-            if points is None or not _is_finite(signal := points[list(channels)]):
+            if points is None or not _is_finite(signal := _rows(points, channels)):
                 continue
             defects = {partial.defects[n] for n in channels} - {None} if partial else set()
             if not defects:
@@ -140,8 +145,8 @@ class Classifier:
                 clipped[kind] = signal
         is_whole = bool(valid.keys() - window.defects.keys())
         otherwise = UNKNOWN if is_whole else BAD_DATA if fitting else NOT_APPLICABLE
-        sources, clipped_sources = (self._sources(some, reference) for some in (valid, clipped))
-        return sources or otherwise, clipped_sources
+        clipped_sources = self._sources(clipped, reference) if clipped else {}
+        return self._sources(valid, reference) or otherwise, clipped_sources
 
     def _sources(self, signals: dict[Kind, Floats], reference: Reference) -> _Sources:
         if not self.is_relative:
@@ -159,10 +164,11 @@ class Classifier:
                 judged[place] = Workings(said)
             else:
                 alike[tuple(kind for kind in self.kinds if kind in sources)][place] = sources
+        most = _RELATIVE_BATCH if self.is_relative else BATCH
         for kinds, by_place in alike.items():
             places = list(by_place)
-            for start in range(0, len(places), BATCH):
-                batch = places[start : start + BATCH]
+            for start in range(0, len(places), most):
+                batch = places[start : start + most]
                 stacks = {kind: [by_place[place][kind] for place in batch] for kind in kinds}
                 judged.update(zip(batch, self._judge(stacks), strict=True))
         return [judged[place] for place in range(len(inputs))]
@@ -176,7 +182,8 @@ class Classifier:
             )
         counts = {source.kind: len(source.channels) for source in window.capture.sources}
         for kind, signal in window.signals.items():
-            if signal.shape != (counts.get(kind), POINTS):
+            points = 0 if kind in self.ignores_points_of and not signal.size else POINTS
+            if signal.shape != (counts.get(kind), points):
                 raise BadInputError(
                     f"the window's {kind} is shaped {signal.shape}, and must have {POINTS} points "
                     "for each channel that its capture lists"
@@ -274,6 +281,10 @@ def open_graph(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
+def _rows(points: Floats, channels: tuple[int, ...]) -> Floats:
+    return points if channels == tuple(range(len(points))) else points[list(channels)]
+
+
 def _is_finite(signal: Floats) -> bool:
     """A window may come from another program, whose checks are not to be counted on."""
-    return bool(np.vdot(signal, signal) < _LARGEST_ENERGY)
+    return not signal.size or bool(np.vdot(signal, signal) < _LARGEST_ENERGY)

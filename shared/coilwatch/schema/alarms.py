@@ -3,14 +3,15 @@
 Within one version fields are only ever added, so a consumer ignores those that it does not know.
 """
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, ConfigDict, Field, computed_field, model_validator
+from pydantic import AwareDatetime, ConfigDict, Field, computed_field, model_validator, with_config
 
 from coilwatch.schema.baseline_status import BaselineStatus, Departure
 from coilwatch.schema.conditions import Category, Severity, is_advisory
-from coilwatch.schema.documents import Document, Form
+from coilwatch.schema.documents import FORM, Document, Form
 from coilwatch.schema.thermal_status import ThermalStatus
 from coilwatch.signals.captures import MAX_NAME_LENGTH
 
@@ -71,7 +72,9 @@ class Action(StrEnum):
 INCIDENT_ACTIONS = frozenset({Action.ACKNOWLEDGE, Action.SHELVE, Action.UNSHELVE, Action.CLOSE})
 
 
-class Opinion(Form):
+@with_config(FORM)
+@dataclass(slots=True)
+class Opinion:
     """What one model said last."""
 
     model: str

@@ -1,11 +1,15 @@
 """What the condition record and an alarm's evidence say of a baseline."""
 
-from pydantic import AwareDatetime, Field
+from dataclasses import dataclass, field
 
-from coilwatch.schema.documents import Form
+from pydantic import AwareDatetime, with_config
+
+from coilwatch.schema.documents import FORM, Form
 
 
-class Departure(Form):
+@with_config(FORM)
+@dataclass(slots=True)
+class Departure:
     """An indicator that has moved from its baseline."""
 
     indicator: str
@@ -33,14 +37,18 @@ class Spell(Form):
     """It has lasted long enough for an advisory."""
 
 
-class DailyScore(Form):
+@with_config(FORM)
+@dataclass(slots=True)
+class DailyScore:
     day: int
     """Since 1970, in UTC."""
     mean: float
     votes: int
 
 
-class BaselineStatus(Form):
+@with_config(FORM)
+@dataclass(slots=True)
+class BaselineStatus:
     """How one layout of the asset's sensors compares with its own past."""
 
     sensors: list[str]
@@ -57,15 +65,15 @@ class BaselineStatus(Form):
     """When the data that it judged was taken."""
     stale: bool = False
     """That is too long ago to say anything of the present."""
-    cannot_see: list[str] = Field(default_factory=list)
+    cannot_see: list[str] = field(default_factory=list)
     """The faults that these sensors, at this rate, would not show."""
     change_score: float = 0.0
     """The worst departure, whatever its cause."""
-    advisories: list[str] = Field(default_factory=list)
+    advisories: list[str] = field(default_factory=list)
     """What the supply, the site or a sensor is doing now. Each is raised only once it lasts."""
-    changes: list[Spell] = Field(default_factory=list)
+    changes: list[Spell] = field(default_factory=list)
     today: DailyScore | None = None
-    daily_scores: list[float | None] = Field(default_factory=list)
+    daily_scores: list[float | None] = field(default_factory=list)
     """The mean of `score` on each day before `today`, oldest first; null for a day with none."""
     added_states: int = 0
     """Healthy states that operators have added, by closing an incident as a false alarm."""

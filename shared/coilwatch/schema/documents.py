@@ -8,14 +8,15 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from coilwatch.errors import BadInputError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+FORM = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+"""For a slotted dataclass in a `Form`, where every asset has one: it takes a third of the room."""
 
 
 class Form(BaseModel):
     """A JSON object whose fields' docstrings become the descriptions in its schema."""
 
-    model_config = ConfigDict(
-        use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
-    )
+    model_config = FORM
 
 
 class Document(Form):
@@ -35,8 +36,8 @@ class Document(Form):
 
 
 def utc(unix_ns: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=unix_ns // 1000)
+    return _EPOCH + _MICROSECOND * (unix_ns // 1000)
 
 
 def unix_ns(time: datetime) -> int:
-    return (time - _EPOCH) // timedelta(microseconds=1) * 1000
+    return (time - _EPOCH) // _MICROSECOND * 1000

@@ -1,6 +1,9 @@
 """Blocks, readings, windows and predictions, to and from protobuf. What comes in is checked."""
 
+from collections.abc import Container, Iterable
+from dataclasses import asdict
 from functools import lru_cache
+from sys import intern
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -14,7 +17,7 @@ from coilwatch.signals.captures import MAX_NAME_LENGTH, Block, Burst, Capture, S
 from coilwatch.signals.quality import Defect
 from coilwatch.signals.readings import MAPS, QUANTITIES, UNKNOWN_FIELD, Reading
 from coilwatch.signals.recipe import POINTS, RECIPE
-from coilwatch.signals.sources import Channel, Kind, Samples, Source
+from coilwatch.signals.sources import Channel, Kind, Samples, Source, kept_on_source
 from coilwatch.signals.windows import PartialSignal, Window
 
 RECORD_VERSION = 1
@@ -25,7 +28,9 @@ Sent = Block | Burst | Reading
 _TO_PB = {kind: cast(pb.Kind, pb.Kind.Value(f"KIND_{kind.name}")) for kind in Kind}
 _FROM_PB = {int(number): kind for kind, number in _TO_PB.items()}
 _DEFECTS = frozenset(Defect)
-_KNOWN_SOURCES = 4096
+_KNOWN_SOURCES = 2**14
+"""Those of more assets than one replica can serve at a window every 10 s."""
+_USUAL_SOURCE_BYTES = 512
 _MAX_REASON_LENGTH = 200
 
 _Record = TypeVar("_Record", pb.SampleRecord, pb.WindowRecord, pb.EvidenceRecord)
@@ -60,10 +65,11 @@ def _read_burst(message: pb.Burst) -> Burst:
 
 
 def write_window(window: Window) -> pb.Window:
-    return _fill_window(pb.Window(), window)
+    return fill_window(pb.Window(), window)
 
 
-def read_window(message: pb.Window) -> Window:
+def read_window(message: pb.Window, optional: Container[Kind] = ()) -> Window:
+    """A valid signal of an `optional` kind may come with no points, and then has none."""
     capture = _read_capture(message.capture.SerializeToString())
     if message.recipe != RECIPE:
         raise BadInputError(f"the window was cut by recipe {message.recipe[:60]!r}, not {RECIPE!r}")
@@ -78,7 +84,7 @@ def read_window(message: pb.Window) -> Window:
     partial: dict[Kind, PartialSignal] = {}
     for kind, signal in zip(kinds, message.signals, strict=True):
         if signal.defect not in _DEFECTS:
-            signals[kind] = _read_points(signal, sources[kind])
+            signals[kind] = _read_points(signal, sources[kind], kind in optional)
             continue
         defects[kind] = Defect(signal.defect)
         if signal.channel_defects:
@@ -86,8 +92,11 @@ def read_window(message: pb.Window) -> Window:
     return Window(capture, message.index, signals, defects, message.recipe, partial)
 
 
-def _read_points(signal: pb.Signal, source: Source) -> Samples:
-    points = np.ascontiguousarray(_read_samples(signal.points, source))
+def _read_points(signal: pb.Signal, source: Source, is_optional: bool = False) -> Samples:
+    points = _read_samples(signal.points, source)
+    if is_optional and not points.size:
+        return points
+    points = np.ascontiguousarray(points)
     if points.shape[1] != POINTS or not np.isfinite(points).all():
         raise BadInputError(f"the {source.kind} signal must have {POINTS} finite points a channel")
     return points
@@ -112,10 +121,19 @@ def write_prediction(prediction: Prediction) -> pb.Prediction:
 
 
 def read_prediction(message: pb.Prediction, model: str, version: str) -> Prediction:
-    weights = {Kind(kind): share for kind, share in message.source_weights.items()}
-    probabilities = dict(message.probabilities)
+    shares, probabilities = message.source_weights, message.probabilities
+    weights = {Kind(kind): shares[kind] for kind in shares}
     said = message.label, message.confidence, probabilities, weights, message.awaits_reference
     return Prediction(model, version, *said)
+
+
+def write_kinds(kinds: Iterable[Kind]) -> list[pb.Kind]:
+    return [_TO_PB[kind] for kind in kinds]
+
+
+def read_kinds(numbers: Iterable[int]) -> frozenset[Kind]:
+    """Pass over those of a later version."""
+    return frozenset(_FROM_PB[number] for number in numbers if number in _FROM_PB)
 
 
 def write_reading(reading: Reading) -> pb.Reading:
@@ -160,22 +178,14 @@ def write_window_record(item: Window | Reading) -> bytes:
     if isinstance(item, Reading):
         return _serialise(pb.WindowRecord(reading=write_reading(item)))
     record = pb.WindowRecord()
-    _fill_window(record.window, item)
+    fill_window(record.window, item)
     return _serialise(record)
 
 
 def read_window_record(value: bytes) -> Window | Reading:
-    return open_window_record(value)[0]
-
-
-def open_window_record(value: bytes) -> tuple[Window | Reading, pb.Window]:
-    """Also return a window as it came, so that it can be passed on without being written again."""
     record = _parse(pb.WindowRecord, value)
-    if record.HasField("reading"):
-        return read_reading(record.reading), record.window
-    window = read_window(record.window)
-    # The points of a defective signal are not read, and so may have any size.
-    return window, write_window(window) if window.defects else record.window
+    is_reading = record.HasField("reading")
+    return read_reading(record.reading) if is_reading else read_window(record.window)
 
 
 def write_evidence_record(window: Window, incident: str, load_pu: float | None = None) -> bytes:
@@ -246,11 +256,13 @@ def _fill_samples(message: pb.Block, block: Block) -> None:
     counts.offsets.extend(block.scaling.offsets)
 
 
-def _fill_window(message: pb.Window, window: Window) -> pb.Window:
+def fill_window(message: pb.Window, window: Window, left_out: Container[Kind] = ()) -> pb.Window:
+    """Valid signals of the kinds in `left_out` get no points."""
     _fill_capture(message.capture, window.capture)
     message.index, message.recipe = window.index, window.recipe
     for kind, points in window.signals.items():
-        message.signals.add(kind=_TO_PB[kind], points=_write_samples(points))
+        written = b"" if kind in left_out else _write_samples(points)
+        message.signals.add(kind=_TO_PB[kind], points=written)
     for kind, defect in window.defects.items():
         signal = message.signals.add(kind=_TO_PB[kind], defect=defect)
         if partial := window.partial.get(kind):
@@ -260,23 +272,23 @@ def _fill_window(message: pb.Window, window: Window) -> pb.Window:
 
 
 def _fill_capture(message: pb.Capture, capture: Capture) -> None:
-    message.MergeFromString(_write_sources(capture.sources))
+    message.MergeFromString(b"".join(map(_write_source, capture.sources)))
     message.asset, message.id = capture.asset, capture.id
     message.origin_ns, message.duration_ns = capture.origin_ns, capture.duration_ns
     message.line_hz, message.backfill = capture.line_hz, capture.backfill
 
 
-@lru_cache(maxsize=_KNOWN_SOURCES)
-def _write_sources(sources: tuple[Source, ...]) -> bytes:
+@kept_on_source
+def _write_source(source: Source) -> bytes:
+    """Return a capture that has only this source. Joined, such messages are merged."""
     message = pb.Capture()
-    for source in sources:
-        message.sources.add(
-            kind=_TO_PB[source.kind],
-            rate_hz=source.rate_hz,
-            channels=[vars(channel) for channel in source.channels],
-            heterodyned=source.heterodyned,
-            lead_ns=source.lead_ns,
-        )
+    message.sources.add(
+        kind=_TO_PB[source.kind],
+        rate_hz=source.rate_hz,
+        channels=map(asdict, source.channels),
+        heterodyned=source.heterodyned,
+        lead_ns=source.lead_ns,
+    )
     return message.SerializeToString()
 
 
@@ -295,16 +307,24 @@ def _read_capture(serialised: bytes) -> Capture:
     )
 
 
-@lru_cache(maxsize=_KNOWN_SOURCES)
 def _read_source(serialised: bytes) -> Source:
-    """An asset's captures repeat its sources."""
+    """An asset's captures repeat its sources. Few large ones are kept, so memory stays bounded."""
+    is_usual = len(serialised) <= _USUAL_SOURCE_BYTES
+    return (_usual_source if is_usual else _large_source)(serialised)
+
+
+def _parse_source(serialised: bytes) -> Source:
     message = pb.Source.FromString(serialised)
     texts = [(c.name, c.unit, c.sensor, c.position, c.axis) for c in message.channels]
     if any(len(text) > MAX_NAME_LENGTH for fields in texts for text in fields):
         raise BadInputError(f"a channel's fields may have at most {MAX_NAME_LENGTH} characters")
-    channels = tuple(Channel(*fields) for fields in texts)
+    channels = tuple(Channel(*map(intern, fields)) for fields in texts)
     kind = _read_kind(message.kind)
     return Source(kind, message.rate_hz, channels, message.heterodyned, message.lead_ns)
+
+
+_usual_source = lru_cache(_KNOWN_SOURCES)(_parse_source)
+_large_source = lru_cache(_KNOWN_SOURCES // 8)(_parse_source)
 
 
 def _read_kind(number: int) -> Kind:

@@ -2,10 +2,10 @@
 
 import time
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol, runtime_checkable
+from typing import Protocol, SupportsBytes, runtime_checkable
 
 from pydantic import AwareDatetime
 
@@ -21,6 +21,9 @@ _MAX_DEAD_KEY_BYTES = 512
 _MAX_REASON_LENGTH = 2000
 _FRAMING_BYTES = 1024
 """More than Kafka adds to a key and a value."""
+
+StoredValues = Mapping[bytes, SupportsBytes]
+"""A partition's state, by key. A large value may lie on disk until `bytes()` reads it."""
 
 
 @dataclass(frozen=True)

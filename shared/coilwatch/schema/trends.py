@@ -1,7 +1,5 @@
 """The JSON records from which the console draws an asset: hourly trends, and its latest window."""
 
-from collections.abc import Mapping
-
 from pydantic import AwareDatetime, Field
 
 from coilwatch.schema.documents import Document
@@ -19,14 +17,6 @@ class Trend(Document):
     counts: dict[str, int] = Field(default_factory=dict)
     expected: list[float | None] = Field(default_factory=list)
     """What the baseline expected of each of `means`, in their order. Empty with no baseline."""
-
-    def add(self, values: Mapping[str, float | None]) -> None:
-        means, counts = self.means, self.counts
-        for name, value in values.items():
-            if value is not None:
-                counts[name] = count = counts.get(name, 0) + 1
-                earlier = means.get(name, 0.0)
-                means[name] = earlier + (value - earlier) / count
 
 
 class Snapshot(Document):

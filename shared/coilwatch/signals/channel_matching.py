@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
-from coilwatch.signals.sources import Channel
+from coilwatch.signals.sources import Channel, Source, kept_on_source
 
 Place = tuple[str, str]
 """A channel's position and axis in standard words. Either is empty where it is not stated."""
@@ -40,15 +39,14 @@ def distinct_places(channels: Sequence[Channel]) -> tuple[Place, ...]:
     return kept if len(set(kept)) == len(kept) and all(map(any, kept)) else ()
 
 
-@lru_cache(maxsize=1024)
-def match_channels(
-    channels: tuple[Channel, ...], count: int, wanted: tuple[Place, ...]
-) -> tuple[int, ...] | None:
+@kept_on_source
+def match_channels(source: Source, count: int, wanted: tuple[Place, ...]) -> tuple[int, ...] | None:
     """Return the index of the channel at each wanted place, or None if the channels do not fit.
 
     Where no places are wanted, or the channels state none that is known, `count` of them fit in
     the order in which they are listed.
     """
+    channels = source.channels
     places = [place_of(channel) for channel in channels]
     found = [[n for n, place in enumerate(places) if _is_at(place, one)] for one in wanted]
     if wanted and all(len(indexes) == 1 for indexes in found):

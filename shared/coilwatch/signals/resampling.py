@@ -96,7 +96,9 @@ def resample(
     stretches = np.array([one.rate_hz / rate_hz - 1 for one in sources])
     turns = np.array(starts) / length_in + _MIDDLE * stretches / length_out
     kept = np.zeros((*raw.shape[:-1], length_out // 2 + 1), np.complex64)
-    np.multiply(spectrum, _low_pass_and_shift(bins, turns)[:, None], out=kept[..., :bins])
+    is_one_shift = not np.count_nonzero(turns - turns[0])
+    response = _low_pass_and_shift(bins, turns[:1] if is_one_shift else turns)
+    np.multiply(spectrum, response[:, None], out=kept[..., :bins])
     points = _stretched(kept, length_out, terms, stretches)
     return points if demodulation else points + offset
 

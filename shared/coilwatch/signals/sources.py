@@ -1,11 +1,13 @@
 """What an asset's sensors are: kinds, channels, and the sources that they are sampled in."""
 
 import json
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, wraps
 from importlib import import_module
 from math import isfinite
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,9 @@ Samples = NDArray[np.float32]
 
 MAX_CHANNELS = 16
 MAX_RATE_HZ = 2_000_000.0
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class Kind(StrEnum):
@@ -38,7 +43,7 @@ _ELECTRICAL_UNITS = {"kv": 1e3, "mv": 1e-3, "uv": 1e-6, "ma": 1e-3, "ka": 1e3}
 _PLAIN_SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, " ": None})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Channel:
     """One stream of samples. `position` is a place or a phase, such as `top` or `A`."""
 
@@ -78,9 +83,10 @@ class Source:
                 f"and needs {least:.0f} to {MAX_RATE_HZ:.0f} Hz"
             )
 
-    def __hash__(self) -> int:
-        """Sources are the keys of several caches, and a string remembers its hash."""
-        return hash(self.fingerprint)
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """The results of the functions that are `kept_on_source`."""
+        return {}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -95,6 +101,27 @@ class Source:
         A channel in any other unit, or in none, keeps its values.
         """
         return _factors(self.kind, *(channel.unit for channel in self.channels))
+
+
+def kept_on_source(
+    compute: Callable[Concatenate[Source, _Arguments], _Result],
+) -> Callable[Concatenate[Source, _Arguments], _Result]:
+    """Cache a function of a source on the source itself. Its other arguments are positional.
+
+    Every asset's sensors have names of their own, so a fleet would outgrow a cache of fixed size.
+    """
+    name = f"{compute.__module__}.{compute.__qualname__}"
+
+    @wraps(compute)
+    def kept(source: Source, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        key = (name, *args) if args else name
+        try:
+            result: _Result = source.derived[key]
+        except KeyError:
+            result = source.derived[key] = compute(source, *args, **kwargs)
+        return result
+
+    return kept
 
 
 @lru_cache(maxsize=256)

@@ -28,9 +28,8 @@ SESSION_TIMEOUT_S = 6.0
 """Most of the time to recover from a kill, and the least that a broker allows by default."""
 
 _LEAVE_S = 6.0
-_FETCH_BYTES = 2**23
-"""The broker answers before the job's `gather_ms` only once it has this much."""
-_FETCH_RECORDS = 512
+_FETCH_RECORDS = 128
+"""Faust holds three such lots while a partition is busy."""
 
 _SETTINGS_REPLACED = (
     "_isolation_level",
@@ -66,8 +65,9 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
         consumer._isolation_level = "read_committed"
-        consumer._fetch_max_wait_ms = cast(_CommittedConsumer, self.consumer).gather_ms
-        consumer._fetch_max_bytes = consumer._fetch_min_bytes = _FETCH_BYTES
+        job = cast(_CommittedConsumer, self.consumer).job
+        consumer._fetch_max_wait_ms = job.gather_ms
+        consumer._fetch_max_bytes = consumer._fetch_min_bytes = job.fetch_bytes
         return consumer
 
     async def getmany(self, active_partitions: Any, timeout: float) -> Any:
@@ -81,7 +81,7 @@ class _CommittedConsumer(driver.Consumer):
     """Unless it runs the transactions itself, Faust also reads what a killed writer aborted."""
 
     logger = _FAUST_LOG
-    gather_ms: int
+    job: Job
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
@@ -125,6 +125,7 @@ def _make_app(cluster: Cluster, job: Job, member: Member, datadir: str) -> faust
         stream_recovery_delay=0,
         stream_wait_empty=False,
         stream_buffer_maxsize=1,
+        broker_check_crcs=False,  # `CheckedBatches` does it
         broker_max_poll_records=_FETCH_RECORDS,
         broker_session_timeout=SESSION_TIMEOUT_S,
         broker_heartbeat_interval=1.0,
@@ -133,10 +134,7 @@ def _make_app(cluster: Cluster, job: Job, member: Member, datadir: str) -> faust
         consumer_metadata_max_age_ms=5000,
     )
 
-    class JobConsumer(_CommittedConsumer):
-        gather_ms = job.gather_ms
-
-    app.transport.Consumer = JobConsumer  # type: ignore[misc]
+    app.transport.Consumer = type("JobConsumer", (_CommittedConsumer,), {"job": job})  # type: ignore[misc]
     name = cluster.name(job.reads)
     topic = app.topic(name, key_serializer="raw", value_serializer="raw", acks=False)
 

@@ -16,7 +16,9 @@ class Job:
     reads: Topic
     state: Topic
     batch: int
-    """The most records in one step. Each partition may hold two batches in memory."""
+    """The most records in one step."""
+    fetch_bytes: int
+    """Of one fetch, over all its partitions. The broker answers early once it has this much."""
     gather_ms: int
     """How long the broker collects records. A batch costs as much as several windows do."""
     upstream: "Job | None" = None
@@ -29,9 +31,23 @@ class Job:
         return 1 if self.upstream else 0
 
 
-WINDOWING = Job("windowing", topics.SAMPLES, topics.WINDOWING_STATE, batch=128, gather_ms=250)
+WINDOWING = Job(
+    "windowing",
+    topics.SAMPLES,
+    topics.WINDOWING_STATE,
+    batch=128,
+    fetch_bytes=2**23,
+    gather_ms=250,
+)
 ALERTING = Job(
-    "alerting", topics.WINDOWS, topics.ALERTING_STATE, 64, 100, WINDOWING, takes_commands=True
+    "alerting",
+    topics.WINDOWS,
+    topics.ALERTING_STATE,
+    batch=128,
+    fetch_bytes=2**22,
+    gather_ms=100,
+    upstream=WINDOWING,
+    takes_commands=True,
 )
 JOBS = {job.service: job for job in (WINDOWING, ALERTING)}
 

@@ -9,6 +9,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import SupportsBytes
 
 import structlog
 from aiokafka import TopicPartition
@@ -18,6 +19,7 @@ from coilwatch.broker.cluster import Cluster
 from coilwatch.schema.documents import utc
 from coilwatch.schema.records import Loss, Output
 from coilwatch.schema.topics import COMMANDS, Topic
+from coilwatch.storage.scratch import ScratchFile
 from coilwatch.stream.jobs import Job
 from coilwatch.stream.partition_reader import PartitionReader
 from coilwatch.stream.position import POSITION_KEY, Cursor, Position, Progress
@@ -25,6 +27,9 @@ from coilwatch.stream.transactions import Commit, TransactionWriter
 
 _APPLIED_WITHIN_NS = 3600 * 10**9
 """A worker that still wrote state this long after a command came had applied the command."""
+
+State = dict[bytes, SupportsBytes]
+"""The values wait on disk until a processor has use for them."""
 
 log = structlog.get_logger()
 
@@ -57,7 +62,7 @@ class PartitionLog:
 
     async def open(
         self, on_progress: Callable[[], None], rewritten: Topic | None = None
-    ) -> tuple[dict[bytes, bytes], Position]:
+    ) -> tuple[State, Position]:
         """Return the latest state under each key, and the position, which has been written again.
 
         `rewritten` is a topic that was seen to lose records. If the state lost its own tail at
@@ -95,13 +100,13 @@ class PartitionLog:
         self._last_write = self._writer.write(Commit(self._number, outputs, position, behind_ns))
         await self._last_write
 
-    async def read_state(self) -> dict[bytes, bytes]:
+    async def read_state(self) -> State:
         """Return the state with every write so far."""
         if self._last_write:
             await asyncio.wait([self._last_write])
         # A commit returns before readers can see it.
         place = TopicPartition(self._cluster.name(self._job.state), self._number)
-        state: dict[bytes, bytes] = {}
+        state: State = {}
         await self._read_into(state, 0, lambda: None, self._writer.ends[place])
         state.pop(POSITION_KEY, None)
         return state
@@ -133,10 +138,10 @@ class PartitionLog:
 
     async def _fence_and_read(
         self, on_progress: Callable[[], None]
-    ) -> tuple[dict[bytes, bytes], Position | None]:
-        state: dict[bytes, bytes] = {}
+    ) -> tuple[State, Position | None]:
+        state: State = {}
         read_to = await self._read_into(state, 0, on_progress)
-        stored = Position.from_bytes(state.get(POSITION_KEY, b""))
+        stored = Position.from_bytes(bytes(state.get(POSITION_KEY, b"")))
         # The group's offset names the last writer too, in case the state was lost.
         committed = await self.reader.committed(self._job.reads)
         progress = Progress.from_metadata(committed.metadata) if committed else None
@@ -147,19 +152,19 @@ class PartitionLog:
             finally:
                 await fence.stop()
         await self._read_into(state, read_to, on_progress)
-        return state, Position.from_bytes(state.pop(POSITION_KEY, b""))
+        return state, Position.from_bytes(bytes(state.pop(POSITION_KEY, b"")))
 
     async def _read_into(
-        self, state: dict[bytes, bytes], start: int, on_progress: Callable[[], None], end: int = 0
+        self, state: State, start: int, on_progress: Callable[[], None], end: int = 0
     ) -> int:
         """Apply the state's records from `start`, at least up to `end`. Return where they end."""
-        topic = self._job.state
+        topic, scratch = self._job.state, ScratchFile()
         start = max(start, await self.reader.start_of(topic))
         end = max(end, await self.reader.end_of(topic))
         async for records in self.reader.read(topic, range(start, end)):
             for record in records:
                 if record.value:
-                    state[record.key] = record.value
+                    state[record.key] = scratch.keep(record.value)
                 else:
                     state.pop(record.key, None)
             self._state_written_ns = records[-1].appended_ns

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Generic, cast
 
@@ -11,6 +11,7 @@ from coilwatch.schema.records import (
     Loss,
     Record,
     Step,
+    StoredValues,
     Tick,
     dead_letter,
     within_limit,
@@ -36,8 +37,8 @@ class PartitionProcessor(Generic[P]):
         self,
         job: Job,
         log: PartitionLog,
-        make: Callable[[Mapping[bytes, bytes]], P],
-        opened: tuple[dict[bytes, bytes], Position],
+        make: Callable[[StoredValues], P],
+        opened: tuple[StoredValues, Position],
         behind_ns: Callable[[], int],
     ) -> None:
         self._job = job

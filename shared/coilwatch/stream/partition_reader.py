@@ -10,10 +10,12 @@ from coilwatch.broker.cluster import Cluster
 from coilwatch.broker.failures import stop_soon
 from coilwatch.broker.fetched import as_record
 from coilwatch.schema.records import Record
-from coilwatch.schema.topics import MAX_RECORD_BYTES, Topic
+from coilwatch.schema.topics import Topic
 from coilwatch.stream.position import Cursor
 
 _BATCH = 500
+_FETCH_BYTES = 2**20
+"""The last fetch stays in memory. A larger record still comes whole, as the first of its fetch."""
 
 
 class PartitionReader:
@@ -36,8 +38,9 @@ class PartitionReader:
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
+            check_crcs=False,  # `CheckedBatches` does it
             fetch_max_wait_ms=wait_ms,
-            max_partition_fetch_bytes=MAX_RECORD_BYTES,
+            max_partition_fetch_bytes=_FETCH_BYTES,
         )
 
     async def start(self) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Generic, TypeVar
@@ -12,7 +12,7 @@ import structlog
 from aiokafka.errors import KafkaError
 
 from coilwatch.broker.cluster import Cluster
-from coilwatch.schema.records import Record, Tick
+from coilwatch.schema.records import Record, StoredValues, Tick
 from coilwatch.schema.topics import COMMANDS, Topic
 from coilwatch.serving import metrics
 from coilwatch.serving.process import RestartError
@@ -27,7 +27,7 @@ from coilwatch.stream.position import Cursor
 from coilwatch.stream.transactions import RewrittenLogError, TransactionError, TransactionWriter
 from coilwatch.stream.upstream import Upstream
 
-ProcessorFactory = Callable[[int, Mapping[bytes, bytes]], P]
+ProcessorFactory = Callable[[int, StoredValues], P]
 """Takes a partition's number and its stored state."""
 
 _T = TypeVar("_T")

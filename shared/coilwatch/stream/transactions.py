@@ -20,6 +20,8 @@ from coilwatch.stream.jobs import Job
 from coilwatch.stream.position import POSITION_KEY, Position, Progress
 
 _STALLED_S = 3.0
+_BATCH_BYTES = 2**20
+"""Of one partition in a request, which aiokafka copies eight times as it encodes it."""
 
 
 class TransactionError(Exception):
@@ -60,7 +62,7 @@ class TransactionWriter:
             **cluster.connection,
             transactional_id=f"{self._group}.{name}",
             max_request_size=MAX_RECORD_BYTES,
-            max_batch_size=MAX_RECORD_BYTES // 2,
+            max_batch_size=_BATCH_BYTES,
             retry_backoff_ms=20,
             # After a long wait for a commit, the next write must not go to a broker that has gone.
             metadata_max_age_ms=5_000,

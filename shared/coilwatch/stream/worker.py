@@ -95,10 +95,12 @@ class Worker(Generic[P]):
         return {number: partition.upstream for number, partition in self._partitions.items()}
 
     async def _put(self, fetched: Mapping[int, list[Record]]) -> None:
-        for number, records in fetched.items():
-            if partition := self._partitions.get(number):
-                for record in records:
-                    await partition.inbox.put(record)
+        """Give the partitions their records at one moment, so that they share their batches."""
+        inboxes = {n: self._partitions[n].inbox for n in fetched if n in self._partitions}
+        for inbox in inboxes.values():
+            await inbox.wait_for_room()
+        for number, inbox in inboxes.items():
+            inbox.put(fetched[number])
 
     async def _acquire(self, numbers: set[int]) -> None:
         await self._release()

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from math import isnan
 
 import numpy as np
-from scipy.linalg.lapack import dtbtrs
-from scipy.optimize import minimize, nnls
+import scipy  # its parts load on first use, and take 30 MB that a site with no probes does without
 
 from coilwatch.thermal.fan_states import FEWEST_SAMPLES, Mask, Steps, switches
 from coilwatch.thermal.model import (
@@ -153,13 +152,13 @@ def _fit_coolings(data: _Data, fans_on: Mask) -> tuple[list[Cooling], float]:
             driven = terms * ((1 - decay) * follows)[:, None]
             driven[:, -1] += measured * ~follows
             lagged = _recur(decay * follows, driven)
-            parts, norm = nnls(lagged[:, :-1] @ summing, measured - lagged[:, -1])
+            parts, norm = scipy.optimize.nnls(lagged[:, :-1] @ summing, measured - lagged[:, -1])
             rises[place] = summing @ parts
             squares, count = squares + norm**2, count + follows.sum()
         return float(np.sqrt(squares / max(1, count))), rises
 
     count = len(states)
-    best = minimize(
+    best = scipy.optimize.minimize(
         lambda logs: solve(logs)[0],
         np.zeros(count),
         method="Nelder-Mead",
@@ -235,7 +234,7 @@ def _lagged(values: Column, hours: Column, time_constant_h: float) -> Column:
 def _recur(decay: Column, driven: Column) -> Column:
     """Return y[n] = decay[n] * y[n - 1] + driven[n] for each column, as a bidiagonal solve."""
     bands = np.array([np.ones_like(decay), -np.roll(decay, -1)])
-    solved: Column = dtbtrs(bands, driven, uplo="L", diag="U")[0]
+    solved: Column = scipy.linalg.lapack.dtbtrs(bands, driven, uplo="L", diag="U")[0]
     return solved
 
 

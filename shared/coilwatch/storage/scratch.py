@@ -1,0 +1,83 @@
+"""Keeps bulky bytes that never change in an unnamed temporary file, and so off the heap.
+
+The operating system caches the file while it has memory to spare. It goes with the process.
+"""
+
+import os
+import tempfile
+import weakref
+from collections import defaultdict
+from contextlib import suppress
+from typing import SupportsBytes
+
+_BLOCK_BYTES = 512
+"""Space is given in whole blocks. Less than one is not worth a read."""
+
+
+class ScratchFile:
+    """Call `keep` from one thread. What it returns may be read from any."""
+
+    def __init__(self) -> None:
+        file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        self._descriptor = file.fileno()
+        self._end = 0
+        self._free: dict[int, list[int]] = defaultdict(list)
+        """By their number of blocks: where unused spaces start."""
+
+    def keep(self, data: bytes) -> SupportsBytes:
+        """Return what `bytes()` turns back into the data. If the disk is full, that is the data."""
+        if len(data) >= _BLOCK_BYTES:
+            space = _Space(self, len(data))
+            with suppress(OSError):
+                if os.pwrite(self._descriptor, data, space.start) == len(data):
+                    return space
+        return data
+
+    def allocate(self, size: int) -> int:
+        if free := self._free[_blocks(size)]:
+            return free.pop()
+        start = self._end
+        self._end += _blocks(size) * _BLOCK_BYTES
+        return start
+
+    def release(self, start: int, size: int) -> None:
+        self._free[_blocks(size)].append(start)
+
+    def read(self, start: int, size: int) -> bytes:
+        return os.pread(self._descriptor, size, start)
+
+
+class _Space:
+    __slots__ = ("_file", "_size", "start")
+
+    def __init__(self, file: ScratchFile, size: int) -> None:
+        self._file, self._size, self.start = file, size, file.allocate(size)
+
+    def __bytes__(self) -> bytes:
+        return self._file.read(self.start, self._size)
+
+    def __reduce__(self) -> tuple[type[bytes], tuple[bytes]]:
+        """A copy must not release the same space again."""
+        return bytes, (bytes(self),)
+
+    def __del__(self) -> None:
+        self._file.release(self.start, self._size)
+
+
+def _blocks(size: int) -> int:
+    return -(-size // _BLOCK_BYTES)
+
+
+_of_the_process: ScratchFile | None = None
+
+
+def start_offloading() -> None:
+    """Give `offload` a file. It is for a service that holds a fleet, and never forks."""
+    global _of_the_process
+    _of_the_process = ScratchFile()
+
+
+def offload(data: bytes) -> SupportsBytes:
+    """Return the data, or after `start_offloading` what `bytes()` turns back into it."""
+    return _of_the_process.keep(data) if _of_the_process else data
