@@ -158,7 +158,7 @@ def _describe(model: Manifest, out: Path) -> list[str]:
         f"Wrote {model.name} {model.version} to {out}",
         f"  classes     {', '.join(label for label in model.labels if label != UNKNOWN)}",
         f"  sources     {', '.join(model.kinds)}",
-        f"  windows     {sum(made.windows.values())} real, {made.generated_windows} generated",
+        f"  windows     {sum(made.windows.values())} given, {made.generated_windows} generated",
         f"  validation  {made.validation_accuracy:.1%}, on the windows that calibrated it",
     ]
     if check := made.quantising:

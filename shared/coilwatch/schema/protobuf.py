@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterable
 from dataclasses import asdict
 from functools import lru_cache
-from sys import intern
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -318,7 +317,7 @@ def _parse_source(serialised: bytes) -> Source:
     texts = [(c.name, c.unit, c.sensor, c.position, c.axis) for c in message.channels]
     if any(len(text) > MAX_NAME_LENGTH for fields in texts for text in fields):
         raise BadInputError(f"a channel's fields may have at most {MAX_NAME_LENGTH} characters")
-    channels = tuple(Channel(*map(intern, fields)) for fields in texts)
+    channels = tuple(Channel(*fields) for fields in texts)
     kind = _read_kind(message.kind)
     return Source(kind, message.rate_hz, channels, message.heterodyned, message.lead_ns)
 
