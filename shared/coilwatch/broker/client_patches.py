@@ -57,8 +57,9 @@ def require_attribute(owner: type, attribute: str) -> None:
 
 
 def _unfit(owner: Any, name: str) -> UnavailableError:
+    module = getattr(owner, "__module__", "aiokafka")
     return UnavailableError(
-        f"A Kafka library has no {owner.__name__}.{name}, which Coilwatch relies on. "
+        f"{module} has no {owner.__name__}.{name}, which Coilwatch relies on. "
         "Install the library's version in constraints.txt."
     )
 
