@@ -11,10 +11,14 @@ from aiokafka.protocol.coordination import FindCoordinatorRequest
 
 from coilwatch.broker.client_patches import apply_patches, require, require_attribute
 from coilwatch.errors import UnavailableError
+from coilwatch.schema import topics
+from coilwatch.schema.records import Output
 from coilwatch.serving import health
 from coilwatch.stream import worker as workers
 from coilwatch.stream.jobs import WINDOWING
 from coilwatch.stream.partition_log import PartitionLog
+from coilwatch.stream.position import Position
+from coilwatch.stream.transactions import Commit, TransactionWriter
 from coilwatch_windowing.aligner import BufferLimits
 from coilwatch_windowing.processor import Windowing
 from tests.deployment import PATIENCE_S, until
@@ -49,6 +53,25 @@ def test_just_after_a_pause_it_speaks_for_no_partition(cluster, monkeypatch):
             await until(lambda: worker.surely_owned)
 
     asyncio.run(pause())
+
+
+def test_a_writer_keeps_the_topics_that_it_first_learnt_of_by_chance(cluster):
+    async def write():
+        writer = TransactionWriter(cluster, WINDOWING, "one")
+        await writer.start()
+        client = writer._producer.client
+        try:
+            await client.force_metadata_update()  # it follows no topic yet, so this brings all
+            client.add_topic(cluster.name(WINDOWING.state))  # and this refresh only that one
+            commit = Commit(0, [Output(topics.WINDOWS, b"T1", b"a")], Position(), 0)
+            await asyncio.wait_for(writer.write(commit), 20)
+        finally:
+            await writer.stop()
+        return writer.ends
+
+    assert {place.topic for place in asyncio.run(write())} == {
+        cluster.name(topic) for topic in (topics.WINDOWS, WINDOWING.state)
+    }
 
 
 def test_a_connection_that_closes_while_it_seeks_its_coordinator_does_not_end_it(

@@ -127,6 +127,10 @@ class TransactionWriter:
     ) -> tuple[Counter[TopicPartition], dict[int, RewrittenLogError]]:
         """Return where each log ends now, and the losses. An offset that comes twice shows one."""
         outputs = [(one.partition, output) for one in commits for output in self._records(one)]
+        # aiokafka's first refresh of its metadata may bring every topic. It does not follow those
+        # by itself, and after its next refresh it would never find their leaders again.
+        for topic in {output.topic for _, output in outputs}:
+            self._producer.client.add_topic(self._cluster.name(topic))
         sent = [await self._send(*output) for output in outputs]
         await asyncio.wait(sent)
         results = [one.exception() or one.result() for one in sent]
