@@ -37,6 +37,14 @@ def test_a_value_that_is_replaced_for_ever_takes_no_more_room():
     assert len(starts) == 2
 
 
+def test_a_value_that_grows_leaves_little_behind():
+    file = ScratchFile()
+    for size in range(600, 16_000, 200):
+        kept = file.keep(bytes(size))
+
+    assert kept.start < 3 * 16_384
+
+
 def test_a_copy_outlives_its_original():
     file = ScratchFile()
     copied = copy.deepcopy(file.keep(b"a" * 5000))

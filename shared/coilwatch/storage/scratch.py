@@ -10,8 +10,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import SupportsBytes
 
-_BLOCK_BYTES = 512
-"""Space is given in whole blocks. Less than one is not worth a read."""
+_LEAST_BYTES = 512
+"""Less is not worth a read."""
 
 
 class ScratchFile:
@@ -23,11 +23,11 @@ class ScratchFile:
         self._descriptor = file.fileno()
         self._end = 0
         self._free: dict[int, list[int]] = defaultdict(list)
-        """By their number of blocks: where unused spaces start."""
+        """By their room: where unused spaces start."""
 
     def keep(self, data: bytes) -> SupportsBytes:
         """Return what `bytes()` turns back into the data. If the disk is full, that is the data."""
-        if len(data) >= _BLOCK_BYTES:
+        if len(data) >= _LEAST_BYTES:
             space = _Space(self, len(data))
             with suppress(OSError):
                 if os.pwrite(self._descriptor, data, space.start) == len(data):
@@ -35,14 +35,14 @@ class ScratchFile:
         return data
 
     def allocate(self, size: int) -> int:
-        if free := self._free[_blocks(size)]:
+        if free := self._free[_room_for(size)]:
             return free.pop()
         start = self._end
-        self._end += _blocks(size) * _BLOCK_BYTES
+        self._end += _room_for(size)
         return start
 
     def release(self, start: int, size: int) -> None:
-        self._free[_blocks(size)].append(start)
+        self._free[_room_for(size)].append(start)
 
     def read(self, start: int, size: int) -> bytes:
         return os.pread(self._descriptor, size, start)
@@ -65,8 +65,9 @@ class _Space:
         self._file.release(self.start, self._size)
 
 
-def _blocks(size: int) -> int:
-    return -(-size // _BLOCK_BYTES)
+def _room_for(size: int) -> int:
+    """A power of two, so that a value that grows leaves few spaces behind. The rest is a hole."""
+    return 1 << (size - 1).bit_length()
 
 
 _of_the_process: ScratchFile | None = None
