@@ -51,7 +51,10 @@ def command(
         if site.casefold() in ("", unit.condition.nameplate.site.casefold())
     ]
     if not units:
-        raise BadInputError(f"no asset is on record{f' at the site {site!r}' if site else ''}")
+        where = f" at the site {site!r}" if site else ""
+        raise BadInputError(
+            f"no asset is on record{where}. After a restore, start the box or alerting first."
+        )
     if out:
         write_output(out, formats.as_page(units, fleet.period, site, now).encode())
     if table:
