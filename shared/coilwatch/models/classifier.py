@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,14 @@ from coilwatch.schema.reference_tables import (
     Reference,
     Row,
 )
-from coilwatch.schema.verdicts import BAD_DATA, NOT_APPLICABLE, UNKNOWN, Prediction, is_fault
+from coilwatch.schema.verdicts import (
+    BAD_DATA,
+    NORMAL,
+    NOT_APPLICABLE,
+    UNKNOWN,
+    Prediction,
+    is_fault,
+)
 from coilwatch.signals.captures import Capture
 from coilwatch.signals.channel_matching import match_channels
 from coilwatch.signals.quality import Defect
@@ -132,13 +139,13 @@ class Classifier:
         fitting = {kind: some for kind, some in fitting.items() if branch_of(kind, view) in only}
         valid, clipped = {}, {}
         for kind, channels in fitting.items():
-            partial = window.partial.get(kind)
-            if partial and self.is_relative and kind is not Kind.FLUX:
-                channels = tuple(n for n in channels if not partial.defects[n]) or channels
-            points = partial.points if partial else window.signals.get(kind)
+            spoilt = window.partial.get(kind)
+            if spoilt and self.is_relative and kind is not Kind.FLUX:
+                channels = tuple(n for n in channels if not spoilt.defects[n]) or channels
+            points = spoilt.points if spoilt else window.signals.get(kind)
             if points is None or not _is_finite(signal := _rows(points, channels)):
                 continue
-            defects = {partial.defects[n] for n in channels} - {None} if partial else set()
+            defects = {spoilt.defects[n] for n in channels} - {None} if spoilt else set()
             if not defects:
                 valid[kind] = signal
             elif defects == {Defect.CLIPPED} and kind.definition.faults_survive_clipping:
@@ -191,21 +198,20 @@ class Classifier:
 
     def _judge(self, stacks: dict[Kind, list[SourceInput]]) -> list[Workings]:
         blend = self._blends[tuple(stacks)]
-        embeddings, distances, novelties = {}, [], []
+        embeddings, distances, novelties = {}, {}, []
         for kind, sources in stacks.items():
             feed = network_feed(self.manifest.view, kind, sources)
-            embeddings[kind], distance, novel = self._run(bundle.branch_file(kind), feed)
-            distances.append(distance)
+            embeddings[kind], distances[kind], novel = self._run(bundle.branch_file(kind), feed)
             novelties.append(novel)
-        decide = self._fuse if self.architecture == "convnext" else self._ask_heads
-        scores, weights, joined = decide(embeddings)
-        probabilities = decision.weigh(blend, self.labels, scores, distances)
+        scores, weights, joined = self._decide(embeddings)
+        probabilities = decision.weigh(blend, self.labels, scores, [*distances.values()])
         odds = self.manifest.normal_odds
         probabilities = decision.favour_normal(probabilities, self.labels, odds)
         best = probabilities.argmax(axis=1)
         novelty = np.max(novelties, axis=0)[np.arange(len(best)), best].tolist()
         by_network = np.sum(scores, axis=0).argmax(axis=1)
-        by_indicators = np.prod(distances, axis=0).argmin(axis=1)
+        by_indicators = np.prod([*distances.values()], axis=0).argmin(axis=1)
+        is_allowed = cache(partial(self._is_allowed, embeddings, distances))
         judged = []
         for row, shares in enumerate(probabilities.tolist()):
             by_label = dict(zip(self.labels, shares, strict=True))
@@ -213,6 +219,8 @@ class Classifier:
             used = [sources[row] for sources in stacks.values()]
             hums = (one.table for one in used if one.kind in HUM_KINDS and one.table is not None)
             if label in LOOKALIKES and any(map(is_gain_change, hums)):
+                label = UNKNOWN
+            if self.is_relative and is_fault(label) and not is_allowed(label)[row]:
                 label = UNKNOWN
             prediction = Prediction(
                 self.name,
@@ -228,6 +236,25 @@ class Classifier:
             parts = self.labels[by_network[row]], self.labels[by_indicators[row]]
             judged.append(Workings(prediction, joined[row], novelty[row], *parts))
         return judged
+
+    def _is_allowed(
+        self, embeddings: dict[Kind, Floats], distances: dict[Kind, Floats], fault: str
+    ) -> list[bool]:
+        """Tell for each window whether the sources that can see a fault leave room for it.
+
+        The others only guess at it, and on an unfamiliar unit their guesses can outvote those.
+        """
+        kinds = tuple(kind for kind in embeddings if decision.bears_on(self._blends[kind,], fault))
+        if len(kinds) in (0, len(embeddings)) or NORMAL not in self.labels:
+            return [True] * len(next(iter(embeddings.values())))
+        scores, _, _ = self._decide({kind: embeddings[kind] for kind in kinds})
+        own = [distances[kind] for kind in kinds]
+        shares = decision.weigh(self._blends[kinds], self.labels, scores, own)
+        return list(decision.allows(shares, self.labels, fault))
+
+    def _decide(self, embeddings: dict[Kind, Floats]) -> tuple[list[Floats], Floats, Floats]:
+        """Return the classes' scores, each source's weight, and the joint embedding."""
+        return (self._fuse if self.architecture == "convnext" else self._ask_heads)(embeddings)
 
     def _fuse(self, embeddings: dict[Kind, Floats]) -> tuple[list[Floats], Floats, Floats]:
         tokens = np.stack(list(embeddings.values()), axis=1)
