@@ -19,6 +19,8 @@ from coilwatch.signals.windows import Window
 _USABLE_RATE = 0.455
 """Of the sample rate: the passband of the resampler, and of most converters."""
 _MOST_AXES = 3
+_TOGETHER = 64
+"""Windows measured at once. More would leave the processor's cache."""
 _AXIS_WORD = re.compile(r"(?<![a-z])(axial|radial|tangential)|[xyz](?![a-z])")
 _NUMBERED = re.compile(r"(ch|chan|channel|col|column)?[ _]?\d*|left|right")
 
@@ -32,6 +34,11 @@ def measure(window: Window) -> dict[str, float]:
 
 def measure_all(windows: Sequence[Window]) -> list[dict[str, float]]:
     """Measure many windows for little more than the price of one. None affects another."""
+    starts = range(0, len(windows), _TOGETHER)
+    return [one for start in starts for one in _measure(windows[start : start + _TOGETHER])]
+
+
+def _measure(windows: Sequence[Window]) -> list[dict[str, float]]:
     measured: list[dict[str, float]] = [{} for _ in windows]
     paces = np.ones(len(windows))
     present = {kind for window in windows for kind in (*window.signals, *window.partial)}

@@ -6,22 +6,21 @@ from contextlib import suppress
 
 from coilwatch.schema.records import Record
 
-_FULL_BYTES = 2**20
+_LEAST_RECORD_BYTES = 2**13
+"""What a small record is counted as, for all that is made of it."""
 
 
 class Inbox:
-    def __init__(self, batch: int) -> None:
+    def __init__(self, batch: int, on_room: asyncio.Event) -> None:
+        """`on_room` is set whenever it comes to hold less, and when it is closed."""
         self.next_offset = 0
         self.is_closed = False
+        self.held_bytes = 0
+        """Of the queued records, and of the batch that was taken last."""
         self._batch = batch
         self._records: list[Record] = []
         self._arrived = asyncio.Event()
-        self._taken = asyncio.Event()
-
-    async def wait_for_room(self) -> None:
-        while self._is_full and not self.is_closed:
-            self._taken.clear()
-            await self._taken.wait()
+        self._on_room = on_room
 
     def put(self, records: Sequence[Record]) -> None:
         """Queue all of a fetch, since a part that was left over would cost a batch of its own."""
@@ -29,25 +28,26 @@ class Inbox:
         if new := [record for record in records if record.offset >= self.next_offset]:
             self.next_offset = new[-1].offset + 1
             self._records += new
+            self.held_bytes += _size_of(new)
             self._arrived.set()
 
     async def take(self, within_s: float) -> list[Record]:
-        """Return the next batch, waiting that long if nothing is queued."""
+        """Let the last batch go and return the next, waiting that long if nothing is queued."""
+        self.held_bytes = _size_of(self._records)
+        self._on_room.set()
         if not (self._records or self.is_closed):
             self._arrived.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(within_s):
                     await self._arrived.wait()
         records, self._records = self._records[: self._batch], self._records[self._batch :]
-        self._taken.set()
         return records
 
     def close(self) -> None:
         self.is_closed = True
         self._arrived.set()
-        self._taken.set()
+        self._on_room.set()
 
-    @property
-    def _is_full(self) -> bool:
-        size = sum(len(record.value) for record in self._records)
-        return len(self._records) >= self._batch or size >= _FULL_BYTES
+
+def _size_of(records: Sequence[Record]) -> int:
+    return sum(max(len(record.value), _LEAST_RECORD_BYTES) for record in records)

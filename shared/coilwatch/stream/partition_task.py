@@ -45,7 +45,9 @@ log = structlog.get_logger()
 
 
 class PartitionTask(Generic[P]):
-    def __init__(self, cluster: Cluster, job: Job, number: int, writer: TransactionWriter) -> None:
+    def __init__(
+        self, cluster: Cluster, job: Job, number: int, writer: TransactionWriter, inbox: Inbox
+    ) -> None:
         self._cluster = cluster
         self._job = job
         self._number = number
@@ -55,7 +57,7 @@ class PartitionTask(Generic[P]):
         """Of the input, without its last marker, when the broker was last asked."""
         self._lag: int | None = None
         self._stopping = asyncio.Event()
-        self.inbox = Inbox(job.batch)
+        self.inbox = inbox
         self.upstream = Upstream(time.monotonic_ns())
         self.progressed_at = time.monotonic()
         """When it last wrote a batch's results, or had nothing left to read."""

@@ -20,7 +20,7 @@ from coilwatch.stream.jobs import Job
 from coilwatch.stream.position import POSITION_KEY, Position, Progress
 
 _STALLED_S = 3.0
-_BATCH_BYTES = 2**20
+_BATCH_BYTES = 2**19
 """Of one partition in a request, which aiokafka copies eight times as it encodes it."""
 
 

@@ -17,6 +17,7 @@ from coilwatch.serving.health import Health, is_recent
 from coilwatch.serving.process import RestartError
 from coilwatch.stream.faust_adapter import SESSION_TIMEOUT_S, Member, stay_in_group
 from coilwatch.stream.guard import P
+from coilwatch.stream.inbox import Inbox
 from coilwatch.stream.jobs import Job
 from coilwatch.stream.partition_task import PartitionTask, ProcessorFactory
 from coilwatch.stream.transactions import TransactionWriter
@@ -26,6 +27,8 @@ _DRAIN_S = 8.0
 _PAUSED_S = SESSION_TIMEOUT_S - 2
 """A process that stood still for this long may have been put out of its group."""
 _DOUBT_S = SESSION_TIMEOUT_S
+_FETCHES_HELD = 1.5
+"""Over one, so that a batch is worked on while the one before waits for Kafka or a model."""
 
 Work = Coroutine[Any, Any, None]
 
@@ -41,6 +44,7 @@ class Worker(Generic[P]):
         self._writer: TransactionWriter | None = None
         self._running: list[asyncio.Task[None]] = []
         self._rebalancing = asyncio.Lock()
+        self._has_room = asyncio.Event()
         self._assigned = self._leaving = False
         self._progressed_at = time.monotonic()
         """When it last had its assignment, or read some of the state for a new one."""
@@ -96,11 +100,13 @@ class Worker(Generic[P]):
 
     async def _put(self, fetched: Mapping[int, list[Record]]) -> None:
         """Give the partitions their records at one moment, so that they share their batches."""
-        inboxes = {n: self._partitions[n].inbox for n in fetched if n in self._partitions}
-        for inbox in inboxes.values():
-            await inbox.wait_for_room()
-        for number, inbox in inboxes.items():
-            inbox.put(fetched[number])
+        most_bytes = _FETCHES_HELD * self._job.fetch_bytes
+        while sum(one.inbox.held_bytes for one in self._partitions.values()) > most_bytes:
+            self._has_room.clear()
+            await self._has_room.wait()
+        for number, records in fetched.items():
+            if partition := self._partitions.get(number):
+                partition.inbox.put(records)
 
     async def _acquire(self, numbers: set[int]) -> None:
         await self._release()
@@ -109,7 +115,11 @@ class Worker(Generic[P]):
                 return
             self._writer = writer = TransactionWriter(self._cluster, self._job, uuid4().hex)
             await writer.start()
-            partitions = {n: PartitionTask[P](self._cluster, self._job, n, writer) for n in numbers}
+            inboxes = {number: Inbox(self._job.batch, self._has_room) for number in numbers}
+            partitions = {
+                number: PartitionTask[P](self._cluster, self._job, number, writer, inbox)
+                for number, inbox in inboxes.items()
+            }
             opening = (
                 p.open(self._make_processor, self._note_progress) for p in partitions.values()
             )
