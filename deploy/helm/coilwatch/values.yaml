@@ -88,7 +88,7 @@ components:
     replicas: 2
     resources:
       requests: {cpu: 250m, memory: 384Mi}
-      limits: {memory: 1Gi} # about 35 kB an asset, and up to 150 kB in /tmp
+      limits: {memory: 1Gi} # about 30 kB an asset, and up to 150 kB in /tmp
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     tlsSecret: ""
     fleet: "" # the text of the fleet file
