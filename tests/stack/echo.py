@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import Thread
 
+import uvloop
+
 from coilwatch.schema import topics
 from coilwatch.schema.records import Output, Step
 from coilwatch.serving.health import Health
@@ -67,7 +69,7 @@ async def at_once(_):
 @contextmanager
 def echoing(site, job=JOB, before=at_once):
     run = Run(site.cluster, job, before)
-    thread = Thread(target=asyncio.run, args=[run.serve()], daemon=True)
+    thread = Thread(target=uvloop.run, args=[run.serve()], daemon=True)
     thread.start()
     try:
         eventually(lambda: run.ticks or not thread.is_alive())

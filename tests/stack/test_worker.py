@@ -5,9 +5,11 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
-from aiokafka.conn import AIOKafkaConnection
+import uvloop
+from aiokafka.conn import AIOKafkaConnection, create_conn
 from aiokafka.errors import KafkaConnectionError
 from aiokafka.protocol.coordination import FindCoordinatorRequest
+from aiokafka.protocol.metadata import MetadataRequest
 
 from coilwatch.broker.client_patches import apply_patches, require, require_attribute
 from coilwatch.errors import UnavailableError
@@ -93,6 +95,19 @@ def test_a_connection_that_closes_while_it_seeks_its_coordinator_does_not_end_it
     monkeypatch.setattr(AIOKafkaConnection, "send", fail_once)
     asyncio.run(start())
     assert not failures
+
+
+def test_a_request_on_a_connection_that_was_just_reset_can_be_tried_again(cluster):
+    async def ask():
+        host, _, port = cluster.servers[0].rpartition(":")
+        connection = await create_conn(host, int(port))
+        connection._writer.transport.abort()
+        await asyncio.sleep(0)  # The socket is closed, and the reader has yet to learn it.
+        with pytest.raises(KafkaConnectionError):
+            await connection.send(MetadataRequest([]))
+
+    apply_patches()
+    uvloop.run(ask())
 
 
 def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypatch):

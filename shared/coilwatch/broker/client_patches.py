@@ -111,6 +111,17 @@ def _ask_for_metadata_briefly(send: Any) -> Any:
     return patched
 
 
+def _refuse_when_closing(send: Any) -> Any:
+    """On a socket that was just reset uvloop raises `RuntimeError`, which ends aiokafka's tasks."""
+
+    def patched(self: Any, request: Any, **options: Any) -> Any:
+        if self._writer is not None and self._writer.is_closing():
+            self.close(reason=conn.CloseReason.CONNECTION_BROKEN)
+        return send(self, request, **options)
+
+    return patched
+
+
 def _leave_fenced_brokers(send: Any) -> Any:
     """End a slow request once the cluster has dropped its broker, and retry any broken one.
 
@@ -180,6 +191,7 @@ _PATCHES: tuple[tuple[Any, str, Callable[[Any], Any], tuple[str, ...]], ...] = (
     (conn, "READER_LIMIT", lambda _: _UNREAD_BYTES, ()),
     (AIOKafkaConnection, "connect", _connect_briefly, ()),
     (AIOKafkaConnection, "send", _ask_for_metadata_briefly, ()),
+    (AIOKafkaConnection, "send", _refuse_when_closing, ("_writer",)),
     (AIOKafkaClient, "send", _leave_fenced_brokers, ("_conns",)),
     (Sender, "_find_coordinator", _forget_fenced_coordinators, ("_coordinators",)),
     (KafkaConnectionManager, "get_connection", _bootstrap_past_hung_brokers, ("_backoff",)),

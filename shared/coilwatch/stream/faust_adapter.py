@@ -7,6 +7,7 @@ records. Each partition's transactions do both jobs instead.
 
 import asyncio
 import logging
+import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -71,10 +72,16 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
         return consumer
 
     async def getmany(self, active_partitions: Any, timeout: float) -> Any:
-        """Pass a whole fetch through Faust as its last record, since it spends 0.3 ms on each."""
+        """Pass a whole fetch through Faust as its last record, since it spends 0.3 ms on each.
+
+        Faust drops a record that is before the last one it saw, so the offset is the highest.
+        """
         fetched: Any = await super().getmany(active_partitions, timeout)
         runs = {place: run for place, run in fetched.items() if run}
-        return {place: [replace(runs[place][-1], value=runs)] for place in list(runs)[-1:]}
+        return {
+            place: [replace(runs[place][-1], value=runs, offset=sys.maxsize)]
+            for place in list(runs)[-1:]
+        }
 
 
 class _CommittedConsumer(driver.Consumer):
@@ -86,11 +93,15 @@ class _CommittedConsumer(driver.Consumer):
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
 
+    def verify_event_path(self, *_: Any) -> None:
+        """Faust's watch for stalls only logs, and crashes while an offset is being reset."""
+
 
 async def stay_in_group(cluster: Cluster, job: Job, member: Member, leave: asyncio.Event) -> None:
     """Take part in the job's consumer group until `leave` is set."""
     require(driver.AIOKafkaConsumerThread, "_create_consumer")
     require(driver.Consumer, "_new_consumer_thread")
+    require(driver.Consumer, "verify_event_path")
     for setting in _SETTINGS_REPLACED:
         require_attribute(AIOKafkaConsumer, setting)
     with tempfile.TemporaryDirectory() as unused:
