@@ -26,6 +26,7 @@ from coilwatch.baseline.hum_layout import hum_layout
 from coilwatch.baseline.hum_load import NEAREST, LoadResponse, steepest_slopes
 from coilwatch.baseline.hum_noise import stray_tones, worst_band
 from coilwatch.baseline.model import (
+    KNOWN_SHARE,
     LOAD_SIGNS,
     POINT_FIELDS,
     THRESHOLD,
@@ -63,8 +64,6 @@ _FALLS_SLOWER = 2.5
 """Two phasors add to at most twice the larger, but can cancel: a fall must be so much larger."""
 _LOAD_WEIGHT = 4.0
 """In the distance between two samples, a decibel of winding force counts as in so many lines."""
-_KNOWN_SHARE = 0.6
-"""A sign of the load is used only if this share of the past came with it."""
 _HUMMING_DB = 15.0
 """Noise puts one of 30 harmonics this far over the bins beside it in 1 window of 200."""
 _SILENT = 0.01
@@ -100,7 +99,7 @@ class HumModel:
         self._drives = {
             sign: LoadResponse(points[:, sign], levels, at.twice)
             for sign in LOAD_SIGNS
-            if np.mean(points[:, sign] > 0) >= _KNOWN_SHARE
+            if np.mean(points[:, sign] > 0) >= KNOWN_SHARE
         }
         follows_2f = steepest_slopes(levels[:, at.twice], levels)
         follows_2f[at.twice] = 1

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from coilwatch.baseline.model import UNLOADED
 from coilwatch.baseline.packed import PackedArrays
 from coilwatch.baseline.regression import Floats, robust_scatter
 from coilwatch.features.measurement import TINY
@@ -13,8 +14,6 @@ _Load = TypeVar("_Load", float, Floats)
 
 NEAREST = 5
 """The observations of the past that one is compared with."""
-_UNLOADED = 0.1
-"""Of the usual load. Below it the windings add nothing to the core's hum."""
 _LEAST_SCATTER_DB = 1.0
 """About a fitted slope. Less would be luck, in a few samples."""
 _USUAL_SLOPE = 0.2
@@ -60,7 +59,7 @@ class LoadResponse:
         return likely, most
 
     def _force(self, load: _Load) -> _Load:
-        return load * load + (_UNLOADED * self._usual) ** 2
+        return load * load + (UNLOADED * self._usual) ** 2
 
 
 def _slopes(drive: Floats, levels: Floats) -> tuple[Floats, Floats]:

@@ -13,6 +13,10 @@ from coilwatch.features.catalogue import describe
 
 THRESHOLD = 5.0
 """The departure, in standard deviations, that scores 1."""
+UNLOADED = 0.1
+"""Of the usual load. Below it the windings are silent, and the flux is that of stray fields."""
+KNOWN_SHARE = 0.6
+"""An indicator or a sign of the load is used only if this share of the past has it."""
 
 
 class OperatingPoint(NamedTuple):

@@ -1,5 +1,6 @@
 """The arrays of a fitted model as one run of bytes, which a service can offload."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, cast
 
@@ -22,6 +23,12 @@ class PackedArrays:
         """Return the arrays as they were given, but read-only."""
         record = np.frombuffer(bytes(self._bytes), self._record)
         return cast(_Arrays, record.item())
+
+    @staticmethod
+    def stack(alike: Sequence["PackedArrays"]) -> _Arrays:
+        """Unpack many of the same shapes at once. Each array gains a first axis."""
+        records = np.frombuffer(b"".join([bytes(one._bytes) for one in alike]), alike[0]._record)
+        return tuple(records[name] for name in records.dtype.names or ())
 
 
 @lru_cache(maxsize=1024)

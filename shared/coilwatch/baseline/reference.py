@@ -12,9 +12,10 @@ import numpy as np
 
 from coilwatch.baseline.channels import learnt_channels
 from coilwatch.baseline.detector import Baseline
+from coilwatch.baseline.model import UNLOADED
 from coilwatch.baseline.observation import Observation, OperatingReadings
 from coilwatch.baseline.reservoir import Reservoir
-from coilwatch.baseline.summary import UNLOADED, Summary, TableColumns, tables_of
+from coilwatch.baseline.summary import Summary, TableColumns, tables_of
 from coilwatch.features.catalogue import JOINER, channel_names, name_of
 from coilwatch.schema import reference_tables as tables
 from coilwatch.schema.reference_tables import HUM_KINDS, Reference, Row, Table

@@ -4,26 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import nan
-from typing import NamedTuple, SupportsBytes
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coilwatch.baseline.model import OperatingPoint, Past
+from coilwatch.baseline.model import KNOWN_SHARE, UNLOADED, OperatingPoint, Past
+from coilwatch.baseline.packed import PackedArrays
 from coilwatch.features.measurement import TINY, Floats
 from coilwatch.schema import reference_tables as tables
 from coilwatch.schema.reference_tables import HUM_KINDS, Row, Table
 from coilwatch.signals.sources import Kind
-from coilwatch.storage.scratch import offload
-
-UNLOADED = 0.1
-"""Of the usual load. Below it the windings are silent, and the flux is that of stray fields."""
 
 _MOST_COMPONENTS = 3
 """A healthy hum moves with the load, the voltage and the temperature."""
 _SAMPLES_PER_COMPONENT = 4
-_KNOWN_SHARE = 0.6
-"""A column is used only if this share of the past has it."""
 
 
 class TableColumns(NamedTuple):
@@ -37,8 +32,8 @@ class TableColumns(NamedTuple):
 @dataclass(frozen=True, eq=False, slots=True)
 class Summary:
     columns: TableColumns
-    packed: SupportsBytes
-    """One `_Form.record`: percentiles, and the directions in which the past moved."""
+    arrays: PackedArrays
+    """The columns' scales and percentiles, and the directions in which the past moved."""
     first_scale: float
     """Of a flux, it is the usual level."""
     defects: float
@@ -50,7 +45,6 @@ class _Form(NamedTuple):
     is_amplitude: NDArray[np.bool_]
     telling: slice
     """The columns by which a healthy state is found to be like the window."""
-    record: np.dtype[np.void]
 
 
 def summarise(kind: Kind, sensor: str, pasts: Sequence[Past], columns: TableColumns) -> Summary:
@@ -63,7 +57,7 @@ def summarise(kind: Kind, sensor: str, pasts: Sequence[Past], columns: TableColu
     counts = np.isfinite(values).sum(axis=0)
     usual = np.sort(values, axis=0)[counts // 2, np.arange(len(counts))]
     values = np.where(np.isfinite(values), values, usual)
-    values[:, counts < _KNOWN_SHARE * len(rows)] = nan
+    values[:, counts < KNOWN_SHARE * len(rows)] = nan
 
     form, (scales, floors) = _form(kind), _scales_and_floors(kind, usual)
     scaled = _scaled(values, form, scales, floors, np.array(columns.signs, float))
@@ -75,9 +69,9 @@ def summarise(kind: Kind, sensor: str, pasts: Sequence[Past], columns: TableColu
     reach = np.sort(moved @ components.T, axis=0)[[0, -1]]
     percentiles = np.quantile(scaled, [0.05, 0.5, 0.95], axis=0)
     fields = scales, floors, columns.signs, percentiles, centre, components, reach
-    packed = offload(np.array(fields, form.record).tobytes())
+    arrays = PackedArrays(*(np.array(one, np.float32) for one in fields))
     defects = float(np.median(learnt.get(f"{sensor}defects", 0)))
-    return Summary(columns, packed, float(scales[0]), defects)
+    return Summary(columns, arrays, float(scales[0]), defects)
 
 
 def tables_of(
@@ -85,13 +79,13 @@ def tables_of(
 ) -> Table:
     """Return a table for each summary, from a window's values in the order of its columns."""
     form = _form(kind)
-    past = np.frombuffer(b"".join([bytes(one.packed) for one in summaries]), form.record)
-    now = _scaled(np.array(values, float), form, past["scales"], past["floors"], past["signs"])
+    pasts = PackedArrays.stack([one.arrays for one in summaries])
+    scales, floors, signs, percentiles, centre, components, reach = pasts
+    now = _scaled(np.array(values, float), form, scales, floors, signs)
     table = np.empty((len(now), len(Row), now.shape[1]), np.float32)
     table[:, Row.NOW] = now
-    table[:, Row.LOW :] = past["percentiles"]
+    table[:, Row.LOW :] = percentiles
     table[:, Row.LIKE] = table[:, Row.MIDDLE]
-    centre, components, reach = past["centre"], past["components"], past["reach"]
     moved = now[:, form.telling] - centre
     moved[np.isnan(moved)] = 0
     steps = (components * moved[:, None]).sum(axis=2)
@@ -108,16 +102,7 @@ def _form(kind: Kind) -> _Form:
         telling = 32
     elif kind is Kind.FLUX:
         telling = tables.SHAPE.stop
-    width = len(is_amplitude)
-    shapes = {
-        **dict.fromkeys(("scales", "floors", "signs"), (width,)),
-        "percentiles": (3, width),
-        "centre": (telling,),
-        "components": (_MOST_COMPONENTS, telling),
-        "reach": (2, _MOST_COMPONENTS),
-    }
-    record = np.dtype([(name, np.float32, shape) for name, shape in shapes.items()])
-    return _Form(is_amplitude, slice(telling), record)
+    return _Form(is_amplitude, slice(telling))
 
 
 def _scales_and_floors(kind: Kind, usual: Floats) -> tuple[Floats, Floats]:

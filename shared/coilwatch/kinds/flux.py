@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from coilwatch.baseline.model import (
     THRESHOLD,
+    UNLOADED,
     Activity,
     Deviation,
     OperatingPoint,
@@ -49,11 +50,9 @@ _UNSENT_LAG = 35.0
 a small angle moves the load-free part by that share of its size, and may show in phase alone."""
 _UNBALANCE = 0.5
 """Of a change in the load's unbalance. With a sensor on each phase, products move twice as far."""
-_LEAST_LEVEL = 0.1
-"""Of the usual level. Below it the shape is that of the stray fields."""
 _MOSTLY_LOAD_FREE = 50.0
-"""In % of the level. So it is too where the usual load is light, as behind a wind turbine. From
-here on, the shape no longer moves in proportion to that part."""
+"""In % of the level. From here on the shape is that of the stray fields, as it may be at a usual
+load that is light, behind a wind turbine. It no longer moves in proportion to that part."""
 
 
 def _measure(batch: SourceBatch) -> Measured:
@@ -126,7 +125,7 @@ class _FluxModel:
         names, at = self._names, self._at
         live = [column for column in at["1f"] if names[column] in indicators]
         level, scale = self._level(indicators, live)
-        lightness = self._usual / max(level, _LEAST_LEVEL * self._usual)
+        lightness = self._usual / max(level, UNLOADED * self._usual)
         expected, variances = self._fit.predict([lightness - 1], max(lightness, 1))
         for column in self._proportional:
             expected[column] = max(expected[column], 0.0) * level / 100
@@ -134,7 +133,7 @@ class _FluxModel:
         (even,), (noise,) = at["even"], at["noise"]
         noise_share = indicators.get(names[noise], 0) / level
         is_stray = self._load_free * lightness > _MOSTLY_LOAD_FREE
-        if is_stray or level < _LEAST_LEVEL * self._usual or FLOWING * noise_share >= 1:
+        if is_stray or level < UNLOADED * self._usual or FLOWING * noise_share >= 1:
             return PastComparison(expected, undecided=UNKNOWN)
         saturation = max(indicators.get(names[even], 0) - expected[even], 0)
         bias = Deviation(names[even], THRESHOLD * saturation / INRUSH_PERCENT, 0.0, DC_BIAS)
