@@ -87,5 +87,7 @@ class KindDefinition:
     """Commissioning waits for a range of loads."""
     faults: Mapping[str, FaultSign]
     """The faults that it shows, and how."""
+    bears_out: tuple[str, ...] = ()
+    """Faults that it cannot name, but that change it, and so support another kind's faint sign."""
     causes: Callable[[Sequence[Deviation], float], Sequence[str]] = lambda *_: ()
     """Gives the likely faults, likeliest first, from deviations of which one is past a limit."""

@@ -43,5 +43,6 @@ DEFINITION = KindDefinition(
     model=partial(HumModel, _PICKUP),
     follows_load=True,
     faults=HUM_FAULTS,
+    bears_out=("short_lower", "short_middle"),
     causes=hum_causes,
 )

@@ -9,33 +9,26 @@ from pathlib import Path
 
 import numpy as np
 
-from coilwatch.errors import BadInputError
-from coilwatch.features.condition_indicators import top_order
 from coilwatch.features.model_features import Floats
 from coilwatch.models import bundle, decision
 from coilwatch.models.gain_change import LOOKALIKES, is_gain_change
-from coilwatch.models.inputs import SourceInput, branch_of, network_feed, relative_sources
+from coilwatch.models.inputs import SourceInput, network_feed
+from coilwatch.models.source_selection import Sources, SourceSelector
 from coilwatch.schema.reference_tables import (
     COLUMNS,
     HUM_KINDS,
-    LEAST_ORDER,
     NO_REFERENCE,
     Reference,
     Row,
 )
 from coilwatch.schema.verdicts import (
-    BAD_DATA,
     NORMAL,
-    NOT_APPLICABLE,
     UNKNOWN,
     Prediction,
     is_fault,
 )
-from coilwatch.signals.captures import Capture
-from coilwatch.signals.channel_matching import match_channels
-from coilwatch.signals.quality import Defect
 from coilwatch.signals.recipe import POINTS
-from coilwatch.signals.sources import Kind, Source
+from coilwatch.signals.sources import Kind
 from coilwatch.signals.windows import Window
 
 # onnxruntime reads this as it is imported, and otherwise reports to its maker.
@@ -48,11 +41,6 @@ BATCH = 32
 _RELATIVE_BATCH = 128
 """The same for a relative model, whose inputs are far smaller."""
 _KINDS = tuple(Kind)
-_LARGEST_ENERGY = 1e37
-"""A sum of squares that float32 can hold. That of a signal with a NaN is not below it."""
-
-_Sources = dict[Kind, SourceInput]
-"""By branch."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +69,8 @@ class Classifier:
         self.kinds = self.manifest.kinds
         self.is_relative = self.manifest.view.is_relative
         """It judges a window against the unit's healthy reference."""
-        self.ignores_points_of = frozenset(Kind) - {Kind.ULTRASOUND} if self.is_relative else ()
-        """A valid signal of these kinds may have no points: its reference says all."""
+        self._selector = SourceSelector(self.manifest)
+        self.ignores_points_of = self._selector.ignores_points_of
         self._blends = {blend.kinds: blend for blend in self.manifest.blends}
         graphs = bundle.read_graphs(directory, self.manifest)
         try:
@@ -105,7 +93,7 @@ class Classifier:
     ) -> list[Workings]:
         """Judge each window by those of its sources that fit the model, and that `only` names."""
         pairs = zip(windows, references or [NO_REFERENCE] * len(windows), strict=True)
-        inputs = [self._inputs(window, reference, only) for window, reference in pairs]
+        inputs = [self._selector.select(window, reference, only) for window, reference in pairs]
         judged = self._judge_all([valid for valid, _ in inputs])
         for place, (valid, clipped) in enumerate(inputs):
             # A clipped source may name a fault, and has no say in any other verdict.
@@ -115,55 +103,9 @@ class Classifier:
                     judged[place] = one
         return judged
 
-    def fitting_channels(self, capture: Capture) -> dict[Kind, tuple[int, ...]]:
-        """Return, for each source that fits the model, which of its channels it takes, in order."""
-        matches = {source.kind: self._match(source, capture.line_hz) for source in capture.sources}
-        return {kind: match for kind in _KINDS if (match := matches.get(kind))}
-
-    def _match(self, source: Source, line_hz: float) -> tuple[int, ...] | None:
-        taken = self.manifest.inputs.get(branch_of(source.kind, self.manifest.view))
-        if taken is None:
-            return None
-        if not self.is_relative or source.kind is Kind.FLUX:
-            return match_channels(source, taken.channels, taken.places)
-        is_too_slow = source.kind in HUM_KINDS and top_order(source, line_hz) < LEAST_ORDER
-        return None if is_too_slow else tuple(range(len(source.channels)))
-
-    def _inputs(
-        self, window: Window, reference: Reference, only: Collection[Kind]
-    ) -> tuple[_Sources | str, _Sources]:
-        """Return the valid sources, or with none the verdict, and the clipped ones of any use."""
-        self._check(window)
-        view = self.manifest.view
-        fitting = self.fitting_channels(window.capture)
-        fitting = {kind: some for kind, some in fitting.items() if branch_of(kind, view) in only}
-        valid, clipped = {}, {}
-        for kind, channels in fitting.items():
-            spoilt = window.partial.get(kind)
-            if spoilt and self.is_relative and kind is not Kind.FLUX:
-                channels = tuple(n for n in channels if not spoilt.defects[n]) or channels
-            points = spoilt.points if spoilt else window.signals.get(kind)
-            if points is None or not _is_finite(signal := _rows(points, channels)):
-                continue
-            defects = {spoilt.defects[n] for n in channels} - {None} if spoilt else set()
-            if not defects:
-                valid[kind] = signal
-            elif defects == {Defect.CLIPPED} and kind.definition.faults_survive_clipping:
-                clipped[kind] = signal
-        is_whole = bool(valid.keys() - window.defects.keys())
-        otherwise = UNKNOWN if is_whole else BAD_DATA if fitting else NOT_APPLICABLE
-        clipped_sources = self._sources(clipped, reference) if clipped else {}
-        return self._sources(valid, reference) or otherwise, clipped_sources
-
-    def _sources(self, signals: dict[Kind, Floats], reference: Reference) -> _Sources:
-        if not self.is_relative:
-            return {kind: SourceInput(kind, signal) for kind, signal in signals.items()}
-        tables = {kind: table for kind, table in reference.items() if kind in signals}
-        return relative_sources(signals.get(Kind.ULTRASOUND), tables)
-
-    def _judge_all(self, inputs: Sequence[_Sources | str]) -> list[Workings]:
+    def _judge_all(self, inputs: Sequence[Sources | str]) -> list[Workings]:
         judged: dict[int, Workings] = {}
-        alike: dict[tuple[Kind, ...], dict[int, _Sources]] = defaultdict(dict)
+        alike: dict[tuple[Kind, ...], dict[int, Sources]] = defaultdict(dict)
         for place, sources in enumerate(inputs):
             if isinstance(sources, str):
                 awaits = sources == UNKNOWN
@@ -179,22 +121,6 @@ class Classifier:
                 stacks = {kind: [by_place[place][kind] for place in batch] for kind in kinds}
                 judged.update(zip(batch, self._judge(stacks), strict=True))
         return [judged[place] for place in range(len(inputs))]
-
-    def _check(self, window: Window) -> None:
-        if window.recipe != self.manifest.recipe:
-            raise BadInputError(
-                f"the window was cut by the recipe {window.recipe[:60]!r}, and the "
-                f"{self.name} model learnt {self.manifest.recipe!r}. Run one version of "
-                "Coilwatch everywhere."
-            )
-        counts = {source.kind: len(source.channels) for source in window.capture.sources}
-        for kind, signal in window.signals.items():
-            points = 0 if kind in self.ignores_points_of and not signal.size else POINTS
-            if signal.shape != (counts.get(kind), points):
-                raise BadInputError(
-                    f"the window's {kind} is shaped {signal.shape}, and must have {POINTS} points "
-                    "for each channel that its capture lists"
-                )
 
     def _judge(self, stacks: dict[Kind, list[SourceInput]]) -> list[Workings]:
         blend = self._blends[tuple(stacks)]
@@ -306,12 +232,3 @@ def open_graph(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
-def _rows(points: Floats, channels: tuple[int, ...]) -> Floats:
-    return points if channels == tuple(range(len(points))) else points[list(channels)]
-
-
-def _is_finite(signal: Floats) -> bool:
-    """A window may come from another program, whose checks are not to be counted on."""
-    return not signal.size or bool(np.vdot(signal, signal) < _LARGEST_ENERGY)

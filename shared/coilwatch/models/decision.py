@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from coilwatch.features.model_features import Floats
 from coilwatch.models.bundle import Blend
 from coilwatch.schema.verdicts import NORMAL, UNKNOWN, is_fault
-from coilwatch.signals.sources import Kind
 
 Doubles = NDArray[np.float64]
 
@@ -16,8 +15,6 @@ _SHARPNESS = 10.0
 _MAJORITY = 0.5
 _SURE_OF_FAULT = 0.7
 _RULED_OUT_ODDS = 10.0
-_RAISE_THE_HUM = ("short_lower", "short_middle")
-"""A hum cannot tell them from looseness, but does bear out a flux that shows them faintly."""
 
 
 def head_scores(probabilities: Floats) -> Floats:
@@ -67,7 +64,7 @@ def favour_normal(probabilities: Doubles, labels: Sequence[str], odds: float) ->
 
 def bears_on(blend: Blend, fault: str) -> bool:
     """Tell whether a blend's sources give evidence for or against a fault."""
-    return fault not in blend.blind or (fault in _RAISE_THE_HUM and Kind.VIBRATION in blend.kinds)
+    return fault not in blend.blind or any(fault in k.definition.bears_out for k in blend.kinds)
 
 
 def allows(probabilities: Doubles, labels: Sequence[str], fault: str) -> NDArray[np.bool_]:
