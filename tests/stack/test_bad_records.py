@@ -5,10 +5,12 @@ import json
 
 import pytest
 
+from coilwatch.broker.topic_reader import TopicReader
 from coilwatch.schema import topics
 from coilwatch.stream import partition_task
+from coilwatch.stream.position import POSITION_KEY, Position
 from tests.deployment import eventually
-from tests.stack.echo import echoed, echoing, losses, send
+from tests.stack.echo import JOB, echoed, echoing, losses, send
 
 
 @pytest.fixture
@@ -31,6 +33,21 @@ def test_a_record_that_raises_or_yields_too_much_is_set_aside_alone(site):
     assert reported == ["commands", "samples", "trends"]
     # What the failed calls had counted in memory is gone. The oversized record was processed.
     assert max(echo["count"] for echo in site.json(topics.TRENDS)) == 5
+
+
+def test_with_nothing_to_skip_the_service_is_left_running(site, coilwatch):
+    where = "--brokers", site.cluster.brokers, "--prefix", site.cluster.prefix
+    with echoing(site):
+        send(site, "a")
+        echoed(site, "a")
+        for more in ([], ["--offset", 0], ["--offset", 5]):
+            refused = coilwatch("dead-letters", "skip", "windowing", 0, *more, *where, status=2)
+            assert "no record waiting" in refused.stderr
+
+    with TopicReader(site.cluster, 1) as reader:
+        stored = [r.value for r in reader.read_to_end(JOB.state) if r.key == POSITION_KEY]
+    # A command that takes a partition over stores the position under no replica's name.
+    assert len({Position.from_bytes(value).writer for value in stored}) == 1
 
 
 def test_an_operator_skips_a_record_on_which_the_service_hangs(site, coilwatch, monkeypatch):

@@ -18,7 +18,8 @@ from coilwatch.storage.sqlite_log import SqliteLog
 from coilwatch.storage.sqlite_topics import SqliteTopics
 from coilwatch.stream.jobs import Job
 from coilwatch.stream.partition_log import PartitionLog
-from coilwatch.stream.position import Position
+from coilwatch.stream.partition_reader import PartitionReader
+from coilwatch.stream.position import Position, Progress
 from coilwatch.stream.transactions import TransactionError
 
 _REASON = "an operator skipped it"
@@ -47,7 +48,7 @@ def _skip_on_box(folder: Path, job: Job, offset: int | None, count: int) -> list
         if offset not in (None, start):
             raise BadInputError(f"a box can skip only from its next offset, which is {start}")
         if not (found := log.read(topic, start, count)):
-            raise BadInputError(f"{job.service} has no record waiting at offset {start}")
+            raise _none_waiting(job, start)
         loss = Loss(
             service=job.service,
             topic=topic.name,
@@ -64,6 +65,7 @@ async def _skip(
 ) -> list[Record]:
     log = PartitionLog(cluster, job, partition)
     try:
+        await _refuse_if_done(cluster, job, partition, offset)
         _, position = await log.open(lambda: None)
         start = position.input.next if offset is None else offset
         found: list[Record] = []
@@ -74,7 +76,7 @@ async def _skip(
             if len(found) >= count:
                 break
         if not (found := found[:count]) or offset not in (None, found[0].offset):
-            raise BadInputError(f"{job.service} has no record waiting at offset {start}")
+            raise _none_waiting(job, start)
         set_aside = (*position.set_aside, *(record.offset for record in found))
         position = replace(position, set_aside=set_aside).with_loss(
             log.loss(job.reads, _told(found))
@@ -84,6 +86,26 @@ async def _skip(
         return found
     finally:
         await log.close()
+
+
+async def _refuse_if_done(cluster: Cluster, job: Job, partition: int, offset: int | None) -> None:
+    """Look first without fencing, so that a mistaken command restarts no replica."""
+    reader = PartitionReader(cluster, job.service, [job.reads], partition, wait_ms=50)
+    try:
+        await reader.start()
+        committed = await reader.committed(job.reads)
+        progress = Progress.from_metadata(committed.metadata) if committed else None
+        if progress and not progress.delayed_assets:
+            start = progress.processed if offset is None else offset
+            unread = range(start, await reader.end_of(job.reads))
+            if start < progress.processed or not await reader.first(job.reads, unread):
+                raise _none_waiting(job, start)
+    finally:
+        await reader.stop()
+
+
+def _none_waiting(job: Job, offset: int) -> BadInputError:
+    return BadInputError(f"{job.service} has no record waiting at offset {offset}")
 
 
 def _told(found: list[Record]) -> str:
