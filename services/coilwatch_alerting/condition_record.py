@@ -118,7 +118,8 @@ def _unseen(
 ) -> Iterator[str]:
     state = asset.state
     if not any(health.is_live(asset, layout) for layout in state.layouts.values()):
-        yield "Discharges, shorted turns and loose parts: it has no waveform sensor."
+        why = "its waveforms are all history" if state.layouts else "it has no waveform sensor"
+        yield f"Discharges, shorted turns and loose parts: {why}."
     if not any(map(place_of_probe, state.sensors)):
         yield "Overheating: it has no winding temperature."
     if LOAD not in state.sensors or state.sensors[LOAD].value is None:

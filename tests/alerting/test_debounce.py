@@ -163,6 +163,7 @@ def test_a_repeat_from_beyond_memory_makes_no_second_alarm(t1):
 def test_late_data_alarms_as_delayed_and_backfill_does_not_alarm(t1):
     t1.receives("arc", at=[0, 1, 2], arrives=7200, backfill=True)
     assert t1.events == []
+    assert "its waveforms are all history" in t1.condition.cannot_see[0]
 
     t1.receives("arc", at=[3, 4, 5], arrives=7200)
     assert t1.alarm("arc").delayed
