@@ -63,9 +63,10 @@ class InferenceClient:
         self, windows: Sequence[Window], references: Sequence[Reference]
     ) -> list[Prediction | None]:
         left_out, give_up_at = self._ignored, inf
+        request = _request(windows, references, left_out)
         # A service may answer every probe, and still fail on this batch each time.
         while not self.absent and time.monotonic() < give_up_at:
-            response = await self._call(_request(windows, references, left_out), _HUNG_AFTER_S)
+            response = await self._call(request, _HUNG_AFTER_S)
             if response is None:
                 give_up_at = min(give_up_at, time.monotonic() + ABSENT_AFTER_S)
                 await asyncio.sleep(_RETRY_S)
@@ -73,6 +74,7 @@ class InferenceClient:
                 return [self._read(answer, response) for answer in response.predictions]
             else:
                 left_out = frozenset()
+                request = _request(windows, references, left_out)
         return [None] * len(windows)
 
     async def keep_probing(self) -> None:

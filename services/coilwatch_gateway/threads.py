@@ -1,8 +1,11 @@
-"""Runs a call that may block on the network or on a share, and that must not delay the exit."""
+"""The gateway's threads: for calls that may block on the network or on a share."""
 
 import asyncio
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Semaphore, Thread
 from typing import ParamSpec, TypeVar
@@ -12,6 +15,16 @@ _Result = TypeVar("_Result")
 
 _calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _idle_threads = Semaphore(0)
+
+
+def schedule_as_batch() -> None:
+    """Call before threads start. One that is woken then waits its turn, and interrupts no other.
+
+    A request passes through five of them, and one that interrupts must wait for the GIL anyway.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):  # A sandbox may refuse.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 async def detached(

@@ -197,9 +197,11 @@ def command(
     from coilwatch_gateway.app import serve
     from coilwatch_gateway.forwarding.producer import KafkaForwarder
     from coilwatch_gateway.forwarding.spool import default_folder
+    from coilwatch_gateway.threads import schedule_as_batch
 
     folder = spool or default_folder(cluster.prefix)
     settings = gateway_settings(cluster.prefix, folder, round(spool_mb * 1e6))
+    schedule_as_batch()
     run_service("gateway", partial(serve, settings, KafkaForwarder(cluster)), metrics)
 
 

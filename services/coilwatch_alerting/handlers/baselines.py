@@ -66,11 +66,12 @@ def on_ballot(
             expected=dict(assessment.expected),
         )
 
-    kinds = (*window.signals, *(window.partial if status.label != NORMAL else ()))
-    sensors = frozenset(sensor_name(window.capture.source(kind)) for kind in kinds)
-    vote = Vote(BASELINE, layout, sensors, status.label, time_ns, window.id)
-    explain = partial(_explain, status)
-    votes.cast(asset, vote, asset.policy.rule, now_ns, partial(explain, ABNORMAL_CHANGE), window)
+    explain, rule = partial(_explain, status), asset.policy.rule
+    if votes.matters(asset, status.label):
+        kinds = (*window.signals, *(window.partial if status.label != NORMAL else ()))
+        sensors = frozenset(sensor_name(window.capture.source(kind)) for kind in kinds)
+        vote = Vote(BASELINE, layout, sensors, status.label, time_ns, window.id)
+        votes.cast(asset, vote, rule, now_ns, partial(explain, ABNORMAL_CHANGE), window)
     was_lasting = {one.condition for one in (earlier.changes if earlier else ()) if one.is_lasting}
     lasting = {one.condition for one in status.changes if one.is_lasting}
     for condition in sorted((lasting | was_lasting) - {ABNORMAL_CHANGE}):

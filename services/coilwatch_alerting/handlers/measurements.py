@@ -123,14 +123,15 @@ def _count(
     next_index[key] = window.index + 1
     while len(next_index) > _RECENT_CAPTURES:
         del next_index[next(iter(next_index))]
-    first_index = ballot_of(window.capture, window.index).start
-    ballot = ballots.pop(key, None)
-    if ballot is None or ballot.first_index != first_index:
-        ballot = Ballot(first_index=first_index, heard_ns=now_ns)
-        for other in [k for k, b in ballots.items() if now_ns - b.heard_ns > _ABANDONED_AFTER_NS]:
-            del ballots[other]
+    together, ballot = ballot_of(window.capture, window.index), ballots.pop(key, None)
     if not isfinite(sum(indicators.values())):
         indicators = {name: value for name, value in indicators.items() if isfinite(value)}
+    if ballot is None or ballot.first_index != together.start:
+        for other in [k for k, b in ballots.items() if now_ns - b.heard_ns > _ABANDONED_AFTER_NS]:
+            del ballots[other]
+        if len(together) == 1:
+            return Count(labels, indicators)
+        ballot = Ballot(first_index=together.start, heard_ns=now_ns)
     count = ballot.count(window, labels, indicators)
     if count.indicators is None and len(ballots) < _MAX_OPEN_BALLOTS:
         ballots[key] = ballot

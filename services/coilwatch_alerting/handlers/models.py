@@ -87,14 +87,18 @@ def cast_votes(
 ) -> None:
     id_ = layout_of(window.capture)
     for model, prediction in predictions.items():
+        label = decided.get(model, UNKNOWN)
+        is_sure_of_arc = asset.state.layouts[id_].arc_streaks.get(model) == ARC_WINDOWS
+        if not (is_sure_of_arc or votes.matters(asset, label)):
+            continue
         # Only the sources that the model judged, or a `normal` from the hum would clear a short.
         kinds = window.signals.keys() | window.partial.keys()
         kinds = kinds & prediction.source_weights.keys() or set(window.signals)
         sensors = frozenset(sensor_name(window.capture.source(kind)) for kind in kinds)
-        vote = Vote(model, id_, sensors, decided.get(model, UNKNOWN), time_ns, window.id)
+        vote = Vote(model, id_, sensors, label, time_ns, window.id)
         if model in decided:
             votes.cast(asset, vote, asset.policy.rule, now_ns, window=window)
-        if asset.state.layouts[id_].arc_streaks.get(model) == ARC_WINDOWS:
+        if is_sure_of_arc:
             votes.confirm(asset, replace(vote, label=ARC), window, now_ns)
 
 

@@ -42,7 +42,7 @@ def vote_on_defects(
 ) -> None:
     for source in window.capture.sources:
         name = sensor_name(source)
-        if label := decided.get(name):
+        if (label := decided.get(name)) and votes.matters(asset, label):
             vote = Vote(
                 name, layout_of(window.capture), frozenset({name}), label, time_ns, window.id
             )

@@ -16,6 +16,12 @@ from coilwatch_alerting.state import Asset
 _AT_ONCE = Rule(needed=1, last=1, calm=1, hold_s=0, interval_s=1200)
 
 
+def matters(asset: Asset, label: str) -> bool:
+    """Tell whether a vote could change anything. On a healthy asset few can, or need be made."""
+    state = asset.state
+    return not state.out_of_service and (is_fault(label) or not state.debouncer.is_idle)
+
+
 def cast(
     asset: Asset,
     vote: Vote,
@@ -33,13 +39,13 @@ def cast(
     the opinions and departures of a subject that is a layout. `window` is the vote's basis, and is
     kept if an incident comes to rest on it.
     """
-    debouncer, is_for_condition = asset.state.debouncer, is_fault(vote.label)
-    if asset.state.out_of_service or (debouncer.is_idle and not is_for_condition):
+    if not matters(asset, vote.label):
         return
     if asset.timing is Timing.WRONG and vote.label == NORMAL:
         vote = replace(vote, label=UNKNOWN)
-    transitions = debouncer.count(vote, rule, now_ns, asset.timing is not Timing.OUT_OF_ORDER)
-    if window and is_for_condition:
+    in_order = asset.timing is not Timing.OUT_OF_ORDER
+    transitions = asset.state.debouncer.count(vote, rule, now_ns, in_order)
+    if window and is_fault(vote.label):
         evidence.keep_window(asset, window, vote.label)
     for transition in transitions:
         evidence.apply_transition(asset, transition, vote, now_ns, explain)

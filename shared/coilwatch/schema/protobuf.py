@@ -188,8 +188,9 @@ def read_window_record(value: bytes) -> Window | Reading:
 
 
 def write_evidence_record(window: Window, incident: str, load_pu: float | None = None) -> bytes:
-    message = write_window(window)
-    return _serialise(pb.EvidenceRecord(window=message, incident=incident, load_pu=load_pu))
+    record = pb.EvidenceRecord(incident=incident, load_pu=load_pu)
+    fill_window(record.window, window)
+    return _serialise(record)
 
 
 def load_of_evidence(value: bytes) -> float | None:
