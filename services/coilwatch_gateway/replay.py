@@ -11,8 +11,7 @@ import grpc
 from coilwatch.errors import BadInputError, UnavailableError
 from coilwatch.generated.coilwatch_pb2 import PushRequest
 from coilwatch.generated.coilwatch_pb2_grpc import GatewayServiceStub
-from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Output
+from coilwatch.schema import protobuf
 from coilwatch.serving.address import Address
 from coilwatch.serving.credentials import Tls
 from coilwatch.serving.rpc import open_channel
@@ -20,8 +19,10 @@ from coilwatch.signals.captures import Block, Capture
 from coilwatch.signals.readings import Reading
 from coilwatch.signals.recording import BLOCK_S, Recording
 from coilwatch.storage.topic_store import TopicStore
+from coilwatch_gateway.validation import sample_record
 
-_UNCONFIRMED = 32
+_UNCONFIRMED_BLOCKS, _UNCONFIRMED_READINGS = 32, 256
+"""Kafka takes about 20 ms to confirm them, however many they are."""
 
 Plan = list[tuple[Recording, Capture]]
 
@@ -52,11 +53,9 @@ def send_to_store(blocks: Iterable[Block | Reading], store: TopicStore) -> None:
     unconfirmed: deque[Future[None]] = deque()
     with closing(store.publisher()) as publisher:
         for block in blocks:
-            output = Output(
-                topics.SAMPLES, block.asset.encode(), protobuf.write_sample_record(block)
-            )
-            unconfirmed.append(publisher.publish(output))
-            if len(unconfirmed) > _UNCONFIRMED:
+            unconfirmed.append(publisher.publish(sample_record(block)))
+            most = _UNCONFIRMED_READINGS if isinstance(block, Reading) else _UNCONFIRMED_BLOCKS
+            while len(unconfirmed) > most:
                 unconfirmed.popleft().result()
         for confirmation in unconfirmed:
             confirmation.result()
