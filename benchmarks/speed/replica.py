@@ -11,7 +11,7 @@ from itertools import pairwise
 import click
 
 from benchmarks.speed.deployment import Deployment, deployed, running_kafka
-from benchmarks.speed.own_sensors import stored_with_own_sensors, with_own_sensors
+from benchmarks.speed.own_names import OwnNames
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.broker.producer import Publisher
 from coilwatch.broker.topic_reader import TopicReader
@@ -31,14 +31,14 @@ _SETTLED_S = 3
 _PATIENCE_S = 400
 
 
-def _send_round(publisher: Publisher, work: Workload, assets: int, own_sensors: bool) -> None:
+def _send_round(publisher: Publisher, work: Workload, assets: int, own: OwnNames) -> None:
     """One window of each asset. After the first round, every baseline has been fitted."""
     windows, origin_ns = [next(bursts[0].windows()) for bursts in work.bursts], time.time_ns()
 
     def output(number: int) -> Output:
         window, name = windows[number % UNITS], asset_name(number)
         capture = replace(window.capture, asset=name, origin_ns=origin_ns)
-        window = replace(window, capture=with_own_sensors(capture) if own_sensors else capture)
+        window = replace(window, capture=own.of_capture(capture))
         return Output(topics.WINDOWS, name.encode(), protobuf.write_window_record(window))
 
     for first in range(0, assets, 500):
@@ -80,14 +80,14 @@ def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
 @click.command("replica")
 @click.option("--assets", type=click.IntRange(UNITS), default=10_000)
 @click.option("--own-sensors", is_flag=True, help="No two assets share a sensor's name.")
-def command(assets: int, own_sensors: bool) -> None:
+@click.option("--own-channels", is_flag=True, help="Nor a channel's, and so no indicator's.")
+def command(assets: int, own_sensors: bool, own_channels: bool) -> None:
     """Alerting's memory with a large fleet, and how long a second replica stops its work."""
     workload = Workload()
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
     stored = asyncio.run(commissioned_state(workload, classifiers))
-    stored = replace(stored, windowing={}).of_fleet(assets)
-    if own_sensors:
-        stored = stored_with_own_sensors(stored, workload, assets)
+    own = OwnNames(own_sensors or own_channels, own_channels)
+    stored = own.of_state(replace(stored, windowing={}).of_fleet(assets), workload, assets)
     with (
         running_kafka() as kafka,
         deployed(kafka, stored, _PARTITIONS, only=["alerting", "gaf", "convnext"]) as deployment,
@@ -95,7 +95,7 @@ def command(assets: int, own_sensors: bool) -> None:
     ):
         for round_ in range(1, _ROUNDS + 1):
             before_s = deployment.cpu_s()["alerting"]
-            _send_round(publisher, workload, assets, own_sensors)
+            _send_round(publisher, workload, assets, own)
             deployment.wait_until_decided(round_ * assets)
             spent_ms = 1e3 * (deployment.cpu_s()["alerting"] - before_s) / assets
             click.echo(f"Round {round_}: {spent_ms:.2f} ms a window")

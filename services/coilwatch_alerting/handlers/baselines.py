@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from functools import lru_cache, partial
+from functools import partial
 from itertools import compress
 
 from coilwatch.baseline import changes
@@ -10,7 +10,7 @@ from coilwatch.baseline.assessment import Assessment, IndicatorDeparture
 from coilwatch.baseline.commissioning import CommissioningProgress
 from coilwatch.baseline.detector import Baseline
 from coilwatch.errors import BadInputError
-from coilwatch.features.catalogue import is_trended
+from coilwatch.features.catalogue import for_any_channels, is_trended
 from coilwatch.schema import protobuf
 from coilwatch.schema.alarms import Alarm, Command, Evidence
 from coilwatch.schema.baseline_status import BaselineStatus, Departure, Spell
@@ -46,7 +46,7 @@ def on_ballot(
     assessment = _assess(asset, baseline, window, indicators, time_ns)
     if assessment.label not in (DE_ENERGISED, TRANSIENT):
         values: dict[str, float | None] = dict(
-            compress(indicators.items(), _are_trended(*indicators))
+            compress(indicators.items(), _are_trended(tuple(indicators)))
         )
         values[SCORE] = assessment.fault_score if assessment.is_decided else None
         trends.add_to_trend(asset, time_ns, values, is_backfill, assessment.expected)
@@ -107,8 +107,8 @@ def _is_snapshot_due(asset: Asset, window: Window, now_ns: int) -> bool:
     return now_ns - asset.snapshot_at_ns[layout] >= every_ns
 
 
-@lru_cache(maxsize=1024)
-def _are_trended(*names: str) -> list[bool]:
+@for_any_channels
+def _are_trended(names: tuple[str, ...]) -> list[bool]:
     return list(map(is_trended, names))
 
 

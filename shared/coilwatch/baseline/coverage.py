@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from coilwatch.features.catalogue import describe
+from coilwatch.features.catalogue import describe, for_any_channels
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.signals.recipe import CYCLES, POINTS
 from coilwatch.signals.sources import Kind
@@ -14,7 +14,7 @@ def unseen_faults(top_orders: Mapping[Kind, int]) -> dict[str, str]:
     return dict(_unseen(tuple(top_orders.items())))
 
 
-@lru_cache(maxsize=1024)
+@for_any_channels
 def top_order_of(names: tuple[str, ...]) -> int:
     """Return the highest harmonic that a sensor's indicators show its sample rate to reach.
 

@@ -1,7 +1,7 @@
 """Where the lines, bands and patterns of a hum lie among one sensor's indicators."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from operator import itemgetter
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coilwatch.baseline.regression import Floats
-from coilwatch.features.catalogue import describe
+from coilwatch.features.catalogue import describe, for_any_channels
 from coilwatch.features.harmonics import HANN_BINS
 from coilwatch.features.hum_indicators import BUZZ_BANDS, GRAVITY, NOISE_BANDS
 from coilwatch.signals.recipe import CYCLES
@@ -21,9 +21,9 @@ _LINE_MARGIN = 4.0
 which the bin of a window reaches by chance about twice in a million."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class HumLayout:
-    """A *tone* is a harmonic, or a band of high ones together. Shared by all like sensors."""
+    """A *tone* is a harmonic, or a band of high ones together. Like sensors share the arrays."""
 
     names: tuple[str, ...]
     getter: Callable[[Mapping[str, float]], tuple[float, ...]]
@@ -76,6 +76,19 @@ class HumLayout:
 @lru_cache(maxsize=1024)
 def hum_layout(names: tuple[str, ...]) -> HumLayout:
     """Lay out the indicators that there are. A stored baseline may have only some harmonics."""
+    like, prefix = _unnamed_layout(names), names[0].rpartition("/")[0] + "/"
+    return replace(
+        like,
+        names=names,
+        getter=itemgetter(*names),
+        next_line=like.next_line and prefix + like.next_line.removeprefix(like.prefix),
+        prefix=prefix,
+        tone_names=tuple(names[column] for column in like.tone_columns),
+    )
+
+
+@for_any_channels
+def _unnamed_layout(names: tuple[str, ...]) -> HumLayout:
     described = [describe(name) for name in names]
     at = {about.quantity: column for column, about in enumerate(described)}
     tones = {a.quantity: range(a.order, a.order + 1) for a in described if a.order}

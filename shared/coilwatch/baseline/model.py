@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
 from math import nan
 from typing import NamedTuple, Protocol
 
 from coilwatch.baseline.regression import Floats
 from coilwatch.baseline.samples import Samples
-from coilwatch.features.catalogue import describe
+from coilwatch.features.catalogue import describe, for_any_channels
 
 THRESHOLD = 5.0
 """The departure, in standard deviations, that scores 1."""
@@ -106,7 +105,7 @@ class Model(Protocol):
         """
 
 
-@lru_cache(maxsize=1024)
+@for_any_channels
 def columns(names: tuple[str, ...]) -> dict[str, list[int]]:
     """Return the columns of each quantity, in the order of the channels."""
     found: dict[str, list[int]] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from math import hypot, isnan, nan
 
 from coilwatch.baseline.model import Activity, OperatingPoint
@@ -100,10 +101,10 @@ class Observation:
 @lru_cache(maxsize=1024)
 def sensors_of(names: tuple[str, ...]) -> dict[str, SensorIndicators]:
     groups: dict[tuple[Kind, str], list[str]] = {}
-    for name in names:
-        about = describe(name)
+    for _, (first, *others) in groupby(names, lambda name: name.rpartition("/")[0]):
+        about = describe(first)
         channel = ALL if about.kind.definition.is_one_sensor else about.channel
-        groups.setdefault((about.kind, channel), []).append(name)
+        groups.setdefault((about.kind, channel), []).extend([first, *others])
     axes = {(kind, axis) for kind, c in groups if JOINER in c for axis in c.split(JOINER)}
     sensors = (
         SensorIndicators(kind, name_of(kind, channel, ""), tuple(listed), (kind, channel) in axes)

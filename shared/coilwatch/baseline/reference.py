@@ -143,7 +143,11 @@ def _columns(
             for column in (place + 3, place + 6):
                 names[column] = name_of(Kind.FLUX, JOINER.join(pair[::step]), quantities[column])
             signs[place + 6] = step
-    return TableColumns(tuple(names), tuple(signs)) if {*needed} <= {*learnt} else None
+    # The learnt names serve for the equal ones, so that an asset holds each once.
+    held = dict(zip(learnt, learnt, strict=True))
+    if not held.keys() >= {*needed}:
+        return None
+    return TableColumns(tuple(map(held.get, names, names)), tuple(signs))
 
 
 def _change(found: tuple[Kind, Table]) -> float:

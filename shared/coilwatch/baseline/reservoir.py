@@ -26,7 +26,7 @@ from coilwatch.baseline.model import (
 from coilwatch.baseline.samples import Samples
 from coilwatch.baseline.summary import Summary, TableColumns, summarise
 from coilwatch.errors import BadInputError
-from coilwatch.features.catalogue import describe
+from coilwatch.features.catalogue import describe, for_any_channels
 from coilwatch.signals.captures import stable_id
 from coilwatch.signals.sources import Kind
 
@@ -37,11 +37,16 @@ MOST_STATES = 8
 _STATE_CAPACITY = 12
 
 
+@for_any_channels
+def _kinds(names: tuple[str, ...]) -> set[Kind]:
+    return {describe(name).kind for name in names}
+
+
 @lru_cache(maxsize=1024)
 def _checked(names: tuple[str, ...]) -> tuple[str, ...]:
     """The cache also makes like sensors share one tuple of names."""
     try:
-        kinds = {describe(name).kind for name in names}
+        kinds = _kinds(names)
     except BadInputError as error:
         raise ValueError(str(error)) from error
     if len(kinds) != 1:

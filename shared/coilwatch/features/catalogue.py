@@ -1,9 +1,10 @@
 """The names of the indicators, `KIND/CHANNEL/QUANTITY`, and what each one means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 from coilwatch.errors import BadInputError
 from coilwatch.kinds.definition import QuantityDefinition
@@ -16,6 +17,8 @@ JOINER = " & "
 
 _LONGEST_CHANNEL = 48
 _HARMONIC = re.compile("([1-9][0-9]{0,2})f")
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,22 @@ def describe(name: str) -> Description:
             unit = kind.definition.unit if found.unit is None else found.unit
             return Description(kind, channel, quantity, unit, found.meaning, order)
     raise BadInputError(f"{name[:80]!r} is no indicator; one is named like vibration/1/2f")
+
+
+def for_any_channels(
+    compute: Callable[[tuple[str, ...]], _Result],
+) -> Callable[[tuple[str, ...]], _Result]:
+    """Cache a function of indicators' names that ignores their channels, and is given none.
+
+    A fleet may name each channel after its asset. Like sensors then still share one result.
+    """
+    shared = lru_cache(maxsize=1024)(compute)
+
+    @lru_cache(maxsize=1024)
+    def cached(names: tuple[str, ...]) -> _Result:
+        return shared(tuple([f"{n.partition('/')[0]}//{n.rpartition('/')[2]}" for n in names]))
+
+    return cached
 
 
 def spectra(indicators: Mapping[str, float]) -> tuple[Spectrum, ...]:

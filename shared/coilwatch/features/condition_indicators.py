@@ -117,9 +117,9 @@ def _mount(channel: Channel) -> tuple[str, ...] | None:
 def _names(
     kind: Kind, channels: tuple[str, ...], layout: tuple[tuple[tuple[str, ...], ChannelSets], ...]
 ) -> tuple[str, ...]:
-    return tuple(
-        name_of(kind, JOINER.join(channels[index] for index in indexes) or ALL, quantity)
+    prefixes = (
+        (name_of(kind, JOINER.join(channels[index] for index in indexes) or ALL, ""), quantities)
         for quantities, channel_sets in layout
         for indexes in channel_sets
-        for quantity in quantities
     )
+    return tuple([prefix + quantity for prefix, quantities in prefixes for quantity in quantities])

@@ -1,7 +1,6 @@
 """Leakage flux beside a winding, whose shape shows shorted turns and deformation."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from math import hypot, isfinite, nan, radians, sqrt
 
 import numpy as np
@@ -19,7 +18,7 @@ from coilwatch.baseline.model import (
 )
 from coilwatch.baseline.observation import SensorIndicators
 from coilwatch.baseline.regression import Floats, fit
-from coilwatch.features.catalogue import describe
+from coilwatch.features.catalogue import describe, for_any_channels
 from coilwatch.features.harmonics import harmonic_names
 from coilwatch.features.measurement import TINY, WHOLE_SOURCE, Measured, SourceBatch, columns_of
 from coilwatch.features.model_features import phasor_features
@@ -90,7 +89,7 @@ def _is_idle(levels: Floats, shapes: Floats) -> NDArray[np.bool_]:
     return is_idle
 
 
-@lru_cache(maxsize=1024)
+@for_any_channels
 def _roles(names: tuple[str, ...]) -> tuple[list[int], dict[int, float]]:
     """Return the columns that follow the current, and the floor of each column of the shape."""
     at = columns(names)
