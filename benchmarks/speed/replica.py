@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from http import HTTPStatus
@@ -12,6 +13,7 @@ import click
 
 from benchmarks.speed.deployment import Deployment, deployed, running_kafka
 from benchmarks.speed.own_names import OwnNames
+from benchmarks.speed.readings import reading_of, with_thermal_models
 from coilwatch.broker.partitioning import partition_of
 from coilwatch.broker.producer import Publisher
 from coilwatch.broker.topic_reader import TopicReader
@@ -45,6 +47,13 @@ def _send_round(publisher: Publisher, work: Workload, assets: int, own: OwnNames
         publisher.publish_all(map(output, range(first, min(first + 500, assets))))
 
 
+def _send_readings(publisher: Publisher, readings: Iterable[Reading]) -> None:
+    publisher.publish_all(
+        Output(topics.WINDOWS, one.asset.encode(), protobuf.write_window_record(one))
+        for one in readings
+    )
+
+
 def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
     """Add a replica while readings come to each partition, and find the longest gap in the work."""
     first = deployment.services["alerting"]
@@ -60,11 +69,7 @@ def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
         reader.skip_to_end(topics.ALERTING_STATE)
         ready_ns, deadline_s = 0, time.monotonic() + _PATIENCE_S
         while not ready_ns or min(times[-1] for times in stored_ns.values()) < ready_ns:
-            readings = (Reading(name, time.time_ns(), 0.5) for name in probes.values())
-            publisher.publish_all(
-                Output(topics.WINDOWS, one.asset.encode(), protobuf.write_window_record(one))
-                for one in readings
-            )
+            _send_readings(publisher, (Reading(p, time.time_ns(), 0.5) for p in probes.values()))
             for record in reader.follow(topics.ALERTING_STATE, _PROBE_EVERY_S):
                 if record.key in keys:
                     stored_ns[record.key].append(record.appended_ns)
@@ -81,11 +86,13 @@ def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
 @click.option("--assets", type=click.IntRange(UNITS), default=10_000)
 @click.option("--own-sensors", is_flag=True, help="No two assets share a sensor's name.")
 @click.option("--own-channels", is_flag=True, help="Nor a channel's, and so no indicator's.")
-def command(assets: int, own_sensors: bool, own_channels: bool) -> None:
+@click.option("--readings", is_flag=True, help="They send readings too, and have thermal models.")
+def command(assets: int, own_sensors: bool, own_channels: bool, readings: bool) -> None:
     """Alerting's memory with a large fleet, and how long a second replica stops its work."""
     workload = Workload()
     classifiers = [Classifier(folder) for folder in find_bundles(None).values()]
-    stored = asyncio.run(commissioned_state(workload, classifiers))
+    earlier = asyncio.run(with_thermal_models()) if readings else None
+    stored = asyncio.run(commissioned_state(workload, classifiers, earlier))
     own = OwnNames(own_sensors or own_channels, own_channels)
     stored = own.of_state(replace(stored, windowing={}).of_fleet(assets), workload, assets)
     with (
@@ -95,6 +102,8 @@ def command(assets: int, own_sensors: bool, own_channels: bool) -> None:
     ):
         for round_ in range(1, _ROUNDS + 1):
             before_s = deployment.cpu_s()["alerting"]
+            if readings:
+                _send_readings(publisher, (reading_of(n, time.time_ns()) for n in range(assets)))
             _send_round(publisher, workload, assets, own)
             deployment.wait_until_decided(round_ * assets)
             spent_ms = 1e3 * (deployment.cpu_s()["alerting"] - before_s) / assets

@@ -113,13 +113,18 @@ class TimedFleet:
         self.bytes[record.topic] += len(record.key) + len(record.value)
 
 
-async def commissioned_state(workload: Workload, classifiers: Sequence[Classifier]) -> StoredState:
+async def commissioned_state(
+    workload: Workload,
+    classifiers: Sequence[Classifier],
+    earlier: Mapping[bytes, bytes] | None = None,
+) -> StoredState:
     """Run one asset of each unit until its baseline is frozen and its state has stopped growing.
 
     A new asset is cheaper than one in service, which is the one that a user must pay for.
+    `earlier` is alerting's state to start from.
     """
     rounds = REMEMBERED_CAPTURES
-    start = StoredState(time.time_ns() - (rounds + 1) * CADENCE_NS)
+    start = StoredState(time.time_ns() - (rounds + 1) * CADENCE_NS, alerting=earlier or {})
     fleet = TimedFleet(workload, classifiers, UNITS, start)
     for _ in range(rounds):
         await fleet.play_round()

@@ -3,12 +3,15 @@
 from collections.abc import Container
 from math import nan
 from struct import pack
+from typing import Annotated, SupportsBytes
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, GetPydanticSchema, PlainSerializer
 
 from coilwatch.schema.documents import Document
+from coilwatch.storage.scratch import offload
 from coilwatch.thermal.sampling import Sample, hours_between
 
 MOST_SAMPLES = 28 * 144
@@ -17,7 +20,15 @@ MOST_PROBES = 32
 _INPUTS = ("hours", "ambient", "fans", "load", "i1", "i2", "i3")
 _FLOAT = np.dtype("<f4")
 
+_COMPRESSED = Annotated[
+    bytes,
+    AfterValidator(lambda stored: offload(isal_zlib.decompress(stored))),
+    PlainSerializer(lambda held: isal_zlib.compress(bytes(held)), bytes),
+]
+
 Column = NDArray[np.float64]
+_Held = Annotated[SupportsBytes, GetPydanticSchema(lambda _, schema_of: schema_of(_COMPRESSED))]
+"""A set outweighs all else that is known of an asset, so it is offloaded, and stored compressed."""
 
 
 class TrainingSet(Document):
@@ -25,14 +36,14 @@ class TrainingSet(Document):
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
-    inputs: dict[str, bytes] = Field(default_factory=dict)
+    inputs: dict[str, _Held] = Field(default_factory=dict)
     """`hours` is the time since the sample before, or 0 after a gap."""
-    probes: dict[str, bytes] = Field(default_factory=dict)
+    probes: dict[str, _Held] = Field(default_factory=dict)
     last_ns: int = 0
     revision: int = 0
 
     def add(self, sample: Sample, without: Container[str] = ()) -> None:
-        blank = pack("<f", nan) * (len(self.inputs.get("hours", b"")) // _FLOAT.itemsize)
+        blank = pack("<f", nan) * (len(bytes(self.inputs.get("hours", b""))) // _FLOAT.itemsize)
         for place in sample.temperatures_c:
             if len(self.probes) < MOST_PROBES:
                 self.probes.setdefault(place, blank)
@@ -51,13 +62,12 @@ class TrainingSet(Document):
         self.revision += 1
 
     def input(self, name: str) -> Column:
-        return np.frombuffer(self.inputs[name], _FLOAT).astype(float)
+        return np.frombuffer(bytes(self.inputs[name]), _FLOAT).astype(float)
 
     def probe(self, place: str) -> Column:
-        return np.frombuffer(self.probes[place], _FLOAT).astype(float)
+        return np.frombuffer(bytes(self.probes[place]), _FLOAT).astype(float)
 
 
-def _append(column: bytes, value: float | None) -> bytes:
-    return column[(1 - MOST_SAMPLES) * _FLOAT.itemsize :] + pack(
-        "<f", nan if value is None else value
-    )
+def _append(column: SupportsBytes, value: float | None) -> SupportsBytes:
+    kept = bytes(column)[(1 - MOST_SAMPLES) * _FLOAT.itemsize :]
+    return offload(kept + pack("<f", nan if value is None else value))
