@@ -88,7 +88,7 @@ components:
     replicas: 2
     resources:
       requests: {cpu: 250m, memory: 384Mi}
-      limits: {memory: 1Gi} # about 30 kB an asset, and up to 150 kB in /tmp
+      limits: {memory: 1536Mi} # 30 to 100 kB an asset, and up to 300 kB in /tmp
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     tlsSecret: ""
     fleet: "" # the text of the fleet file
@@ -102,7 +102,7 @@ components:
     replicas: 1
     resources:
       requests: {cpu: 100m, memory: 256Mi}
-      limits: {memory: 512Mi}
+      limits: {memory: 1280Mi} # 35 kB an asset, and 100 kB for one in alarm
     service: {type: ClusterIP, annotations: {}}
     usersSecret: "" # holds users.json, from `coilwatch user`; NAME-console-users by default
     tokensSecret: "" # holds tokens.json, from `coilwatch token`; without it the API is closed

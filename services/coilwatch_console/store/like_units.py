@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from itertools import compress
 
 from coilwatch.baseline.peer_comparison import Outlier, rank_units
-from coilwatch.features.catalogue import describe
+from coilwatch.features.catalogue import describe, for_any_channels
 from coilwatch.schema.alarms import AssetCondition
 from coilwatch.schema.thermal_status import ThermalStatus
 from coilwatch.schema.verdicts import DE_ENERGISED, TRANSIENT
@@ -53,10 +53,14 @@ def hotter_than_like_units(conditions: Iterable[AssetCondition]) -> dict[str, st
 
 def compared_indicators(indicators: Mapping[str, float]) -> dict[str, float]:
     """Keep only what `compare_fleet` reads, which is about a tenth of a window's indicators."""
-    return {name: value for name, value in indicators.items() if _is_compared(name)}
+    return dict(compress(indicators.items(), _are_compared(tuple(indicators))))
 
 
-@lru_cache(maxsize=16_384)
+@for_any_channels
+def _are_compared(names: tuple[str, ...]) -> list[bool]:
+    return list(map(_is_compared, names))
+
+
 def _is_compared(name: str) -> bool:
     about = describe(name)
     quantity = about.kind.definition.quantities.get(about.quantity.removesuffix("_chance"))

@@ -62,14 +62,23 @@ def channel_names(source: Source) -> tuple[str, ...]:
 def describe(name: str) -> Description:
     head, _, rest = name.partition("/")
     channel, _, quantity = rest.rpartition("/")
-    if head in list(Kind):
-        kind = Kind(head)
-        order = int(harmonic[1]) if (harmonic := _HARMONIC.fullmatch(quantity)) else None
-        line = QuantityDefinition(f"amplitude at {order} × line frequency") if order else None
-        if found := kind.definition.quantities.get(quantity, line):
-            unit = kind.definition.unit if found.unit is None else found.unit
-            return Description(kind, channel, quantity, unit, found.meaning, order)
-    raise BadInputError(f"{name[:80]!r} is no indicator; one is named like vibration/1/2f")
+    if (known := _known(head, quantity)) is None:
+        raise BadInputError(f"{name[:80]!r} is no indicator; one is named like vibration/1/2f")
+    kind, unit, meaning, order = known
+    return Description(kind, channel, quantity, unit, meaning, order)
+
+
+@lru_cache(maxsize=1024)
+def _known(head: str, quantity: str) -> tuple[Kind, str, str, int | None] | None:
+    """Return a quantity's kind, unit, meaning and order, which are the same in any channel."""
+    if head not in list(Kind):
+        return None
+    kind = Kind(head)
+    order = int(harmonic[1]) if (harmonic := _HARMONIC.fullmatch(quantity)) else None
+    line = QuantityDefinition(f"amplitude at {order} × line frequency") if order else None
+    if (found := kind.definition.quantities.get(quantity, line)) is None:
+        return None
+    return kind, kind.definition.unit if found.unit is None else found.unit, found.meaning, order
 
 
 def for_any_channels(
