@@ -25,6 +25,7 @@ class Echo:
     def __init__(self, state, run):
         self.count = int(state.get(b"count", 0))
         self.run = run
+        run.loads += 1
 
     async def process(self, records):
         await self.run.before(records)
@@ -51,7 +52,7 @@ class Echo:
 class Run:
     def __init__(self, cluster, job, before):
         self.cluster, self.job, self.before = cluster, job, before
-        self.ticks, self.health = [], Health()
+        self.ticks, self.health, self.loads = [], Health(), 0
 
     async def serve(self):
         """Start again as `run_service` does."""

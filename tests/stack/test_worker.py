@@ -116,10 +116,10 @@ def test_a_rebalance_that_never_ends_fails_the_liveness_probe(cluster, monkeypat
     async def rebalance():
         is_stuck, is_freed = asyncio.Event(), asyncio.Event()
 
-        async def stick(*arguments):
+        async def stick(*arguments, **options):
             is_stuck.set()
             await is_freed.wait()
-            return await open_log(*arguments)
+            return await open_log(*arguments, **options)
 
         monkeypatch.setattr(PartitionLog, "open", stick)
         async with working(cluster) as (_, probes):

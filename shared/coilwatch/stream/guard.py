@@ -22,6 +22,10 @@ class GuardedProcessor(Generic[P]):
         self._reloading = asyncio.Lock()
         self._failures = 0
 
+    @property
+    def has_failed(self) -> bool:
+        return self._failures > 0
+
     async def call(self, method: Callable[[P], Step | Awaitable[Step]]) -> Step | Exception:
         """Return the method's step, or what it raised once a new processor is in place."""
         while True:

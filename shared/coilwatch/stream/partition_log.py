@@ -8,7 +8,7 @@ owner fences the producer that the position names, and writes its own name there
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import SupportsBytes
 
 import structlog
@@ -34,6 +34,24 @@ State = dict[bytes, SupportsBytes]
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
+class LastWrite:
+    """The last that a worker wrote of a partition, or tried to."""
+
+    writer: str
+    writes: int
+    offset: int
+    """In the state topic: that of the position which it wrote, or an earlier one."""
+
+    def is_whole_in(self, stored: Position | None) -> bool:
+        """Tell whether it was written, nothing was since, and no record has to be read again."""
+        return (
+            stored is not None
+            and (stored.writer, stored.writes) == (self.writer, self.writes)
+            and stored.rewind >= stored.input.next
+        )
+
+
 class PartitionLog:
     """One partition of each of a job's topics."""
 
@@ -45,13 +63,14 @@ class PartitionLog:
         self._cluster = cluster
         self._job = job
         self._number = number
+        self._state_place = TopicPartition(cluster.name(job.state), number)
         self._state_written_ns: int | None = None
         self._followed = [job.reads, COMMANDS] if job.takes_commands else [job.reads]
         self._lock = TransactionWriter(cluster, job, str(number))
         self._shared = writer
         self._writer = self._lock
         self._writes = 0
-        self._last_write: asyncio.Future[None] | None = None
+        self._writing: asyncio.Future[None] | None = None
         self.reader = PartitionReader(
             cluster, job.service, [job.state, *self._followed], number, wait_ms=50
         )
@@ -60,17 +79,29 @@ class PartitionLog:
     def is_stalled(self) -> bool:
         return self._writer.is_stalled
 
+    @property
+    def last_write(self) -> LastWrite:
+        offset = self._writer.ends[self._state_place] - 1
+        return LastWrite(self._writer.name, self._writes, offset)
+
     async def open(
-        self, on_progress: Callable[[], None], rewritten: Topic | None = None
-    ) -> tuple[State, Position]:
+        self,
+        on_progress: Callable[[], None],
+        rewritten: Topic | None = None,
+        own: LastWrite | None = None,
+    ) -> tuple[State | None, Position]:
         """Return the latest state under each key, and the position, which has been written again.
 
         `rewritten` is a topic that was seen to lose records. If the state lost its own tail at
-        the same moment, nothing that is stored shows that.
+        the same moment, nothing that is stored shows that. If the state is still as the worker's
+        `own` last write left it, it is not read, and None is returned for it.
         """
         await self._lock.start()
         await self.reader.start()
-        state, stored = await self._fence_and_read(on_progress)
+        state, stored = await self._fence_and_read(own.offset if own else 0, on_progress)
+        is_unchanged = own is not None and own.is_whole_in(stored)
+        if own and not is_unchanged:
+            state, stored = await self._fence_and_read(0, on_progress)
         position, is_state_lost = await self._position(stored)
         self._writes = position.writes
         lost = {rewritten, self._job.state if is_state_lost else None}
@@ -90,24 +121,23 @@ class PartitionLog:
         # Faust seeks to the group's offset next, and a commit returns before that has moved.
         while (at := await self.reader.committed(self._job.reads)) and at.offset > position.rewind:
             await asyncio.sleep(0.02)
-        return state, position
+        return None if is_unchanged else state, position
 
     async def write(self, outputs: Sequence[Output], position: Position, behind_ns: int) -> None:
         """Write all or nothing. Raises `TransactionError` or `RewrittenLogError`."""
         self._writes += 1
         name = self._shared.name if self._shared else None
         position = replace(position, writes=self._writes, writer=name)
-        self._last_write = self._writer.write(Commit(self._number, outputs, position, behind_ns))
-        await self._last_write
+        self._writing = self._writer.write(Commit(self._number, outputs, position, behind_ns))
+        await self._writing
 
     async def read_state(self) -> State:
         """Return the state with every write so far."""
-        if self._last_write:
-            await asyncio.wait([self._last_write])
+        if self._writing:
+            await asyncio.wait([self._writing])
         # A commit returns before readers can see it.
-        place = TopicPartition(self._cluster.name(self._job.state), self._number)
         state: State = {}
-        await self._read_into(state, 0, lambda: None, self._writer.ends[place])
+        await self._read_into(state, 0, lambda: None, self._writer.ends[self._state_place])
         state.pop(POSITION_KEY, None)
         return state
 
@@ -137,10 +167,10 @@ class PartitionLog:
         await asyncio.gather(self._lock.stop(), self.reader.stop())
 
     async def _fence_and_read(
-        self, on_progress: Callable[[], None]
+        self, start: int, on_progress: Callable[[], None]
     ) -> tuple[State, Position | None]:
         state: State = {}
-        read_to = await self._read_into(state, 0, on_progress)
+        read_to = await self._read_into(state, start, on_progress)
         stored = Position.from_bytes(bytes(state.get(POSITION_KEY, b"")))
         # The group's offset names the last writer too, in case the state was lost.
         committed = await self.reader.committed(self._job.reads)

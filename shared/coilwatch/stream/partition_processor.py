@@ -38,15 +38,15 @@ class PartitionProcessor(Generic[P]):
         job: Job,
         log: PartitionLog,
         make: Callable[[StoredValues], P],
-        opened: tuple[StoredValues, Position],
+        opened: tuple[P, Position],
         behind_ns: Callable[[], int],
     ) -> None:
         self._job = job
         self._log = log
         self._make = make
         self._behind_ns = behind_ns
-        state, self.position = opened
-        self.guard = GuardedProcessor(make(state), self._reload)
+        processor, self.position = opened
+        self.guard = GuardedProcessor(processor, self._reload)
         self.taken_to = self.position.rewind
         """It is before the position while the processor's buffers are being filled again."""
         self.has_written_outputs = False

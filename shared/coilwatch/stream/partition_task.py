@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -20,7 +21,7 @@ from coilwatch.stream.guard import P
 from coilwatch.stream.inbox import Inbox
 from coilwatch.stream.jobs import Job
 from coilwatch.stream.log_clock import LogClock
-from coilwatch.stream.partition_log import PartitionLog
+from coilwatch.stream.partition_log import LastWrite, PartitionLog
 from coilwatch.stream.partition_processor import PartitionProcessor
 from coilwatch.stream.partition_reader import PartitionReader
 from coilwatch.stream.position import Cursor
@@ -44,6 +45,14 @@ _REVOKED_WITHIN_S = 10.0
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
+class Released(Generic[P]):
+    """A partition that was given up in good order. A rebalance gives most of them back."""
+
+    processor: P
+    last_write: LastWrite
+
+
 class PartitionTask(Generic[P]):
     def __init__(
         self, cluster: Cluster, job: Job, number: int, writer: TransactionWriter, inbox: Inbox
@@ -58,6 +67,7 @@ class PartitionTask(Generic[P]):
         self._lag: int | None = None
         self._stopping = asyncio.Event()
         self.inbox = inbox
+        self.released: Released[P] | None = None
         self.upstream = Upstream(time.monotonic_ns())
         self.progressed_at = time.monotonic()
         """When it last wrote a batch's results, or had nothing left to read."""
@@ -66,11 +76,19 @@ class PartitionTask(Generic[P]):
     def processor(self) -> P:
         return self._work.guard.processor
 
-    async def open(self, make: ProcessorFactory[P], on_progress: Callable[[], None]) -> None:
-        opened = await self._log.open(on_progress)
+    async def open(
+        self, make: ProcessorFactory[P], on_progress: Callable[[], None], own: Released[P] | None
+    ) -> None:
+        """`own` serves again if nobody has written since, which spares reading and fitting."""
+        state, position = await self._log.open(on_progress, own=own.last_write if own else None)
+        processor = own.processor if own and state is None else make(self._number, state or {})
         self._clock = LogClock(time.time_ns(), time.monotonic_ns())
         self._work = PartitionProcessor(
-            self._job, self._log, partial(make, self._number), opened, self._behind_ns
+            self._job,
+            self._log,
+            partial(make, self._number),
+            (processor, position),
+            self._behind_ns,
         )
         self.inbox.next_offset = self._work.taken_to
         self.progressed_at = time.monotonic()
@@ -103,6 +121,8 @@ class PartitionTask(Generic[P]):
             self._log = PartitionLog(self._cluster, self._job, self._number)
             await self._log.open(lambda: None, rewritten)
             raise RestartError(f"partition {self._number} of {rewritten.name} lost records")
+        if not self._work.guard.has_failed:
+            self.released = Released(self.processor, self._log.last_write)
 
     def stop(self) -> None:
         """Let the batch in hand finish. What is queued is left to the next owner."""

@@ -19,7 +19,7 @@ from coilwatch.stream.faust_adapter import SESSION_TIMEOUT_S, Member, stay_in_gr
 from coilwatch.stream.guard import P
 from coilwatch.stream.inbox import Inbox
 from coilwatch.stream.jobs import Job
-from coilwatch.stream.partition_task import PartitionTask, ProcessorFactory
+from coilwatch.stream.partition_task import PartitionTask, ProcessorFactory, Released
 from coilwatch.stream.transactions import TransactionWriter
 from coilwatch.stream.upstream import Upstream, follow_upstream
 
@@ -41,6 +41,7 @@ class Worker(Generic[P]):
         self._job = job
         self._make_processor = make_processor
         self._partitions: dict[int, PartitionTask[P]] = {}
+        self._released: dict[int, Released[P]] = {}
         self._writer: TransactionWriter | None = None
         self._running: list[asyncio.Task[None]] = []
         self._rebalancing = asyncio.Lock()
@@ -113,6 +114,8 @@ class Worker(Generic[P]):
         async with self._rebalancing:
             if self._leaving:
                 return
+            own = {number: self._released.get(number) for number in numbers}
+            self._released = {}
             self._writer = writer = TransactionWriter(self._cluster, self._job, uuid4().hex)
             await writer.start()
             inboxes = {number: Inbox(self._job.batch, self._has_room) for number in numbers}
@@ -121,7 +124,8 @@ class Worker(Generic[P]):
                 for number, inbox in inboxes.items()
             }
             opening = (
-                p.open(self._make_processor, self._note_progress) for p in partitions.values()
+                partition.open(self._make_processor, self._note_progress, own.pop(number))
+                for number, partition in partitions.items()
             )
             await asyncio.gather(*opening)
             self._running = [asyncio.create_task(self._guard(p.run())) for p in partitions.values()]
@@ -138,6 +142,7 @@ class Worker(Generic[P]):
                 for task in unfinished:
                     task.cancel()
             self._running = []
+            self._released |= {n: p.released for n, p in partitions.items() if p.released}
             closing = [partition.close() for partition in partitions.values()]
             closing += [self._writer.stop()] if self._writer else []
             self._writer = None
