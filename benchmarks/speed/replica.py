@@ -4,10 +4,11 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from http import HTTPStatus
 from itertools import pairwise
+from pathlib import Path
 
 import click
 
@@ -52,6 +53,15 @@ def _send_readings(publisher: Publisher, readings: Iterable[Reading]) -> None:
         Output(topics.WINDOWS, one.asset.encode(), protobuf.write_window_record(one))
         for one in readings
     )
+
+
+def _unnamed_files_mb(pid: int) -> float:
+    used = 0
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # a connection that has just closed
+            status = descriptor.stat()
+            used += 512 * status.st_blocks * (status.st_nlink == 0)
+    return used / 1e6
 
 
 def _longest_pause_s(deployment: Deployment, publisher: Publisher) -> float:
@@ -109,7 +119,10 @@ def command(assets: int, own_sensors: bool, own_channels: bool, readings: bool) 
             spent_ms = 1e3 * (deployment.cpu_s()["alerting"] - before_s) / assets
             click.echo(f"Round {round_}: {spent_ms:.2f} ms a window")
         now_mb, peak_mb = (deployment.resident_mb(one)["alerting"] for one in ("VmRSS", "VmHWM"))
-        click.echo(f"One replica, {assets} assets: {now_mb:.0f} MB, and at most {peak_mb:.0f} MB")
+        click.echo(
+            f"One replica, {assets} assets: {now_mb:.0f} MB, and at most {peak_mb:.0f} MB. Its "
+            f"temporary files take {_unnamed_files_mb(deployment.pids['alerting']):.0f} MB"
+        )
         before_s = deployment.cpu_s()["alerting"]
         pause_s = _longest_pause_s(deployment, publisher)
         spent_s, peaks_mb = deployment.cpu_s(), deployment.resident_mb("VmHWM")
