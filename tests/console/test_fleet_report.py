@@ -8,7 +8,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from coilwatch.schema import topics
-from coilwatch.schema.alarms import Alarm, Alert, AssetCondition, Command, Evidence, Nameplate
+from coilwatch.schema.alarms import (
+    Alarm,
+    Alert,
+    AssetCondition,
+    Command,
+    Evidence,
+    Nameplate,
+    SensorStatus,
+)
+from coilwatch.schema.baseline_status import BaselineStatus
 from coilwatch.schema.conditions import meaning_of
 from coilwatch.schema.documents import unix_ns
 from coilwatch.schema.protobuf import write_window_record
@@ -54,6 +63,7 @@ class Site:
             "voltage_pu": None,
             "sequence": 0,
         }
+        empty |= plate.pop("shows", {})
         stated = {"health": health, "nameplate": Nameplate(**plate), "alarms": list(alarms)}
         condition = AssetCondition(asset=asset, time=at(100), **empty | unknown | stated)
         self._add(topics.CONDITION, condition)
@@ -100,6 +110,22 @@ class Site:
 @pytest.fixture
 def site():
     return Site()
+
+
+@pytest.mark.parametrize(
+    ("sensor_is", "advice"),
+    [("ok", "Let its commissioning finish"), ("faulty", "Restore its monitoring")],
+)
+def test_a_new_unit_whose_sensors_work_needs_no_repair_of_them(site, sensor_is, advice):
+    sensor = SensorStatus(name="flux", status=sensor_is, heard=at(100), taken=at(100), value=None)
+    learning = BaselineStatus(["flux"], "unknown", 0, 0.4, "8 days more of running", [], [])
+    shows = {"sensors": [sensor], "baselines": [learning], "reason": "A reference is awaited."}
+    site.has("new", health="unknown", shows=shows)
+
+    row = site.rows()["new"]
+
+    assert row["advice"] == advice
+    assert "A reference is awaited." in row["reasons"]
 
 
 def test_units_are_ranked_by_condition_ageing_and_criticality(site):

@@ -46,6 +46,8 @@ class RankedUnit:
             return "Inspect and repair"
         if self.ageing_points > _WATCH_POINTS:
             return "Relieve its load, or plan to replace it"
+        if self.is_unseen and _is_commissioning(self.condition):
+            return "Let its commissioning finish"
         if self.is_unseen:
             return "Restore its monitoring"
         return "Look at it on the next visit" if self.priority else "No action"
@@ -105,8 +107,14 @@ def _ageing_reasons(condition: AssetCondition, period: AssetPeriod) -> Iterator[
             yield points, f"It has been in service for {years} years."
 
 
+def _is_commissioning(condition: AssetCondition) -> bool:
+    """Tell whether all its sensors work, and a baseline is still learning from them."""
+    is_learning = any(one.progress < 1 and not one.stale for one in condition.baselines)
+    return is_learning and all(sensor.status == "ok" for sensor in condition.sensors)
+
+
 def _unseen_reasons(condition: AssetCondition, period: AssetPeriod) -> Iterator[str]:
     if condition.health == "unknown":
-        yield "Its present health is unknown."
+        yield f"Its present health is unknown. {condition.reason}".rstrip()
     if period.availability is not None and period.availability < _LEAST_AVAILABILITY:
         yield f"Only {period.availability:.0%} of its hours in service have data."
