@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coilwatch.schema import protobuf, topics
-from coilwatch.schema.records import Record
+from coilwatch.schema.documents import utc
+from coilwatch.schema.records import BEHIND_AFTER_NS, Record
 from coilwatch.signals.readings import Reading
 from coilwatch.stream.jobs import ALERTING
-from coilwatch.stream.position import Backlog
+from coilwatch.stream.position import Backlog, Progress
+from coilwatch.stream.upstream import Upstream
 from tests.deployment import eventually
 from tests.stack.echo import echoed, echoing, losses, send
 
@@ -50,6 +52,19 @@ def test_alerting_learns_of_windowings_losses_and_that_it_has_stopped(site):
         eventually(has_noticed)
     assert told[0] == told[1]
     assert len(losses(site)) == 2
+
+
+@pytest.mark.parametrize(("is_back_s", "first_judged_behind_s"), [(153, None), (999, 165)])
+def test_windowing_is_not_blamed_for_an_outage_that_it_shared(is_back_s, first_judged_behind_s):
+    upstream, judged_behind_s = Upstream(0), []
+    for now_s in [*range(30), *range(150, 200)]:
+        if now_s < 30 or now_s >= is_back_s:
+            done = {"behind_ns": 0, "processed": 0, "delayed_assets": 0, "writes": now_s}
+            upstream.note(Progress(time=utc(time.time_ns()), losses=(), **done), now_s * S)
+        if upstream.can_be_judged(now_s * S) and upstream.behind_ns(now_s * S) > BEHIND_AFTER_NS:
+            judged_behind_s.append(now_s)
+
+    assert min(judged_behind_s, default=None) == first_judged_behind_s
 
 
 def test_live_records_pass_a_backfill_and_each_asset_keeps_its_order(site):

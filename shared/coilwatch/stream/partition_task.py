@@ -173,9 +173,8 @@ class PartitionTask(Generic[P]):
 
     async def _tick(self) -> bool:
         job, work, now_ns = self._job, self._work, time.monotonic_ns()
-        is_known = work.taken_to >= work.position.input.next and (
-            self.upstream.is_known or not job.upstream
-        )
+        knows_upstream = not job.upstream or self.upstream.can_be_judged(now_ns)
+        is_known = knows_upstream and work.taken_to >= work.position.input.next
         tick = Tick(
             self._clock.log_time_ns if is_known else None,
             self._clock.behind_ns(now_ns),

@@ -10,12 +10,14 @@ from aiokafka.errors import KafkaError
 
 from coilwatch.broker.client_patches import committed_offsets
 from coilwatch.broker.cluster import Cluster
-from coilwatch.schema.records import Loss
+from coilwatch.schema.records import BEHIND_AFTER_NS, Loss
 from coilwatch.stream.jobs import Job
 from coilwatch.stream.position import Progress
 
 _ASK_EVERY_S = 2.0
 _COMPLAIN_EVERY_S = 30.0
+_RECOVERY_NS = 15 * 10**9
+"""Kafka's return, or a start of all the services, reaches each of them within this time."""
 
 log = structlog.get_logger()
 
@@ -24,10 +26,10 @@ class Upstream:
     """What is known of one partition upstream. Times are monotonic."""
 
     def __init__(self, now_ns: int) -> None:
-        self.is_known = False
+        self._is_known = False
         """Whether the broker has been asked yet."""
         self._progress: Progress | None = None
-        self._done_ns = now_ns
+        self._done_ns = self._ticked_ns = self._resumed_ns = now_ns
 
     @property
     def losses(self) -> Sequence[Loss]:
@@ -39,10 +41,19 @@ class Upstream:
     def note(self, progress: Progress | None, now_ns: int) -> None:
         if progress and progress != self._progress:
             # Only the first is dated by the other's clock. Each later one was seen to be new.
-            age_s = 0 if self.is_known else max(0, time.time() - progress.time.timestamp())
+            age_s = 0 if self._is_known else max(0, time.time() - progress.time.timestamp())
             self._progress = progress
             self._done_ns = now_ns - round(age_s * 1e9) - progress.behind_ns
-        self.is_known = True
+        self._is_known = True
+
+    def can_be_judged(self, now_ns: int) -> bool:
+        """Call at each tick. What has just held this service up may be holding that one up too."""
+        if now_ns - self._ticked_ns > _RECOVERY_NS:
+            self._resumed_ns = now_ns
+        self._ticked_ns = now_ns
+        may_be_recovering = now_ns - self._resumed_ns < _RECOVERY_NS
+        is_behind = self.behind_ns(now_ns) > BEHIND_AFTER_NS
+        return self._is_known and not (is_behind and may_be_recovering)
 
 
 async def follow_upstream(
