@@ -149,3 +149,8 @@ def test_a_damaged_baseline_is_refused(commissioned, damage):
 def test_an_impossible_policy_is_refused(wrong):
     with pytest.raises(BadInputError, match="give"):
         Commissioning(**wrong)
+
+
+def test_a_sensor_that_is_being_learnt_is_not_said_to_be_missing(new_site):
+    assert new_site().sees().unseen == {}
+    assert set(new_site().sees(without=["ultrasound"]).unseen) == {"arc"}

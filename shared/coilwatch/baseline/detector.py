@@ -61,7 +61,7 @@ class Baseline(Document):
     ) -> Assessment:
         """Judge the sensors that are commissioned, and learn from the others."""
         observation, limit = Observation.of(indicators, operating), THRESHOLD / sensitivity
-        assessment = self._assess(observation, limit, commissioning)
+        assessment = self._assess(observation, limit, commissioning, learns=True)
         if assessment.score >= 1 or assessment.advisories:
             self._keep_departures(observation, assessment.compared, limit, time_ns)
         is_steady = assessment.label not in (DE_ENERGISED, TRANSIENT)
@@ -137,7 +137,11 @@ class Baseline(Document):
                 self._swap(one, one.replace(departed=kept))
 
     def _assess(
-        self, observation: Observation, limit: float, commissioning: Commissioning
+        self,
+        observation: Observation,
+        limit: float,
+        commissioning: Commissioning,
+        learns: bool = False,
     ) -> Assessment:
         compared = [
             SensorComparison(one, one.compare(observation.indicators, observation.point))
@@ -145,7 +149,8 @@ class Baseline(Document):
             if one.frozen and one.sensor in observation.sensors
         ]
         progress = self.progress(commissioning)
-        return assess(observation, compared, progress, limit, _unseen(observation, compared))
+        unseen = _unseen(observation, compared, learns)
+        return assess(observation, compared, progress, limit, unseen)
 
     def _learn(
         self,
@@ -190,9 +195,16 @@ class Baseline(Document):
             self.revision += 1
 
 
-def _unseen(observation: Observation, compared: Sequence[SensorComparison]) -> dict[str, str]:
-    """A kind shows what both its past and its present sample rate reach."""
-    top_orders: dict[Kind, int] = {}
+def _unseen(
+    observation: Observation, compared: Sequence[SensorComparison], learns: bool
+) -> dict[str, str]:
+    """A kind shows what both its past and its present sample rate reach.
+
+    One that is being learnt is not missing. The progress of its commissioning tells of it.
+    """
+    judged = {one.reservoir.kind for one in compared}
+    learnt = [one for one in observation.sensors.values() if learns and one.kind not in judged]
+    top_orders = {one.kind: top_order_of(one.names) for one in learnt if not one.is_axis}
     for reservoir, comparison in compared:
         if not comparison.undecided:
             kind = reservoir.kind
