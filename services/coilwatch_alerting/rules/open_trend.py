@@ -11,6 +11,7 @@ from pydantic import AfterValidator, ConfigDict, with_config
 
 from coilwatch.schema.documents import unix_ns, utc
 from coilwatch.schema.trends import Trend
+from coilwatch.storage.scratch import Offloaded, offload
 
 _Names = tuple[str, ...]
 _FORM = "<f8"
@@ -28,12 +29,14 @@ class OpenTrend:
     hour_ns: int
     names: Annotated[_Names, AfterValidator(_shared)] = ()
     """Of the series. Like assets share one tuple."""
-    totals: bytes = b""
+    totals: Offloaded = b""
     """For each name: the sums of what was measured and of what was expected, then their counts."""
 
     def __post_init__(self) -> None:
-        if len(self.totals) != len(self.names) * _SERIES_BYTES:
+        totals = bytes(self.totals)
+        if len(totals) != len(self.names) * _SERIES_BYTES:
             raise ValueError("the trend does not have the totals of each series")
+        self.totals = offload(totals)
 
     @classmethod
     def of(cls, trend: Trend) -> Self:
@@ -47,14 +50,14 @@ class OpenTrend:
         self.names, places = _joined(self.names, tuple(values))
         added = np.ones((len(values), 2, 2))
         added[:, 0, 0], added[:, 0, 1] = [*values.values()], [*map(expected.get, values)]
-        grown = self.totals.ljust(len(self.names) * _SERIES_BYTES, b"\0")
+        grown = bytes(self.totals).ljust(len(self.names) * _SERIES_BYTES, b"\0")
         totals = np.frombuffer(grown, _FORM).reshape(-1, 2, 2).copy()
         totals[places] += np.where(np.isfinite(added[:, :1]), added, 0)
-        self.totals = totals.tobytes()
+        self.totals = offload(totals.tobytes())
 
     def closed(self, asset: str) -> Trend:
         trend = Trend(asset=asset, hour=utc(self.hour_ns))
-        totals = np.frombuffer(self.totals, _FORM).reshape(-1, 4).tolist()
+        totals = np.frombuffer(bytes(self.totals), _FORM).reshape(-1, 4).tolist()
         for name, (measured, expected, count, expected_count) in zip(
             self.names, totals, strict=True
         ):

@@ -1,20 +1,17 @@
 """A table of observations that is small enough to keep for every sensor of a fleet."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self, SupportsBytes
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ConfigDict, GetPydanticSchema, PlainSerializer, with_config
+from pydantic import ConfigDict, with_config
 
 from coilwatch.baseline.regression import Floats
-from coilwatch.storage.scratch import offload
+from coilwatch.storage.scratch import Offloaded, offload
 
 _LARGEST_HALF = float(np.finfo(np.float16).max)
 _LARGEST_EXPONENT = 60
-_AS_BYTES = GetPydanticSchema(
-    lambda _, schema_of: schema_of(Annotated[bytes, PlainSerializer(bytes, bytes)])
-)
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -26,7 +23,7 @@ class Samples:
     """A little-endian uint32 for each row, in rising order."""
     exponents: bytes = b""
     """An int8 for each column."""
-    mantissas: Annotated[SupportsBytes, _AS_BYTES] = b""
+    mantissas: Offloaded = b""
     """Little-endian float16, row by row."""
 
     def __post_init__(self) -> None:

@@ -8,10 +8,18 @@ import tempfile
 import weakref
 from collections import defaultdict
 from contextlib import suppress
-from typing import SupportsBytes
+from typing import Annotated, SupportsBytes
+
+from pydantic import GetPydanticSchema, PlainSerializer
 
 _LEAST_BYTES = 512
 """Less is not worth a read."""
+
+Offloaded = Annotated[
+    SupportsBytes,
+    GetPydanticSchema(lambda _, schema: schema(Annotated[bytes, PlainSerializer(bytes, bytes)])),
+]
+"""A field that holds what `offload` returns, and is stored as the bytes."""
 
 
 class ScratchFile:
