@@ -71,7 +71,7 @@ class Worker(Generic[P]):
         health.live = self._is_progressing
         for topic in TOPICS:
             metrics.DATA_LOSSES.labels(topic.name)
-        works = [self._notice_pauses(), *beside]
+        works = [self._notice_pauses(), self._log_outages(), *beside]
         if job.upstream:
             works.append(follow_upstream(self._cluster, job.upstream, self._upstreams))
         member = Member(
@@ -163,6 +163,18 @@ class Worker(Generic[P]):
                 self._doubted_until = self._awake_at + _DOUBT_S
             if self._assigned:
                 self._note_progress()
+            await asyncio.sleep(1)
+
+    async def _log_outages(self) -> None:
+        """The Kafka clients log their attempts, and never that one has succeeded."""
+        was_stalled = False
+        while True:
+            is_stalled = self._writer.is_stalled if self._assigned and self._writer else was_stalled
+            if is_stalled and not was_stalled:
+                log.warning("Kafka takes no writes, so the work waits")
+            elif was_stalled and not is_stalled:
+                log.info("Kafka takes writes again")
+            was_stalled = is_stalled
             await asyncio.sleep(1)
 
     def _note_progress(self) -> None:
