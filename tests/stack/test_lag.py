@@ -3,10 +3,12 @@
 import asyncio
 import time
 from dataclasses import replace
+from threading import Event
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from prometheus_client import REGISTRY
 
 from coilwatch.schema import protobuf, topics
 from coilwatch.schema.documents import utc
@@ -87,6 +89,32 @@ def test_live_records_pass_a_backfill_and_each_asset_keeps_its_order(site):
     assert order.index(values[-1]) < 100
     assert [value for value in order if value != values[-1]] == values[:-1]
     assert {b"old"} in [tick.delayed for tick in run.ticks]
+
+
+def test_a_backfill_that_was_passed_over_is_lag_and_a_report_says_that_it_lacks_it(site, coilwatch):
+    may_go_on, in_hand = Event(), []
+
+    async def hold_up_backfill(records):
+        in_hand.extend(record for record in records if record.key == b"old")
+        while in_hand and not may_go_on.is_set():
+            await asyncio.sleep(0.05)
+
+    def lag():
+        labels = {"topic": "samples", "partition": "0"}
+        return REGISTRY.get_sample_value("coilwatch_consumer_lag", labels)
+
+    def is_warned():
+        where = "--brokers", site.cluster.brokers, "--prefix", site.cluster.prefix
+        said = coilwatch("report", "--csv", "unused.csv", *where, status=2).stderr
+        return "still waiting to be processed" in said
+
+    site.send([Reading("old", number + 1, load_pu=0.5, backfill=True) for number in range(60)])
+    site.send([Reading("live", number + 1, load_pu=0.5) for number in range(20)])
+    with echoing(site, before=hold_up_backfill):
+        eventually(lambda: in_hand and lag() == 60)
+        assert is_warned()
+        may_go_on.set()
+        eventually(lambda: lag() == 0 and not is_warned())
 
 
 @given(st.lists(st.tuples(st.sampled_from([b"A", b"B", b"C"]), *[st.booleans()] * 3), max_size=60))

@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from coilwatch.errors import BadInputError
-from coilwatch.storage.topic_store import TopicStore
-from coilwatch_cli.connections import store_options
+from coilwatch_cli.connections import AnyStore, store_options
 
 
 @click.command("export")
@@ -32,7 +31,7 @@ from coilwatch_cli.connections import store_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @store_options
 def command(
-    store: TopicStore,
+    store: AnyStore,
     out: Path,
     assets: tuple[str, ...],
     only: str | None,
@@ -43,12 +42,14 @@ def command(
 
     The manifest lists healthy windows, and those of closed incidents under the crew's finding.
     """
+    from coilwatch_cli.admin.unprocessed import warn_of_unprocessed
     from coilwatch_console.export.writer import Export
 
     result: dict[str, Any] = {"trends": [], "manifests": [], "left_out": {}}
     try:
         if out.exists() and any(out.iterdir()):
             raise BadInputError(f"{out} is not empty. Give --out a new folder.")
+        warn_of_unprocessed(store)
         export = Export(store, out, assets)
         if only != "windows":
             result["trends"] = [str(path) for path in export.write_trends()]

@@ -60,4 +60,5 @@ def command(
     counts = {"readings": history.readings, "recordings": len(history.recordings)}
     span = {"first": first.isoformat(), "last": last.isoformat()}
     as_text = f"{inputs.asset}: sent {history.extent}"
+    click.echo("coilwatch: it is processed behind the live data, which may take minutes", err=True)
     click.echo(json.dumps({"asset": inputs.asset, **counts, **span}) if as_json else as_text)

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from coilwatch.errors import BadInputError
-from coilwatch.storage.topic_store import TopicStore
-from coilwatch_cli.connections import store_options
+from coilwatch_cli.connections import AnyStore, store_options
 
 _DATE = click.DateTime(["%Y-%m-%d"])
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -23,7 +22,7 @@ _LONGEST = 20 * _YEAR
 @click.option("--site", default="", help="Only the assets of this site of the fleet file.")
 @store_options
 def command(
-    store: TopicStore,
+    store: AnyStore,
     out: Path | None,
     table: Path | None,
     first: datetime | None,
@@ -32,6 +31,7 @@ def command(
 ) -> None:
     """Rank the units by condition, ageing and criticality, with a period's alarms and findings."""
     from coilwatch.files.outputs import check_output, is_report, starts_with, write_output
+    from coilwatch_cli.admin.unprocessed import warn_of_unprocessed
     from coilwatch_console.fleet_report import formats
     from coilwatch_console.fleet_report.period import TOPICS, FleetPeriod, Period
     from coilwatch_console.fleet_report.priority import rank_units
@@ -44,6 +44,7 @@ def command(
             check_output(path, is_own)
     now = datetime.now(UTC)
     fleet = FleetPeriod(Period(*_bounds(first, last, now)))
+    warn_of_unprocessed(store)
     scan_topics(store, TOPICS, fleet.take)
     units = [
         unit

@@ -241,7 +241,9 @@ class PartitionTask(Generic[P]):
                 left = max(0, self._end - taken_to)
                 is_stuck = taken_to == earlier and (left or taken_to < work.position.input.next)
                 lag = 0 if is_stuck and await self._pass_empty(range(taken_to, end)) else left
-                metrics.CONSUMER_LAG.labels(self._job.reads.name, self._number).set(lag)
+                backlog = work.position.backlog
+                delayed = len(backlog.offsets) if backlog.delays else 0
+                metrics.CONSUMER_LAG.labels(self._job.reads.name, self._number).set(lag + delayed)
             # A broker answers for its log's end even while a hung replica lets nothing be added.
             lag = None if self._log.is_stalled else lag
             self._lag, earlier = lag, taken_to
