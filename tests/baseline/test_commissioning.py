@@ -154,3 +154,4 @@ def test_an_impossible_policy_is_refused(wrong):
 def test_a_sensor_that_is_being_learnt_is_not_said_to_be_missing(new_site):
     assert new_site().sees().unseen == {}
     assert set(new_site().sees(without=["ultrasound"]).unseen) == {"arc"}
+    assert "loose_bolts" in new_site().sees(event="switching_off").unseen

@@ -68,7 +68,7 @@ class Baseline(Document):
         if is_steady and assessment.fault_score < 1 and observation.reads_energised is not False:
             revision = self.revision
             for sensor in observation.sensors.values():
-                if not sensor.is_axis and observation.is_steady(sensor.prefix):
+                if observation.is_learnable(sensor):
                     self._learn(sensor, observation, time_ns, commissioning)
             if revision != self.revision:
                 return replace(assessment, progress=self.progress(commissioning))
@@ -203,8 +203,11 @@ def _unseen(
     One that is being learnt is not missing. The progress of its commissioning tells of it.
     """
     judged = {one.reservoir.kind for one in compared}
-    learnt = [one for one in observation.sensors.values() if learns and one.kind not in judged]
-    top_orders = {one.kind: top_order_of(one.names) for one in learnt if not one.is_axis}
+    top_orders = {
+        one.kind: top_order_of(one.names)
+        for one in observation.sensors.values()
+        if learns and one.kind not in judged and observation.is_learnable(one)
+    }
     for reservoir, comparison in compared:
         if not comparison.undecided:
             kind = reservoir.kind

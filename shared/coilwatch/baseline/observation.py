@@ -97,6 +97,9 @@ class Observation:
         """Tell whether a sensor shows the unit in ordinary service, or has no way to doubt it."""
         return self.activities.get(prefix, Activity.RUNNING) is Activity.RUNNING
 
+    def is_learnable(self, sensor: SensorIndicators) -> bool:
+        return not sensor.is_axis and self.is_steady(sensor.prefix)
+
 
 @lru_cache(maxsize=1024)
 def sensors_of(names: tuple[str, ...]) -> dict[str, SensorIndicators]:
