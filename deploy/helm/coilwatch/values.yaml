@@ -88,7 +88,7 @@ components:
     replicas: 2
     resources:
       requests: {cpu: 250m, memory: 384Mi}
-      limits: {memory: 1536Mi} # 30 to 100 kB an asset, and up to 300 kB in /tmp
+      limits: {memory: 1536Mi} # 35 to 100 kB an asset, and 45 to 130 kB in /tmp
     autoscaling: {enabled: false, maxReplicas: 6, cpuPerReplica: 600m}
     tlsSecret: ""
     fleet: "" # the text of the fleet file
